@@ -1,0 +1,1 @@
+"""Solvers that see their rows only as blocks to sum over."""

@@ -1,0 +1,40 @@
+"""What to fit."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Family: TypeAlias = Literal["squared", "binary", "softmax", "multilabel"]
+Strength: TypeAlias = float | tuple[float, ...] | Literal["auto"]
+
+
+@dataclass(frozen=True)
+class Specification:
+    family: Family
+    """Two classes are `binary`, never `softmax`."""
+    classes: int = 2
+    """How many classes a softmax has, or labels a multi-label fit."""
+    link: str = "logit"
+
+    penalty: Literal["none", "l2", "l1", "elasticnet"] = "none"
+    strength: Strength = 1.0
+    """scikit-learn's `alpha` for a regression (Ridge's under `l2`), else its `C`. Choices need folds."""
+    l1_ratio: float = 0.5
+    """Read under `elasticnet` alone."""
+
+    standardize: bool = True
+    fit_intercept: bool = True
+    indicators: tuple[int, ...] = ()
+    """The dense terms that stay 0/1."""
+    levels: tuple[int, ...] = ()
+    """How many levels each category has."""
+    reference_levels: tuple[int, ...] = ()
+    """The level of each category that an unpenalised fit holds at zero; the first, if none are given."""
+    reference_class: int = 0
+    class_weights: tuple[float, ...] | Literal["balanced"] | None = None
+    """One for each class. In a multi-label fit, one for each label's positive rows."""
+
+    folds: int = 0
+    """How many folds the blocks name; 0 for no cross-validation."""
+    solver: Literal["auto", "newton", "gradient_descent"] = "auto"
+    learning_rate: float | None = None
+    max_iter: int | None = None
