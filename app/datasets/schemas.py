@@ -1,0 +1,88 @@
+"""What the service says about an uploaded table, and the options that steer its reading."""
+
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from models.errors import Notice
+from models.values import Spelling
+
+ColumnType: TypeAlias = Literal["number", "boolean", "category", "datetime", "text"]
+Format: TypeAlias = Literal["csv", "json", "jsonl", "parquet", "xlsx"]
+
+
+class ReadOptions(BaseModel):
+    """Each option replaces what would be worked out from the file."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str | None = Field(None, max_length=200, description="What to call the dataset.")
+    encoding: str | None = Field(None, description="Such as `utf-8`, `cp1252` or `cp949`.")
+    delimiter: str | None = Field(None, description="One character, or `tab`, `space` or `semicolon`.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    header: bool | None = Field(None, description="Whether the table's first row holds its names.")
+    names: list[str] = Field([], description="Column names, repeated or separated by commas.")
+    sheet: str | None = Field(None, description="A workbook's sheet, by name or by number from 1.")
+    na: list[str] = Field([], description="Text that marks a missing value. May be repeated.")
+    dates: Literal["dmy", "mdy"] | None = Field(None, description="The order in a date like 01/02/2024.")
+    skip: int | None = Field(None, ge=0, description="How many lines stand above the table.")
+
+
+class ReadAs(BaseModel):
+    """How the file was read."""
+
+    format: Format
+    compression: Literal["gzip"] | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    skip: int | None = None
+    sheet: str | None = None
+
+
+class Level(BaseModel):
+    value: str
+    count: int
+
+
+class Stray(BaseModel):
+    """The first value that keeps a column of numbers from being one."""
+
+    place: str = Field(examples=["line 1001"])
+    value: str
+    count: int = Field(description="How many of the column's values are not numbers.")
+
+
+class ColumnProfile(BaseModel):
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int = Field(description="Distinct values, the missing one aside. A lower bound past 1,000.")
+    min: float | datetime | None = None
+    max: float | datetime | None = None
+    mean: float | None = None
+    whole: bool = Field(False, description="Whether it holds whole numbers only.")
+    levels: list[Level] = Field([], description="The 20 most frequent values of a category.")
+    identifier: bool = Field(False, description="Whether it names rows rather than describes them.")
+    stray: Stray | None = Field(None, description="Set on a `text` column that is nearly all numbers.")
+    spelling: Spelling = Spelling()
+
+
+class Dataset(BaseModel):
+    id: str = Field(examples=["ds_4k2mf81qzc7w"])
+    name: str | None = None
+    created_at: datetime
+    rows: int
+    bytes: int = Field(description="The size of the upload.")
+    read_as: ReadAs
+    columns: list[ColumnProfile]
+    warnings: list[Notice]
+
+
+class Preview(BaseModel):
+    """The first rows, as they were read."""
+
+    columns: list[str]
+    rows: list[list[JsonValue]]
