@@ -1,0 +1,81 @@
+"""The one error family, and its form on the wire: an RFC 9457 problem document."""
+
+import errno
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import exc
+
+from models.errors import Refusal
+
+log = logging.getLogger(__name__)
+
+_SOON = {"Retry-After": "1"}
+
+
+class ProblemDocument(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+class Problem(Exception):
+    """`code` is stable, for programs. `detail` names the cause and the remedy, for people."""
+
+    def __init__(
+        self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **extra: Any
+    ) -> None:
+        super().__init__(status, code, detail)
+        self.status, self.code, self.detail = status, code, detail
+        self.headers = dict(headers or {})
+        self.extra = extra
+
+    def document(self) -> dict[str, Any]:
+        # A detail may quote a lone surrogate from a request, which no encoder would take.
+        detail = self.detail.encode(errors="backslashreplace").decode()
+        title = HTTPStatus(self.status).phrase
+        head = {"type": "about:blank", "title": title, "status": self.status}
+        return head | {"code": self.code, "detail": detail} | self.extra
+
+
+def invalid(code: str, detail: str) -> Problem:
+    return Problem(422, code, detail)
+
+
+def not_found(kind: str, name: str) -> Problem:
+    return Problem(404, f"{kind}_not_found", f"There is no {kind} {name!r}.")
+
+
+def unavailable(code: str, detail: str) -> Problem:
+    return Problem(503, code, detail, _SOON)
+
+
+def as_problem(error: BaseException) -> Problem:
+    """What to tell a client. The text of an unexpected error goes to the log alone."""
+    match error:
+        case Problem():
+            return error
+        case Refusal():
+            return invalid(error.code, error.message)
+        case exc.DataError() | UnicodeEncodeError():
+            return invalid("unstorable_value", "The request holds a NUL, a lone surrogate or a huge number.")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            return _disk_full()
+        case exc.OperationalError() if "full" in str(error.orig):
+            return _disk_full()
+        case exc.OperationalError() | exc.InterfaceError() | exc.TimeoutError():
+            log.warning("database unavailable", extra={"cause": str(getattr(error, "orig", "pool is busy"))})
+            return unavailable("database_unavailable", "The database is locked or out of reach. Try again.")
+    log.error("unexpected error", exc_info=error)
+    return Problem(500, "internal_error", "linserve failed on its own account. The log has the cause.")
+
+
+def _disk_full() -> Problem:
+    return unavailable("disk_full", "The server's disk is full, so nothing was stored. Free some space.")

@@ -1,0 +1,8 @@
+"""Identifiers that sort by age, so that one is also a list's cursor."""
+
+import secrets
+import time
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(4)}"

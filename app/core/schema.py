@@ -1,0 +1,37 @@
+"""Bringing a database up to this release's schema."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from filelock import FileLock
+from sqlalchemy import event
+
+from app.core.database import Database
+from app.core.errors import Problem
+from app.core.settings import Settings
+
+
+def migrate(settings: Settings, scripts: str = "migrations:") -> None:
+    """All or nothing, and one process at a time: a second waits, then finds nothing left to do."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    config = Config()
+    config.set_main_option("script_location", scripts)
+    history = ScriptDirectory.from_config(config)
+    database = Database(settings)
+    if database.is_sqlite:
+        # Rebuilding a table drops it, which would cascade. Neither pragma works inside a transaction.
+        pragmas = "PRAGMA journal_mode=WAL; PRAGMA foreign_keys=OFF"
+        event.listen(database.engine, "connect", lambda connection, _: connection.executescript(pragmas))
+    try:
+        with FileLock(settings.data_dir / "migration.lock"):
+            with database.read() as connection:
+                current = MigrationContext.configure(connection).get_current_revision()
+            if current not in {None, *(script.revision for script in history.walk_revisions())}:
+                detail = f"The database has schema {current}, from a newer release. Upgrade linserve."
+                raise Problem(500, "newer_database", detail)
+            if current != history.get_current_head():
+                with database.write() as config.attributes["connection"]:
+                    command.upgrade(config, "head")
+    finally:
+        database.close()

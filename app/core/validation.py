@@ -1,0 +1,55 @@
+"""pydantic's findings, in words that name the field, the value and the remedy."""
+
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from app.core.errors import Problem, invalid
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def validate(schema: type[Schema], document: object) -> Schema:
+    try:
+        return schema.model_validate(document)
+    except ValidationError as error:
+        raise invalid_request(error.errors()) from None
+
+
+def invalid_request(errors: Sequence[Mapping[str, Any]]) -> Problem:
+    if errors[0]["type"] == "json_invalid":
+        return invalid("invalid_json", f"The body is not JSON: {errors[0]['ctx']['error']}.")
+    # A value that fits no member of a union fails once for each.
+    findings: dict[tuple[str, str], list[str]] = {}
+    for error in errors[:50]:
+        findings.setdefault((_field(error["loc"]), _value(error)), []).append(_complaint(error))
+    sentences = [
+        f"{field}{value}: {', or '.join(dict.fromkeys(complaints))}."
+        for (field, value), complaints in list(findings.items())[:5]
+    ]
+    return invalid("invalid_request", " ".join(sentences))
+
+
+def _field(location: Sequence[str | int]) -> str:
+    parts = location[1:] if location and location[0] in ("body", "query", "path", "header") else location
+    return ".".join(str(part)[:80] for part in parts if not _names_a_type(str(part))) or "The body"
+
+
+def _names_a_type(part: str) -> bool:
+    """pydantic puts the member of a union that it was trying into the location."""
+    return part in ("float", "int", "str", "bool") or part.startswith("constrained-") or part.endswith("]")
+
+
+def _value(error: Mapping[str, Any]) -> str:
+    value = error.get("input")
+    silent = error["type"] in ("missing", "extra_forbidden") or isinstance(value, dict | bytes)
+    return "" if silent else f" is {reprlib.repr(value)}"
+
+
+def _complaint(error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden":
+        return "there is no such field (see /docs)"
+    message = str(error["msg"]).removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
+    return message[:1].lower() + message[1:]

@@ -1,0 +1,1 @@
+"""From an uploaded file to a typed table in Parquet."""

@@ -1,0 +1,1 @@
+"""Names for a model and a decision, with their history."""

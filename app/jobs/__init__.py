@@ -1,0 +1,1 @@
+"""A durable queue, and the trainer that runs its jobs in child processes."""

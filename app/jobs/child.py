@@ -1,0 +1,68 @@
+"""A warm process that runs jobs, as the trainer sees it from outside."""
+
+import time
+from multiprocessing import Pipe
+
+import psutil
+
+from app.core.errors import Problem, invalid
+from app.core.processes import cores, spawn
+from app.core.settings import MiB, Settings
+from app.jobs.leases import Lease
+
+_BLOATED = 1024 * MiB
+
+
+class Child:
+    def __init__(self, module: str, settings: Settings) -> None:
+        self._settings = settings
+        self.pipe, theirs = Pipe()
+        with theirs:
+            self._process = spawn(module, settings, threads=cores(), share=[theirs.fileno()])
+        self._gauge = psutil.Process(self._process.pid)
+        self._gauge.nice(19)  # Predictions come first when cores are short.
+        self.progress = 0.0
+        self._started = 0.0
+
+    def start(self, lease: Lease) -> None:
+        self.progress, self._started = 0.0, time.monotonic()
+        self.pipe.send(lease)
+
+    def is_done(self) -> bool:
+        """Takes in what the child has said. It is done when it says so, or is dead."""
+        try:
+            while self.pipe.poll():
+                if (progress := self.pipe.recv()) is None:
+                    return True
+                self.progress = progress
+        except (EOFError, ConnectionError):
+            self._process.wait()
+            return True
+        return False
+
+    def overrun(self) -> Problem | None:
+        """Why the job must be stopped, if it has passed a cap."""
+        memory, seconds = self._settings.job_memory_bytes, self._settings.job_seconds
+        if self._memory() > memory:
+            detail = f"The job passed its {memory.human_readable()} of memory (LINSERVE_JOB_MEMORY_BYTES)."
+            return invalid("memory_limit", detail)
+        if time.monotonic() - self._started > seconds:
+            return invalid("time_limit", f"The job passed its {seconds:g} seconds (LINSERVE_JOB_SECONDS).")
+        return None
+
+    def is_reusable(self) -> bool:
+        """Allocators keep what a large job took, and the next job should not be charged for it."""
+        limit = min(_BLOATED, self._settings.job_memory_bytes / 2)
+        return self._process.poll() is None and self._memory() < limit
+
+    def kill(self) -> None:
+        with self._process, self.pipe:
+            self._process.kill()
+
+    def _memory(self) -> int:
+        """Pages of mapped files are left out: the kernel can take those back."""
+        try:
+            memory = self._gauge.memory_info()
+        except psutil.NoSuchProcess:
+            return 0
+        return int(memory.rss - getattr(memory, "shared", 0))

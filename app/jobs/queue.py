@@ -1,0 +1,91 @@
+"""The queue as those who ask for work see it. It knows nothing of what it runs."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from sqlalchemy import Connection, Row, func, insert, select, update
+
+from app.core.errors import Problem, invalid, not_found
+from app.core.ids import new_id
+from app.core.settings import Settings
+from app.core.tables import jobs
+from app.jobs.schemas import UNFINISHED, Job
+from app.keys.roles import Caller
+
+Lane: TypeAlias = Literal["upload", "fit"]
+"""Each has its own slots, so that an upload never waits behind a fit."""
+
+
+@dataclass(frozen=True)
+class Order:
+    type: str
+    """Names the handler."""
+    request: dict[str, Any]
+    uses: Sequence[str] = ()
+    """Ids of the datasets and models that may not be deleted before the job ends."""
+    lane: Lane = "fit"
+    id: str = field(default_factory=lambda: new_id("job"))
+
+
+def submit(
+    connection: Connection,
+    settings: Settings,
+    caller: Caller,
+    order: Order,
+    idempotency_key: str | None = None,
+) -> Job:
+    once = idempotency_key and f"{caller.id}:{idempotency_key}"
+    if once and (earlier := connection.execute(select(jobs).where(jobs.c.idempotency_key == once)).first()):
+        if (earlier.type, earlier.request) != (order.type, order.request):
+            detail = f"This Idempotency-Key came with another request, for {earlier.id}. Use a new one."
+            raise invalid("idempotency_key_reused", detail)
+        return as_job(earlier)
+    waiting = select(func.count()).where(jobs.c.status == "queued", jobs.c.lane == order.lane)
+    if connection.execute(waiting).scalar_one() >= settings.max_queued_jobs:
+        detail = f"{settings.max_queued_jobs} jobs are waiting already. Try again when some have run."
+        raise Problem(429, "queue_full", detail, {"Retry-After": "10"})
+    row = insert(jobs).values(
+        **vars(order),
+        idempotency_key=once or None,
+        status="queued",
+        progress=0.0,
+        attempts=0,
+        key_id=caller.id,
+        created_by=caller.name,
+        created_at=time.time(),
+    )
+    return as_job(connection.execute(row.returning(jobs)).one())
+
+
+def get(connection: Connection, id: str) -> Job:
+    return as_job(_row(connection, id))
+
+
+def cancel(connection: Connection, caller: Caller, id: str) -> Job:
+    """A job that has ended stays as it is. A running one can store nothing from here on."""
+    if _row(connection, id).key_id != caller.id:
+        caller.require("train")
+    unfinished = update(jobs).where(jobs.c.id == id, jobs.c.status.in_(UNFINISHED))
+    connection.execute(unfinished.values(status="cancelled", finished_at=time.time()))
+    return get(connection, id)
+
+
+def require_unused(connection: Connection, id: str) -> None:
+    """Guards the deletion of a dataset or a model."""
+    for job in connection.execute(select(jobs.c.id, jobs.c.uses).where(jobs.c.status.in_(UNFINISHED))).all():
+        if id in job.uses:
+            raise Problem(409, "in_use", f"The job {job.id} needs {id}. Wait for it to end, or cancel it.")
+
+
+def as_job(row: Row[*tuple[Any, ...]]) -> Job:
+    shown = {name: value for name, value in row._asdict().items() if name in Job.model_fields}
+    return Job(**(row.result or {}) | shown)
+
+
+def _row(connection: Connection, id: str) -> Row[*tuple[Any, ...]]:
+    row = connection.execute(select(jobs).where(jobs.c.id == id)).first()
+    if row is None:
+        raise not_found("job", id)
+    return row

@@ -1,0 +1,34 @@
+"""A job as clients see it."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.core.errors import ProblemDocument
+from app.core.schemas import Moment
+
+Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+
+
+class Job(BaseModel):
+    """What a job that succeeded made, such as `model` or `metrics`, stands beside these fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    type: str = Field(examples=["train", "evaluate", "batch", "upload"])
+    status: Status
+    progress: float
+    request: dict[str, Any]
+    model: str | None = None
+    error: ProblemDocument | None
+    attempts: int
+    created_by: str
+    created_at: Moment
+    started_at: Moment | None
+    finished_at: Moment | None
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED

@@ -1,0 +1,113 @@
+"""Takes jobs from the database under a lease, and runs each in a child process that it can kill."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import wait
+
+from app.core.database import Database
+from app.core.errors import Problem, as_problem
+from app.core.settings import Settings
+from app.jobs import leases
+from app.jobs.child import Child
+from app.jobs.leases import Lease
+from app.jobs.queue import Lane
+from app.jobs.workspace import sweep
+
+_RENEW_SECONDS = 0.5
+"""Also how far behind a job's progress is shown, and how long a cancelled one runs on."""
+
+
+class Trainer:
+    def __init__(self, settings: Settings, runner_module: str) -> None:
+        self._settings = settings
+        self._database = Database(settings)
+        self._new_child = lambda: Child(runner_module, settings)
+        self._slots: Counter[Lane] = Counter({"upload": settings.upload_slots, "fit": settings.fit_slots})
+        self._idle: list[Child] = []
+        self._busy: dict[Child, Lease] = {}
+        self._renew_at = self._tidy_at = self._last_busy = 0.0
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        while not stopping():
+            try:
+                self._step()
+            except Exception as error:
+                as_problem(error)  # Logs it. The database may well come back.
+                time.sleep(0.5)
+        for child in (*self._idle, *self._busy):
+            child.kill()
+        with self._database.write() as connection:
+            for lease in self._busy.values():
+                leases.hand_back(connection, lease)
+        sweep(self._settings, self._database)
+
+    def _step(self) -> None:
+        for child in list(self._busy):
+            if child.is_done():
+                self._retire(child)
+            elif overrun := child.overrun():
+                self._retire(child, overrun)
+        self._take_work()
+        now = time.monotonic()
+        if now > self._renew_at:
+            self._renew()
+        if now > self._tidy_at:
+            self._tidy()
+        if self._busy:
+            self._last_busy = now
+        # Jobs come in bursts (upload, train, evaluate), so look more often after one.
+        wait([child.pipe for child in self._busy], timeout=0.01 if now < self._last_busy + 30 else 0.04)
+
+    def _take_work(self) -> None:
+        for child in [child for child in self._idle if child.is_done()]:  # Killed while it waited.
+            self._idle.remove(child)
+            child.kill()
+        free = self._slots - Counter(lease.lane for lease in self._busy.values())
+        if not free:
+            return
+        # A second child is kept warm too, so that an upload during a fit does not wait for imports.
+        while len(self._idle) < max(1, 2 - len(self._busy)):
+            self._idle.insert(0, self._new_child())
+        if lease := leases.claim(self._database, free, self._settings.lease_seconds):
+            child = self._idle.pop()
+            self._busy[child] = lease
+            with suppress(ConnectionError):  # It has just died, which the next step will see.
+                child.start(lease)
+
+    def _retire(self, child: Child, problem: Problem | None = None) -> None:
+        lease = self._busy.pop(child)
+        if problem is None and child.is_reusable() and len(self._idle) < self._slots.total():
+            self._idle.append(child)
+        else:
+            child.kill()
+            self._tidy_at = 0
+        # Both leave alone a job that has ended. If this write fails, the lease runs out instead.
+        with self._database.write() as connection:
+            if problem:
+                leases.fail(connection, lease, problem)
+            else:
+                leases.retry(connection, lease, self._settings.job_attempts)
+
+    def _renew(self) -> None:
+        self._renew_at = time.monotonic() + _RENEW_SECONDS
+        for child, lease in list(self._busy.items()):
+            with self._database.write() as connection:
+                held = leases.renew(connection, lease, self._settings.lease_seconds, child.progress)
+            # A job that has just stored its result is no longer held either, and is about to say so.
+            if not held:
+                time.sleep(0.02)
+                if not child.is_done():
+                    child.kill()
+                self._retire(child)
+
+    def _tidy(self) -> None:
+        """Clears up after processes that died, here or on another machine."""
+        self._tidy_at = time.monotonic() + self._settings.lease_seconds / 3
+        with self._database.read() as connection:
+            lapsed = leases.expired(connection)
+        for lease in lapsed:
+            with self._database.write() as connection:
+                leases.retry(connection, lease, self._settings.job_attempts)
+        sweep(self._settings, self._database)

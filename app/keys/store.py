@@ -1,0 +1,69 @@
+"""Making, finding and revoking keys."""
+
+import hashlib
+import os
+import secrets
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, insert, select
+
+from app.core.changes import announce
+from app.core.errors import Problem, not_found
+from app.core.files import sync
+from app.core.ids import new_id
+from app.core.settings import Settings
+from app.core.tables import keys
+from app.keys.roles import Caller
+from app.keys.schemas import KeyRequest, NewKey
+
+ADMIN = Caller("key_admin", "admin", "admin")
+
+
+def digest(secret: bytes) -> str:
+    """Secrets are 256 random bits, so a quick hash is as safe as a slow one."""
+    return hashlib.sha256(secret).hexdigest()
+
+
+def create(connection: Connection, request: KeyRequest) -> NewKey:
+    secret = _new_secret()
+    row = {"id": new_id("key"), "created_at": time.time(), **request.model_dump()}
+    connection.execute(insert(keys).values(digest=digest(secret.encode()), **row))
+    return NewKey(key=secret, **row)
+
+
+def revoke(connection: Connection, id: str) -> None:
+    revoked = connection.execute(delete(keys).where(keys.c.id == id).returning(keys.c.digest)).scalar()
+    if revoked is None:
+        raise not_found("key", id)
+    announce(connection, "key", revoked)
+
+
+def identify(connection: Connection, key_digest: str) -> Caller:
+    row = connection.execute(select(keys).where(keys.c.digest == key_digest)).first()
+    if row is None:
+        raise unauthorized("This key is unknown, or has been revoked.")
+    return Caller(row.id, row.name, row.role, tuple(row.deployments) if row.deployments else None)
+
+
+def unauthorized(detail: str) -> Problem:
+    return Problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
+
+
+def admin_key(settings: Settings) -> str:
+    """The configured key, or else the one in the data directory, which the first start makes."""
+    if settings.admin_key:
+        return settings.admin_key
+    if not settings.admin_key_file.exists():
+        # Linked in whole or not at all, so that two first starts agree. The draft is private from birth.
+        with tempfile.NamedTemporaryFile("w", dir=settings.data_dir) as draft, suppress(FileExistsError):
+            print(_new_secret(), file=draft, flush=True)
+            sync(Path(draft.name))
+            os.link(draft.name, settings.admin_key_file)
+    return settings.admin_key_file.read_text().strip()
+
+
+def _new_secret() -> str:
+    return f"lsk_{secrets.token_urlsafe(32)}"

@@ -1,0 +1,1 @@
+"""What deployments answered, and how it turned out."""

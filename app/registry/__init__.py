@@ -1,0 +1,1 @@
+"""Stored models: reading, importing and exporting them."""

@@ -1,0 +1,1 @@
+"""The prediction path, and the ASGI layer in front of every route."""

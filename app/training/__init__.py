@@ -1,0 +1,1 @@
+"""From a training request and a dataset to a stored model."""

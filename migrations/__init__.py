@@ -1,0 +1,1 @@
+"""The Alembic history: the only way that a schema is made."""

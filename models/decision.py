@@ -1,0 +1,62 @@
+"""From probabilities to a verdict. Predictions, metrics and rules all decide here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from models.arrays import Flags, Floats, Integers
+from models.model import Kind, Label
+
+UNDECIDED = -1
+"""A softmax's verdict when it is less sure than its threshold."""
+
+
+def flagged(probability: Floats, threshold: float | Floats) -> Flags:
+    return probability >= threshold
+
+
+@dataclass(frozen=True)
+class Decision:
+    """How a classifier decides. A regression has no decision."""
+
+    kind: Kind
+    classes: tuple[Label, ...]
+    threshold: float | tuple[float, ...]
+    """One for each label of a multi-label model; a softmax's least confidence."""
+    costs: tuple[tuple[float, ...], ...] | None = None
+    """[true][predicted], for a softmax that picks the class of least expected cost."""
+
+    def decide(self, probabilities: Floats) -> Flags | Integers:
+        """For each row, a flag (logistic), a flag for each label (multi-label) or a class's index."""
+        if self.kind == "logistic":
+            return flagged(probabilities[:, 1], self._threshold)
+        if self.kind == "multilabel":
+            return flagged(probabilities, self._threshold)
+        merit = probabilities if self.costs is None else -np.vecmat(probabilities, self._costs)
+        return np.where(flagged(probabilities.max(axis=1), self._threshold), merit.argmax(axis=1), UNDECIDED)
+
+    def name(self, verdicts: Flags | Integers) -> list[Label | None] | list[list[Label]]:
+        """Verdicts as callers know them."""
+        if self.kind == "multilabel":
+            rows = verdicts.tolist()
+            return [[label for label, on in zip(self.classes, row, strict=True) if on] for row in rows]
+        return list(map(self._names.__getitem__, verdicts.tolist()))
+
+    @cached_property
+    def _threshold(self) -> Floats:
+        return np.array(self.threshold)
+
+    @cached_property
+    def _costs(self) -> Floats:
+        return np.array(self.costs)
+
+    @cached_property
+    def _names(self) -> tuple[Label | None, ...]:
+        return (*self.classes, None)
+
+
+def default_decision(kind: Kind, classes: tuple[Label, ...]) -> Decision:
+    if kind == "multilabel":
+        return Decision(kind, classes, (0.5,) * len(classes))
+    return Decision(kind, classes, 0.5 if kind == "logistic" else 0.0)

@@ -1,0 +1,131 @@
+"""From cells to terms: the one encoder behind training, prediction and batch scoring.
+
+Cells are a [rows, inputs] matrix. A number is itself, a category is the index of its level (one past the
+last for a level never seen), and NaN is a missing value.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from models.arrays import Floats, Integers
+from models.inputs import Category, Input, Number
+
+_TRANSFORMS = {"log": np.log, "log1p": np.log1p, "sqrt": np.sqrt}
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A power of the number at position `input`, or the indicator of one level of the category there."""
+
+    input: int
+    power: int = 1
+    level: int | None = None
+
+
+Product: TypeAlias = tuple[Factor, ...]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Terms come in this order: each number, each product, then every level of each category."""
+
+    inputs: tuple[Input, ...]
+    products: tuple[Product, ...] = ()
+
+    @cached_property
+    def numbers(self) -> dict[int, Number]:
+        return {at: input for at, input in enumerate(self.inputs) if isinstance(input, Number)}
+
+    @cached_property
+    def categories(self) -> dict[int, Category]:
+        return {at: input for at, input in enumerate(self.inputs) if isinstance(input, Category)}
+
+    @cached_property
+    def dense_terms(self) -> tuple[Product, ...]:
+        return (*((Factor(at),) for at in self.numbers), *self.products)
+
+    @cached_property
+    def terms(self) -> tuple[Product, ...]:
+        levels = (
+            (Factor(at, level=level),)
+            for at, category in self.categories.items()
+            for level in range(len(category.levels))
+        )
+        return (*self.dense_terms, *levels)
+
+    def spell(self, term: Product) -> str:
+        return "*".join(map(self._spell_factor, term))
+
+    def encode(self, cells: Floats) -> tuple[Floats, Integers]:
+        """The dense terms in the user's units, and the categories' codes, which never become one-hot."""
+        missing = np.isnan(cells)
+        if np.count_nonzero(missing):
+            cells = np.where(missing, self.fills, cells)
+        if self._transforms:
+            cells = cells.copy()
+            for at, transform in self._transforms:
+                cells[:, at] = transform(cells[:, at])
+        dense = cells.take(self._number_positions, axis=1) if self.categories else cells
+        if self.products:
+            dense = np.concatenate([dense, self._multiply(cells)], axis=1)
+        return dense, cells.take(self._category_positions, axis=1).astype(np.int32)
+
+    @cached_property
+    def fills(self) -> Floats:
+        """The cell that takes the place of a missing one, for each input."""
+        return np.array(
+            [
+                input.mean if isinstance(input, Number) else (*input.levels, None).index(None)
+                for input in self.inputs
+            ],
+            dtype=float,
+        )
+
+    def _multiply(self, cells: Floats) -> Floats:
+        factors, places = self._factor_table
+        values = np.ones((len(factors) + 1, len(cells)))
+        for value, factor in zip(values, factors, strict=False):
+            value[:] = self._evaluate(factor, cells[:, factor.input])
+        products = values[places[0]]
+        for place in places[1:]:
+            products *= values[place]
+        return products.T
+
+    def _evaluate(self, factor: Factor, column: Floats) -> Floats:
+        if factor.level is None:
+            return column**factor.power
+        shares = self.categories[factor.input].shares
+        return np.where(column == len(shares), shares[factor.level], column == factor.level)
+
+    def _spell_factor(self, factor: Factor) -> str:
+        input = self.inputs[factor.input]
+        if isinstance(input, Category):
+            level = input.levels[factor.level or 0]
+            return f"{input.name}={'(missing)' if level is None else level}"
+        name = f"{input.transform}({input.name})" if input.transform else input.name
+        return name if factor.power == 1 else f"{name}^{factor.power}"
+
+    @cached_property
+    def _factor_table(self) -> tuple[list[Factor], Integers]:
+        """Each distinct factor, and every product's first, second, … of them (-1, a row of ones, if none)."""
+        factors: dict[Factor, int] = {}
+        places = np.full((max(map(len, self.products)), len(self.products)), -1)
+        for term, product in enumerate(self.products):
+            for place, factor in enumerate(product):
+                places[place, term] = factors.setdefault(factor, len(factors))
+        return list(factors), places
+
+    @cached_property
+    def _transforms(self) -> list[tuple[int, np.ufunc]]:
+        return [(at, _TRANSFORMS[input.transform]) for at, input in self.numbers.items() if input.transform]
+
+    @cached_property
+    def _number_positions(self) -> Integers:
+        return np.array(list(self.numbers), dtype=np.intp)
+
+    @cached_property
+    def _category_positions(self) -> Integers:
+        return np.array(list(self.categories), dtype=np.intp)

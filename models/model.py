@@ -1,0 +1,94 @@
+"""A fitted model, as plain data: a linear score and a link."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from models.arrays import Floats, Integers
+from models.encoder import Encoder
+from models.links import LINKS, softmax
+
+Kind: TypeAlias = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
+Label: TypeAlias = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """A dense term is weighed as `(term - mean) / scale`."""
+
+    mean: tuple[float, ...]
+    scale: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Model:
+    kind: Kind
+    target: str | tuple[str, ...] | None
+    encoder: Encoder
+    scaler: Scaler
+    weights: tuple[tuple[float, ...], ...]
+    """[outputs][encoder.terms]. Two classes have one output: the second class's."""
+    intercept: tuple[float, ...]
+    averages: tuple[float, ...]
+    """The training mean of each dense term, from which explanations are measured."""
+    classes: tuple[Label, ...] = ()
+    """Empty for a regression; the labels' names for a multi-label model."""
+    link: str = "logit"
+    class_weights: tuple[float, ...] = ()
+    """As the fit used them, by class; for multi-label, each label's positive ÷ negative. Empty if none."""
+    converged: bool = True
+
+    @property
+    def outputs(self) -> tuple[Label | None, ...]:
+        """What each linear score is a score of."""
+        if self.classes:
+            return self.classes[-len(self.intercept) :]
+        return (self.target if isinstance(self.target, str) else None,)
+
+    @np.errstate(all="ignore")  # Whoever asks checks for scores that are not finite, and can name the row.
+    def scores(self, cells: Floats) -> Floats:
+        """[rows, outputs]. Each row is summed alone, so its last bit does not depend on its company."""
+        dense, codes = self.encoder.encode(cells)
+        scores: Floats = np.matvec(self.slopes, np.subtract(dense, self._centre, order="C"))
+        scores += self._intercept
+        if codes.size:
+            scores += self.level_weights.take(codes + self.level_offsets, axis=0).sum(axis=1)
+        return scores
+
+    def predict(self, scores: Floats) -> Floats:
+        """Probabilities, [rows, classes]; for a regression, the predictions, [rows]."""
+        if not self.classes:
+            return scores[:, 0]
+        if self.kind == "multilabel":
+            return LINKS[self.link].probability(scores)
+        return LINKS[self.link].pair(scores) if len(self.intercept) == 1 else softmax(scores)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """[outputs, dense terms], in the user's units."""
+        return np.array(self.weights)[:, : len(self.scaler.scale)] / np.array(self.scaler.scale)
+
+    @cached_property
+    def level_weights(self) -> Floats:
+        """A row for each level of each category, and after a category's levels one for any unseen level."""
+        rest = np.array(self.weights).T[len(self.scaler.scale) :]
+        rows = [rest[:0]]
+        for category in self.encoder.categories.values():
+            levels, rest = np.split(rest, [len(category.levels)])
+            rows += [levels, np.array([category.shares]) @ levels]
+        return np.ascontiguousarray(np.concatenate(rows))
+
+    @cached_property
+    def level_offsets(self) -> Integers:
+        """Where each category starts in `level_weights`."""
+        return np.cumsum([0, *(len(input.levels) + 1 for input in self.encoder.categories.values())])[:-1]
+
+    @cached_property
+    def _centre(self) -> Floats:
+        return np.array([self.scaler.mean])
+
+    @cached_property
+    def _intercept(self) -> Floats:
+        return np.array([self.intercept])

@@ -1,0 +1,156 @@
+"""From what callers send, as records or as columns, to cells."""
+
+import math
+import reprlib
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from itertools import chain
+from operator import call, itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from models.arrays import Floats
+from models.columns import Coded, Column
+from models.errors import Refusal
+from models.inputs import Category, Input, Number
+from models.values import read_boolean, read_level, read_number
+
+UNREADABLE = math.inf
+"""The cell for a value that is not of its input's type."""
+
+_PLAIN = frozenset({float, int})
+
+
+class Reading(NamedTuple):
+    cells: Floats
+    sent: Callable[[int, int], object]
+    """The value as it came, by row and input, for messages."""
+    plain: bool = False
+    """Whether every value is known to be a number, so that none can be missing, unseen or unreadable."""
+
+
+class Reader:
+    def __init__(self, inputs: Sequence[Input]) -> None:
+        self.inputs = inputs
+        self._names = [input.name for input in inputs]
+        self._cell_readers = [_cell_reader(input) for input in inputs]
+        self._pick = itemgetter(*self._names) if len(inputs) > 1 else lambda row: (row[self._names[0]],)
+        self._only_numbers = all(input.type == "number" for input in inputs)
+
+    def records(self, records: Sequence[Any]) -> Reading:
+        """Objects keyed by input name, or arrays in the order of the inputs."""
+        width = len(self._names)
+        try:
+            rows = [row if type(row) is list and len(row) == width else self._pick(row) for row in records]
+        except (KeyError, TypeError):
+            raise self._misshapen(records) from None
+        values = rows[0] if len(rows) == 1 else list(chain.from_iterable(rows))
+        plain = self._only_numbers and _PLAIN.issuperset(map(type, values))
+        numbers = values if plain else map(call, self._cell_readers * len(rows), values)
+        cells: Floats = np.ndarray((len(rows), width), float, struct.pack(f"{len(values)}d", *numbers))
+        return Reading(cells, lambda row, at: rows[row][at], plain)
+
+    def columns(self, columns: Mapping[str, Column]) -> Reading:
+        """Columns by name. Others than the inputs are ignored."""
+        if absent := self._absent(columns):
+            raise Refusal("absent_input", f"The data has no {absent}")
+        picked = self._pick(columns)
+        parts = [self._column(at, column) for at, column in enumerate(picked)]
+        return Reading(np.array(parts).T, lambda row, at: _value(picked[at], row))
+
+    def matrix(self, matrix: Floats) -> Reading:
+        """Numbers, a column for each input in order."""
+        if not self._only_numbers:
+            return self.columns(dict(zip(self._names, matrix.T, strict=True)))
+        return Reading(matrix, lambda row, at: matrix[row, at].item())
+
+    def _column(self, at: int, column: Column) -> Floats:
+        if not isinstance(column, Coded):
+            if self.inputs[at].type == "number":
+                return column
+            values, codes = np.unique(column, return_inverse=True)
+            column = Coded(codes, [None if math.isnan(value) else value for value in values.tolist()])
+        return np.array(list(map(self._cell_readers[at], column.values)), dtype=float)[column.codes]
+
+    def _misshapen(self, records: Sequence[Any]) -> Refusal:
+        for at, row in enumerate(records):
+            if isinstance(row, dict):
+                if absent := self._absent(row):
+                    return Refusal("absent_input", f"Row {at} has no {absent} Send null for a missing value.")
+            elif not isinstance(row, list) or len(row) != len(self._names):
+                break
+        found = f"has {len(row)} values" if isinstance(row, list) else f"is {reprlib.repr(row)}"
+        return Refusal(
+            "misshapen_row",
+            f"Row {at} {found}. Each of the instances must be an object keyed by input name, "
+            f"or an array of {len(self._names)} values in this order: {_some(self._names)}.",
+        )
+
+    def _absent(self, given: Mapping[str, object]) -> str | None:
+        absent = [name for name in self._names if name not in given]
+        if not absent:
+            return None
+        spare = {key.casefold(): key for key in list(given.keys() - self._names)[:1000] if len(key) < 200}
+        near = get_close_matches(absent[0].casefold(), spare, n=1)
+        hint = f" Is {spare[near[0]]!r} meant to be {absent[0]!r}?" if near else ""
+        return f"{_some(absent)}, which the model needs.{hint}"
+
+
+def _cell_reader(input: Input) -> Callable[[Any], float]:
+    return _number_reader(input) if isinstance(input, Number) else _level_reader(input)
+
+
+def _number_reader(input: Number) -> Callable[[Any], float]:
+    read, plain = (read_boolean, {bool}) if input.type == "boolean" else (read_number, _PLAIN)
+
+    def cell(value: Any) -> float:
+        try:
+            return float(value) if type(value) in plain else read(value, input.spelling)
+        except ValueError:
+            return UNREADABLE
+
+    return cell
+
+
+def _level_reader(input: Category) -> Callable[[Any], float]:
+    exact = {level: float(code) for code, level in enumerate(input.levels) if level is not None}
+    folded = {level.casefold(): code for level, code in reversed(exact.items())}
+    truths = {_truth(level, input): code for level, code in exact.items()} if len(exact) == 2 else {}
+    if input.numeric or truths.keys() != {0.0, 1.0}:
+        truths = {}
+
+    def cell(value: Any) -> float:
+        if type(value) is str and value in exact:
+            return exact[value]
+        try:
+            if input.numeric:
+                with suppress(ValueError):
+                    value = read_number(value, input.spelling)
+            level = read_level(value, input.spelling)
+        except ValueError:
+            return UNREADABLE
+        if level is None:
+            return math.nan
+        code = exact.get(level, folded.get(level.casefold()))
+        # Levels that spell yes and no also answer to any other spelling of those.
+        return code if code is not None else truths.get(_truth(level, input), len(input.levels))
+
+    return cell
+
+
+def _truth(level: str, input: Category) -> float | None:
+    try:
+        return read_boolean(level, input.spelling)
+    except ValueError:
+        return None
+
+
+def _value(column: Column, row: int) -> object:
+    return column.values[column.codes[row]] if isinstance(column, Coded) else column[row].item()
+
+
+def _some(names: Sequence[str], most: int = 40) -> str:
+    return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most} more" if names[most:] else "")
