@@ -1,0 +1,160 @@
+"""A model as clients see it, and the data behind its charts."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.core.schemas import Moment
+from models.curves import Bin, Point, Residual
+from models.errors import Notice
+from models.inputs import Transform
+from models.metrics import Metrics
+from models.model import Kind, Label
+
+Rows: TypeAlias = Literal["train", "cv", "test"]
+
+
+class Headline(BaseModel):
+    """One figure for a list: on the test rows if there were any, else out of fold, else in training."""
+
+    metric: Literal["r2", "roc_auc", "accuracy", "f1"]
+    on: Rows
+    value: float | None
+
+
+class ModelSummary(BaseModel):
+    id: str = Field(examples=["mdl_6540f1c3b07d1a52e6f08"])
+    name: str | None
+    kind: Kind
+    target: str | list[str] | None = Field(examples=["default"])
+    classes: list[Label] | None = Field(description="Of two, the positive is last.", examples=[["No", "Yes"]])
+    link: str | None = Field(examples=["logit"])
+    dataset: str | None = Field(description="Null for an imported model.")
+    score: Headline | None
+    converged: bool
+    created_by: str
+    created_at: Moment
+
+
+class InputDocument(BaseModel):
+    """A category has `levels`, where null is the missing one. A number has the rest, from training."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str = Field(examples=["balance"])
+    type: Literal["number", "boolean", "category"]
+    had_missing: bool = Field(description="Whether null is accepted by default.")
+    levels: list[str | None] | None = None
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
+    transform: Transform | None = None
+
+
+class Coefficient(BaseModel):
+    """Standard errors are for unpenalised fits without class weights."""
+
+    output: Label | None = Field(examples=["Yes"])
+    term: str = Field(examples=["balance", "(intercept)", "student=Yes", "a*b", "log(x)^2"])
+    estimate: float = Field(description="In the user's units.", examples=[0.005737])
+    standardized: float = Field(description="For one standard deviation of a number.", examples=[2.77])
+    std_error: float | None = None
+    p_value: float | None = None
+    ci: tuple[float, float] | None = Field(None, description="The 95% Wald interval.")
+    odds_ratio: float | None = Field(None, description="For the logit link and softmax.")
+
+
+class Scaling(BaseModel):
+    term: str = Field(examples=["balance"])
+    mean: float = Field(examples=[835.4])
+    scale: float = Field(examples=[483.7])
+
+
+class FitDocument(BaseModel):
+    """An unpenalised fit also has `deviance`, `null_deviance`, `log_likelihood`, `aic`, `bic` and
+    `df_residual`; a linear one `residual_std_error`, `r2`, `adjusted_r2`, `f_statistic` and `f_p_value`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    converged: bool
+    iterations: int | None = None
+    alpha: float | None = None
+    C: float | None = None
+    rows: int | None = Field(None, description="Training rows.")
+    test_rows: int | None = None
+    folds: int | None = None
+    reference: dict[str, Label | None] = Field({}, description="Base levels, which have no coefficients.")
+    dropped: list[str] = Field([], description="The terms that an L1 penalty set to zero in every output.")
+    history: list[float] = Field([], description="The objective after each iteration.")
+
+
+class PathStep(BaseModel):
+    strength: float = Field(description="A candidate `alpha` or `C`.")
+    loss: float | None = Field(description="Mean squared error or log loss, averaged over the folds.")
+    std_error: float | None
+    nonzero: int
+    chosen: bool
+
+
+class MetricsByRows(BaseModel):
+    train: Metrics | None = None
+    cv: Metrics | None = Field(None, description="Each training row, scored by a fit without its fold.")
+    test: Metrics | None = None
+
+
+class Report(BaseModel):
+    """What is known of a model beyond its parameters."""
+
+    coefficients: list[Coefficient]
+    request: dict[str, Any] = Field({}, description="With its defaults filled in. Empty if imported.")
+    fit: FitDocument
+    path: list[PathStep] | None = Field(None, description="From the strongest penalty to the weakest.")
+    metrics: MetricsByRows = MetricsByRows()
+    warnings: list[Notice] = []
+
+
+class Shape(BaseModel):
+    inputs: list[InputDocument]
+    scaler: list[Scaling]
+
+
+class ModelDocument(Report, Shape, ModelSummary):
+    """A model never changes."""
+
+
+class Curve(BaseModel):
+    """ROC and precision-recall data, by rising threshold."""
+
+    on: Rows
+    label: Label | None
+    points: list[Point]
+
+
+class Calibration(BaseModel):
+    on: Rows
+    label: Label | None
+    bins: list[Bin]
+
+
+class Residuals(BaseModel):
+    on: Rows
+    rows: int = Field(description="How many rows the points were drawn from.")
+    points: list[Residual]
+
+
+class Dot(BaseModel):
+    x: float
+    y: float
+    actual: Label | list[Label]
+
+
+class Boundary(BaseModel):
+    """A model of two numbers over their training range, with some training rows to draw on top."""
+
+    inputs: tuple[str, str]
+    x: list[float]
+    y: list[float]
+    surfaces: list[list[list[float]]] = Field(
+        description="[class][y][x] probabilities; a regression has one surface, of predictions."
+    )
+    points: list[Dot]

@@ -1,0 +1,25 @@
+"""The scores kept beside a model or an evaluation job, so that a threshold rule needs only NumPy."""
+
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from models.labelled import Labelled
+
+Part: TypeAlias = Literal["train", "cv", "test", "evaluation"]
+
+
+def save(folder: Path, part: Part, scores: Labelled) -> None:
+    np.savez(
+        folder / f"{part}.npz", **{name: array for name, array in vars(scores).items() if array is not None}
+    )
+
+
+def load(folder: Path, part: Part) -> Labelled | None:
+    """None where there were no such rows: no folds, no test split, or an imported model."""
+    path = folder / f"{part}.npz"
+    if not path.exists():
+        return None
+    with np.load(path) as arrays:
+        return Labelled(**arrays)

@@ -1,0 +1,114 @@
+"""What may be asked of a training job or an evaluation."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt
+
+from app.core.schemas import Body, Words
+from models.inputs import Transform
+from models.model import Kind
+
+Name: TypeAlias = Annotated[str, Field(max_length=2000)]
+Value: TypeAlias = StrictBool | StrictInt | StrictFloat | Name
+Share: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1)]
+Positive: TypeAlias = Annotated[StrictFloat, Field(ge=1e-100, le=1e100)]
+Alpha: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1e100)]
+Candidates: TypeAlias = Annotated[list[Positive], Field(min_length=1, max_length=1000)]
+Interaction: TypeAlias = Annotated[list[Name], Field(min_length=2, max_length=10)]
+
+
+class Split(Body):
+    """One of the two. The column is no input, unless `features` names it."""
+
+    group: Name | None = Field(None, description="Rows that share a value here stay on one side.")
+    time: Name | None = Field(None, description="A date or a number. The latest rows are the test rows.")
+
+
+class TrainingRequest(Body):
+    """A field that the kind has no use for is refused. Null asks for the default, even with `like`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "dataset": "ds_6540f1c2a8b3e4f7d91c0",
+                    "target": "diagnosis",
+                    "kind": "logistic",
+                    "positive_class": "malignant",
+                },
+                {"dataset": "ds_6540f1c2a8b3e4f7d91c0", "target": "price", "kind": "lasso", "degree": 2},
+                {"dataset": "ds_6540f1c2a8b3e4f7d91c0", "like": "mdl_6540f1c3b07d1a52e6f08"},
+            ]
+        }
+    )
+
+    dataset: Words
+    target: Name | Annotated[list[Name], Field(min_length=1)] | None = Field(
+        None, description="The column to predict; a list for `multilabel`. Required without `like`."
+    )
+    kind: Kind | None = Field(None, description="Required without `like`.")
+    like: Words | None = Field(None, description="A model whose request and inputs fill in what is left out.")
+    name: Words | None = Field(None, description="What to call the model.")
+
+    features: list[Name] | None = Field(
+        None, description="Default: all but identifiers, dates and free text."
+    )
+    exclude: list[Name] | None = Field(None, description="Columns to leave out.")
+    categorical: list[Name] | None = Field(None, description="Number columns to treat as categories.")
+    reference: dict[Name, Value] | None = Field(
+        None, description="The base level of a category, or of a softmax's target, in an unpenalised fit."
+    )
+    positive_class: Value | None = Field(
+        None, description="For `logistic`. Inferred for 0/1, true/false and yes/no."
+    )
+
+    alpha: Alpha | Candidates | Literal["auto"] | None = Field(
+        None, description='For `ridge`, `lasso` and `elasticnet`, as in scikit-learn. Default: `"auto"`.'
+    )
+    penalty: Literal["l2", "l1", "elasticnet", "none"] | None = Field(
+        None, description="For classifiers. Default: `l2`."
+    )
+    C: Positive | Candidates | Literal["auto"] | None = Field(
+        None, description="For penalised classifiers, as in scikit-learn. Default: 1."
+    )
+    l1_ratio: Share | None = Field(None, description="For an elastic net. Default: 0.5.")
+    link: Literal["logit", "probit", "gompertz", "cloglog"] | None = Field(
+        None, description="For `logistic` and `multilabel`. Default: `logit`."
+    )
+    class_weight: Literal["balanced"] | dict[Name, Positive] | None = Field(
+        None, description="By label; a label left out weighs 1."
+    )
+    sample_weight: Name | None = Field(None, description="A column of weights. 2 counts as two rows.")
+
+    degree: StrictInt = Field(1, ge=1, le=20, description="Highest power or product of the number columns.")
+    interactions: list[Interaction] | None = Field(None, description="Columns to multiply.")
+    transforms: dict[Name, Transform] | None = Field(None, description="Applied before any power or product.")
+    standardize: StrictBool = Field(True, description="Scale the number terms before the penalty.")
+    fit_intercept: StrictBool = True
+
+    solver: Literal["auto", "newton", "gradient_descent"] = "auto"
+    learning_rate: Positive | None = Field(None, description="For `gradient_descent`.")
+    max_iter: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
+
+    test_size: Annotated[StrictFloat, Field(ge=0, lt=1)] | None = Field(
+        None, description="The share of rows kept out of all that is fitted or chosen. Default: 0.2."
+    )
+    test_dataset: Words | None = Field(None, description="Test rows from another dataset instead.")
+    split: Split | None = Field(None, description="Default: at random, stratified by class.")
+    folds: StrictInt = Field(5, ge=0, le=100, description="Cross-validation on training rows; 0 for none.")
+    seed: StrictInt = Field(0, ge=0, lt=2**63)
+
+
+class EvaluationRequest(Body):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"dataset": "ds_6540f1c2a8b3e4f7d91c0", "threshold": 0.3, "by": "region"}]
+        }
+    )
+
+    dataset: Words = Field(description="Labelled rows, with the model's inputs.")
+    threshold: Share | dict[Name, Share] | None = Field(
+        None, description="As a deployment's. Default: 0.5, or 0 for a softmax."
+    )
+    by: Name | None = Field(None, description="A column. Each of its levels gets metrics of its own.")
+    target: Name | None = Field(None, description="The column of outcomes, if not the model's target.")
