@@ -1,0 +1,124 @@
+"""What every threshold would flag, exactly: tied scores move together, as they do in serving."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from models.arrays import Flags, Floats
+from models.decision import flagged
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Weighted counts of outcomes, an entry for each threshold. A measure is NaN where it is undefined."""
+
+    true_positives: Floats
+    false_positives: Floats
+    positives: float
+    negatives: float
+
+    @property
+    def false_negatives(self) -> Floats:
+        return self.positives - self.true_positives
+
+    @property
+    def true_negatives(self) -> Floats:
+        return self.negatives - self.false_positives
+
+    @property
+    def flags(self) -> Floats:
+        return self.true_positives + self.false_positives
+
+    @property
+    def total(self) -> float:
+        return self.positives + self.negatives
+
+    @property
+    def precision(self) -> Floats:
+        return _ratio(self.true_positives, self.flags)
+
+    @property
+    def recall(self) -> Floats:
+        return _ratio(self.true_positives, self.positives)
+
+    @property
+    def false_positive_rate(self) -> Floats:
+        return _ratio(self.false_positives, self.negatives)
+
+    @property
+    def flag_rate(self) -> Floats:
+        return _ratio(self.flags, self.total)
+
+    @property
+    def accuracy(self) -> Floats:
+        return _ratio(self.true_positives + self.true_negatives, self.total)
+
+    @property
+    def balanced_accuracy(self) -> Floats:
+        return (self.recall + 1 - self.false_positive_rate) / 2
+
+    @property
+    def mcc(self) -> Floats:
+        covariance = self.true_positives * self.negatives - self.false_positives * self.positives
+        variances = self.flags * (self.false_negatives + self.true_negatives)
+        return _ratio(covariance, np.sqrt(variances * self.positives * self.negatives))
+
+    @property
+    def f1(self) -> Floats:
+        return self.f_beta(1.0)
+
+    def f_beta(self, beta: float) -> Floats:
+        return _ratio((1 + beta**2) * self.true_positives, beta**2 * self.positives + self.flags)
+
+
+@dataclass(frozen=True)
+class Sweep(Counts):
+    thresholds: Floats
+    """Falling: one just above every score, which flags nothing, and then each distinct score."""
+    effective_rows: tuple[float, float]
+    """How many rows of equal weight the negatives, and the positives, are worth as evidence."""
+
+    def at(self, threshold: float) -> Counts:
+        """The counts at any one threshold, as 0-d entries."""
+        reached = np.count_nonzero(flagged(self.thresholds[1:], threshold))
+        return Counts(
+            self.true_positives[reached], self.false_positives[reached], self.positives, self.negatives
+        )
+
+    @cached_property
+    def steps(self) -> tuple[Floats, Floats]:
+        """The weight of negatives, and of positives, at each distinct score."""
+        return np.diff(self.false_positives), np.diff(self.true_positives)
+
+
+def sweep(probability: Floats, positive: Flags, weights: Floats | None = None) -> Sweep:
+    """`probability` must not be negative or NaN. Rows that weigh nothing are not there."""
+    positive = positive.astype(bool, copy=False)
+    if weights is None:
+        # Such floats sort as their bits do, and the spare sign bit makes room for the label: no argsort.
+        keys = np.sort(np.asarray(probability, float).view(np.uint64) << 1 | positive)[::-1]
+        scores, hits = (keys >> 1).view(float), (keys & 1).astype(float)
+        misses = 1 - hits
+    else:
+        order = np.argsort(probability)[::-1]
+        order = order[weights[order] > 0]
+        scores, weights = probability[order], weights[order]
+        hits = weights * positive[order]
+        misses = weights - hits
+    last_of_tie = np.flatnonzero(np.diff(scores, append=-1.0))
+    true, false = (np.concatenate([[0.0], np.cumsum(part)[last_of_tie]]) for part in (hits, misses))
+    thresholds = np.concatenate([[np.nextafter(scores[0] if scores.size else 1.0, 2.0)], scores[last_of_tie]])
+    effective = effective_rows(misses), effective_rows(hits)
+    return Sweep(true, false, float(true[-1]), float(false[-1]), thresholds, effective)
+
+
+def effective_rows(weights: Floats) -> float:
+    """Kish's effective sample size."""
+    squares = float(weights @ weights)
+    return float(weights.sum()) ** 2 / squares if squares else 0.0
+
+
+def _ratio(part: Floats, whole: Floats | float) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.divide(part, whole)
