@@ -2,6 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from models.arrays import Flags, Floats
+from models.labelled import Labelled
+from models.metrics import defined
+from models.model import Kind
+from models.sweep import sweep
+
 
 @dataclass(frozen=True)
 class Point:
@@ -29,3 +37,62 @@ class Residual:
     predicted: float
     actual: float
     residual: float
+
+
+Events = tuple[Floats, Flags, Floats | None]
+"""Probabilities, whether each came true, and their weights."""
+
+
+def events(scores: Labelled, kind: Kind, label: int | None) -> Events:
+    """One class or label against the rest. With none named, what the kind's threshold is set on: the positive
+    class, a softmax's confidence that its first choice is right, or every label alike."""
+    predicted, actual, weights = scores.predicted, scores.actual, scores.weights
+    if kind == "multilabel" and label is None:
+        pooled = None if weights is None else weights.repeat(predicted.shape[1])
+        return predicted.ravel(), actual.ravel() == 1, pooled
+    if kind == "multilabel":
+        return predicted[:, label], actual[:, label] == 1, weights
+    if kind == "softmax" and label is None:
+        return predicted.max(axis=1), predicted.argmax(axis=1) == actual, weights
+    label = 1 if label is None else label
+    return predicted[:, label], actual == label, weights
+
+
+def curve(events: Events, most: int) -> list[Point]:
+    """Exact points at the scores themselves: all of them, or `most` spread evenly along the curves."""
+    swept = sweep(*events)
+    measures = [
+        swept.thresholds,
+        swept.precision,
+        swept.recall,
+        swept.f1,
+        swept.false_positive_rate,
+        swept.flag_rate,
+    ]
+    chosen = np.arange(len(swept.thresholds))
+    if len(chosen) > most:
+        travelled = np.nan_to_num(swept.recall) + np.nan_to_num(swept.false_positive_rate) - swept.thresholds
+        chosen = np.unique(travelled.searchsorted(np.linspace(travelled[0], travelled[-1], most)))
+    chosen = chosen[swept.thresholds[chosen] <= 1][::-1]
+    rows = np.array([measure[chosen] for measure in measures]).T.tolist()
+    return [Point(threshold, *map(defined, rest)) for threshold, *rest in rows]
+
+
+def calibration(events: Events, bins: int) -> list[Bin]:
+    """Bins of equal width, but for the empty ones."""
+    probability, happened, weights = events
+    weights = np.ones(len(probability)) if weights is None else weights
+    places = np.minimum(probability * bins, bins - 1).astype(int)
+    rows, said, seen = (np.bincount(places, weights * x, bins).tolist() for x in (1, probability, happened))
+    return [
+        Bin(at / bins, (at + 1) / bins, rows[at], said[at] / rows[at], seen[at] / rows[at])
+        for at in range(bins)
+        if rows[at]
+    ]
+
+
+def residuals(scores: Labelled, most: int) -> list[Residual]:
+    rows = len(scores.actual)
+    chosen = np.sort(np.random.default_rng(0).choice(rows, min(rows, most), replace=False))
+    pairs = zip(scores.predicted[chosen].tolist(), scores.actual[chosen].tolist(), strict=True)
+    return [Residual(predicted, actual, actual - predicted) for predicted, actual in pairs]

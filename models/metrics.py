@@ -1,9 +1,22 @@
 """How good scores are, given the outcomes. Sample weights count as repeated rows; undefined is None."""
 
+import math
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import SupportsFloat, TypeAlias
 
+import numpy as np
+
+from models.arrays import Flags, Floats, Integers
+from models.decision import UNDECIDED, Decision
+from models.labelled import Labelled
 from models.model import Label
+from models.sweep import Counts, Sweep, sweep
+
+Count: TypeAlias = int | float
+"""Rows, or their weight."""
+
+_LEAST = float(np.finfo(float).eps)
+"""A probability counts as at least this, so that one sure mistake leaves the log loss finite."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +33,7 @@ class ClassReport:
     """One class against the rest, or one label."""
 
     label: Label
-    support: float
+    support: Count
     precision: float | None
     recall: float | None
     f1: float | None
@@ -45,9 +58,132 @@ class ClassMetrics:
     average_precision: float | None
     log_loss: float | None
     brier: float | None
-    confusion: list[list[float]] | list[list[list[float]]]
-    undecided: float
+    confusion: list[list[Count]] | list[list[list[Count]]]
+    undecided: Count
     per_class: list[ClassReport]
 
 
 Metrics: TypeAlias = RegressionMetrics | ClassMetrics
+
+
+def measure(scores: Labelled, decision: Decision | None) -> Metrics:
+    """Of at least one row that has weight. A regression has no decision."""
+    if decision is None:
+        return _regression(scores)
+    return _labels(scores, decision) if decision.kind == "multilabel" else _classes(scores, decision)
+
+
+def defined(value: SupportsFloat) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def roc_auc(swept: Sweep) -> float | None:
+    hits, pairs = swept.true_positives, swept.positives * swept.negatives
+    return float(swept.steps[0] @ (hits[1:] + hits[:-1])) / (2 * pairs) if pairs else None
+
+
+def average_precision(swept: Sweep) -> float | None:
+    return float(swept.steps[1] @ swept.precision[1:]) / swept.positives if swept.positives else None
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _regression(scores: Labelled) -> RegressionMetrics:
+    actual, weights = np.asarray(scores.actual, float), scores.weights
+    errors = scores.predicted - actual
+    mse, mae = _mean(errors**2, weights), _mean(np.abs(errors), weights)
+    variance = _mean((actual - _mean(actual, weights)) ** 2, weights)
+    r2 = defined(1 - mse / variance) if variance and np.ptp(actual) else None
+    return RegressionMetrics(len(actual), defined(mse), defined(math.sqrt(mse)), defined(mae), r2)
+
+
+def _classes(scores: Labelled, decision: Decision) -> ClassMetrics:
+    predicted, actual, weights = scores.predicted, np.asarray(scores.actual, np.intp), scores.weights
+    count = len(decision.classes)
+    table = _confusion(actual, decision.decide(predicted), count, weights)
+    if count == 2:
+        swept = sweep(predicted[:, 1], actual == 1, weights)
+        area = roc_auc(swept)
+        rankings = [(area, _average_precision_of_negatives(swept)), (area, average_precision(swept))]
+    else:
+        rankings = [_ranking(sweep(predicted[:, at], actual == at, weights)) for at in range(count)]
+    reports = [_report(label, table, at, *rankings[at]) for at, label in enumerate(decision.classes)]
+    given = predicted[np.arange(len(actual)), actual]
+    squares = (1 - given) ** 2 if count == 2 else np.vecdot(predicted, predicted) - 2 * given + 1
+    return ClassMetrics(
+        rows=len(actual),
+        accuracy=defined(table.trace() / table.sum()),
+        **_averages(reports[1:] if count == 2 else reports),
+        log_loss=_log_loss(given, weights),
+        brier=_mean(squares, weights),
+        confusion=table[:, :count].tolist(),
+        undecided=table[:, UNDECIDED].sum().item(),
+        per_class=reports,
+    )
+
+
+def _labels(scores: Labelled, decision: Decision) -> ClassMetrics:
+    """A row is accurate when all its labels are."""
+    predicted, actual, weights = scores.predicted, scores.actual.astype(bool), scores.weights
+    verdicts = decision.decide(predicted)
+    tables, reports = [], []
+    for at, label in enumerate(decision.classes):
+        table = _confusion(actual[:, at].astype(np.intp), verdicts[:, at], 2, weights)
+        tables.append(table[:, :2].tolist())
+        reports.append(_report(label, table, 1, *_ranking(sweep(predicted[:, at], actual[:, at], weights))))
+    given = np.where(actual, predicted, 1 - predicted)
+    return ClassMetrics(
+        rows=len(actual),
+        accuracy=_mean((verdicts == actual).all(axis=1).astype(float), weights),
+        **_averages(reports),
+        log_loss=_log_loss(given, weights),
+        brier=_mean((1 - given) ** 2, weights),
+        confusion=tables,
+        undecided=0,
+        per_class=reports,
+    )
+
+
+def _confusion(actual: Integers, verdicts: Flags | Integers, count: int, weights: Floats | None) -> Floats:
+    """[true, predicted], with a last column for the undecided."""
+    cells = actual * (count + 1) + np.where(verdicts == UNDECIDED, count, verdicts)
+    return np.bincount(cells, weights, count * (count + 1)).reshape(count, count + 1)  # type: ignore[return-value]
+
+
+def _report(label: Label, table: Floats, at: int, area: float | None, average: float | None) -> ClassReport:
+    hits, support = table[at, at], table[at].sum().item()
+    counts = Counts(hits, table[:, at].sum() - hits, support, table.sum() - support)
+    return ClassReport(
+        label, support, defined(counts.precision), defined(counts.recall), defined(counts.f1), area, average
+    )
+
+
+def _averages(reports: list[ClassReport]) -> dict[str, float | None]:
+    """A class that occurs and is never predicted has a precision of 0 here: to skip it would flatter."""
+    met = [report for report in reports if report.f1 is not None]
+    averages = {}
+    for name in ("precision", "recall", "f1", "roc_auc", "average_precision"):
+        values = [getattr(report, name) for report in met]
+        known = [value for value in values if value is not None]
+        ranks = name in ("roc_auc", "average_precision")
+        averages[name] = sum(known) / len(known if ranks else values) if known else None
+    return averages
+
+
+def _ranking(swept: Sweep) -> tuple[float | None, float | None]:
+    return roc_auc(swept), average_precision(swept)
+
+
+def _average_precision_of_negatives(swept: Sweep) -> float | None:
+    """The same sweep, read from the other end."""
+    right, wrong = swept.true_negatives[:-1], swept.false_negatives[:-1]
+    purity = right / np.maximum(right + wrong, np.finfo(float).tiny)
+    return float(swept.steps[0] @ purity) / swept.negatives if swept.negatives else None
+
+
+def _log_loss(given: Floats, weights: Floats | None) -> float:
+    """`given` is the probability that was given to what happened."""
+    return -_mean(np.log(np.maximum(given, _LEAST)), weights)
+
+
+def _mean(values: Floats, weights: Floats | None) -> float:
+    return float(values.mean() if weights is None else (weights @ values).mean() / weights.sum())

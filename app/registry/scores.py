@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from models.arrays import Floats, Integers
 from models.labelled import Labelled
 
 Part: TypeAlias = Literal["train", "cv", "test", "evaluation"]
@@ -23,3 +24,16 @@ def load(folder: Path, part: Part) -> Labelled | None:
         return None
     with np.load(path) as arrays:
         return Labelled(**arrays)
+
+
+def save_sample(folder: Path, cells: Floats, actual: Floats | Integers) -> None:
+    """A few training rows, for drawing."""
+    np.savez(folder / "sample.npz", cells=cells, actual=actual)
+
+
+def load_sample(folder: Path) -> tuple[Floats, Floats | Integers] | None:
+    path = folder / "sample.npz"
+    if not path.exists():
+        return None
+    with np.load(path) as arrays:
+        return arrays["cells"], arrays["actual"]

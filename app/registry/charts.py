@@ -1,0 +1,60 @@
+"""A model's charts, worked out on request from the scores stored beside it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from app.core.errors import invalid
+from app.registry import scores
+from app.registry.schemas import Boundary, Dot, Rows
+from models import curves
+from models.labelled import Labelled
+from models.model import Label, Model
+from models.targets import position
+
+_GRID = 60
+
+
+def stored_scores(folder: Path, on: Rows | None) -> tuple[Rows, Labelled]:
+    """By default the out-of-fold scores; failing those the test rows', or else the training rows'."""
+    choices: tuple[Rows, ...] = (on,) if on else ("cv", "test", "train")
+    for rows in choices:
+        if found := scores.load(folder, rows):
+            return rows, found
+    lacking = {"cv": "was trained without folds", "test": "was trained without test rows"}.get(on or "")
+    cause = lacking if lacking and folder.exists() else "was imported"
+    raise invalid("no_scores", f"This model {cause}, so it has no such scores. Evaluate it on a dataset.")
+
+
+def events(model: Model, found: Labelled, label: str | None) -> tuple[Label | None, curves.Events]:
+    if not model.classes:
+        raise invalid("not_a_classifier", "A regression has no probabilities to chart. See its residuals.")
+    at = None if label is None else position(label, model.classes, "label", "the model")
+    at = 1 if at is None and model.kind == "logistic" else at
+    return None if at is None else model.classes[at], curves.events(found, model.kind, at)
+
+
+def boundary(model: Model, folder: Path) -> Boundary:
+    sample = scores.load_sample(folder)
+    if sample is None:
+        raise invalid(
+            "no_boundary", "A boundary is drawn for a model trained here on exactly two number inputs."
+        )
+    cells, actual = sample
+    first, second = model.encoder.numbers.values()
+    x, y = (np.linspace(input.low or 0.0, input.high or 0.0, _GRID) for input in (first, second))
+    predicted = model.predict(model.scores(np.dstack(np.meshgrid(x, y)).reshape(-1, 2)))
+    outcomes = actual.tolist()
+    if model.kind == "multilabel":
+        outcomes = [[label for label, on in zip(model.classes, row, strict=True) if on] for row in outcomes]
+    elif model.classes:
+        outcomes = [model.classes[index] for index in outcomes]
+    return Boundary(
+        inputs=(first.name, second.name),
+        x=x.tolist(),
+        y=y.tolist(),
+        surfaces=predicted.T.reshape(-1, _GRID, _GRID).tolist(),
+        points=[
+            Dot(x=a, y=b, actual=outcome) for (a, b), outcome in zip(cells.tolist(), outcomes, strict=True)
+        ],
+    )

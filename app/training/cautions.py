@@ -1,0 +1,105 @@
+"""What the user should be told of a fit, in words that name columns."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from app.training.learning import Sample
+from app.training.table import Rows
+from models.dominance import dominant_input
+from models.encoder import Encoder
+from models.errors import Notice
+from models.fitting.result import Fit
+from models.fitting.specification import Specification
+from models.model import Model
+from models.targets import listing
+
+_FEW_ROWS = 10
+
+
+def cautions(
+    model: Model, spec: Specification, fitted: Fit, training: Rows, sample: Sample
+) -> Iterator[Notice]:
+    encoder, diagnosis = model.encoder, fitted.diagnosis
+    if diagnosis.separating:
+        words = (
+            "The classes can be told apart perfectly by {}, so weights grow without end and the fit did not "
+            "converge. Use a penalty, or leave that out."
+        )
+        yield _about(encoder, diagnosis.separating, "separation", words)
+    elif not fitted.converged:
+        remedy = "or use another `learning_rate`" if spec.solver == "gradient_descent" else "or penalise more"
+        message = (
+            f"The fit had not converged after {fitted.iterations:,} iterations. Raise `max_iter`, {remedy}."
+        )
+        yield Notice("not_converged", message)
+    if constant := [*diagnosis.constant, *_lone_levels(encoder)]:
+        yield _about(encoder, constant, "constant", "The same in every training row, and so of no use: {}.")
+    for group in diagnosis.collinear[:10]:
+        yield _collinear(encoder, group, spec)
+    if (at := dominant_input(model, sample.cells, sample.rows.actual)) is not None:
+        name = encoder.inputs[at].name
+        message = (
+            f"{name!r} decides nearly everything by itself. If it is a copy of the target, or is known only "
+            "after the outcome, put it in `exclude`."
+        )
+        yield Notice("dominant_input", message, (name,))
+    if model.classes:
+        yield from _rare_classes(model, training)
+    if model.class_weights:
+        message = (
+            "Class weights shift the probabilities: they suit the weighted mix of classes, "
+            "not the real one. A rule with costs allows for that."
+        )
+        yield Notice("reweighted_probabilities", message, _targets(model))
+
+
+def _collinear(encoder: Encoder, group: Sequence[int], spec: Specification) -> Notice:
+    if len({factor.input for at in group for factor in encoder.terms[at]}) == 1 and encoder.products:
+        words = (
+            "The powers {} are nearly collinear. Subtract a typical value from the column, so that it lies "
+            "around 0, or lower the `degree`."
+        )
+    elif spec.penalty == "none":
+        words = "{} are collinear, or nearly, so their own weights mean little. Leave one out, or penalise."
+    else:
+        words = (
+            "{} are collinear, or nearly, so the penalty decides how they share their weight. Leave one out."
+        )
+    return _about(encoder, group, "collinear", words)
+
+
+def _about(encoder: Encoder, terms: Sequence[int], code: str, words: str) -> Notice:
+    products = [encoder.terms[at] for at in terms]
+    names = dict.fromkeys(encoder.inputs[factor.input].name for term in products for factor in term)
+    return Notice(code, words.format(listing([encoder.spell(term) for term in products])), tuple(names))
+
+
+def _lone_levels(encoder: Encoder) -> Iterator[int]:
+    at = len(encoder.dense_terms)
+    for category in encoder.categories.values():
+        if len(category.levels) == 1:
+            yield at
+        at += len(category.levels)
+
+
+def _rare_classes(model: Model, training: Rows) -> Iterator[Notice]:
+    if model.kind == "multilabel":
+        counts, usual = training.actual.sum(axis=0), len(training)
+    else:
+        counts = np.bincount(np.asarray(training.actual, np.int16))
+        usual = counts.max()
+    rare = [
+        f"{label!r} ({count})"
+        for label, count in zip(model.classes, counts.tolist(), strict=True)
+        if count == 1 or count < min(_FEW_ROWS, usual / 4)
+    ]
+    if rare:
+        message = (
+            f"Classes with very few training rows: {', '.join(rare)}. Look for misspellings, or add rows."
+        )
+        yield Notice("rare_class", message, _targets(model))
+
+
+def _targets(model: Model) -> tuple[str, ...]:
+    return (model.target,) if isinstance(model.target, str) else model.target or ()

@@ -1,0 +1,60 @@
+"""A Dask cluster as the workers of a job. They read the data directory, which they must share."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from app.core.errors import Problem, unavailable
+from app.training.pieces import Workers
+
+
+@contextmanager
+def cluster(address: str, patience: float) -> Iterator[Workers]:
+    try:
+        distributed = import_module("distributed")
+    except ImportError:
+        raise _lost(
+            "LINSERVE_DASK_SCHEDULER is set, and Dask is not installed. Install linserve[dask]."
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=patience, set_as_default=False)
+    except OSError:
+        raise _lost(f"The Dask scheduler at {address} did not answer within {patience:g} seconds.") from None
+
+    def start(call: Callable[[], Any]) -> Callable[[], Any]:
+        if client.status != "running":
+            raise _lost("The connection to the Dask scheduler was lost.")
+        return partial(_result, client, client.submit(call, pure=False), patience)
+
+    with client:
+        yield Workers(start, 2 * max(sum(client.nthreads().values()), 4))
+
+
+def _result(client: Any, future: Any, patience: float) -> Any:
+    """Dask gives a dead worker's task to another. With none left it would wait for ever, so we do not."""
+    from distributed import KilledWorker
+
+    deadline = time.monotonic() + patience
+    while time.monotonic() < deadline:
+        try:
+            with suppress(TimeoutError):
+                return future.result(timeout=min(1.0, patience))
+            if client.status == "running" and client.nthreads():
+                deadline = time.monotonic() + patience
+        except KilledWorker:
+            raise _lost(
+                "Several Dask workers died on one block of rows. They may be short of memory."
+            ) from None
+        except FileNotFoundError:
+            raise _lost("A Dask worker cannot see the data directory. Mount it at the same path.") from None
+        except (CancelledError, OSError):
+            raise _lost("The connection to the Dask scheduler was lost.") from None
+    raise _lost(f"The Dask cluster has had no workers for {patience:g} seconds. Start some, and try again.")
+
+
+def _lost(detail: str) -> Problem:
+    return unavailable("cluster_unavailable", detail)

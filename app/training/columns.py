@@ -1,0 +1,67 @@
+"""A dataset's columns by name, with errors that guess what was meant."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from app.core.errors import invalid
+from app.datasets.schemas import ColumnProfile, Dataset
+from models.model import Label
+from models.targets import as_label, listing
+
+
+class Columns:
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self._by_name = {column.name: column for column in dataset.columns}
+
+    def find(self, name: str, field: str) -> ColumnProfile:
+        """`field` is the part of the request that names it."""
+        if name in self._by_name:
+            return self._by_name[name]
+        folded = {other.casefold(): other for other in self._by_name}
+        near = get_close_matches(name.casefold(), folded, n=1)
+        hint = f"Did you mean {folded[near[0]]!r}?" if near else f"It has {listing(list(self._by_name), 30)}."
+        raise invalid(
+            "unknown_column", f"The dataset {self.dataset.id} has no column {name!r} (`{field}`). {hint}"
+        )
+
+    def find_all(self, names: Iterable[str] | None, field: str) -> dict[str, ColumnProfile]:
+        return {name: self.find(name, field) for name in names or ()}
+
+    def number(self, name: str, field: str) -> ColumnProfile:
+        column = self.find(name, field)
+        refuse_stray(column)
+        if column.type not in ("number", "boolean"):
+            raise invalid("not_a_number", f"`{field}` needs numbers, and {describe(column)}.")
+        return column
+
+
+def refuse_stray(column: ColumnProfile, otherwise: str = "") -> None:
+    """Numbers with a slip among them must become neither a category nor a silent omission."""
+    if stray := column.stray:
+        others = f", and {stray.count - 1:,} more of its values are not numbers" if stray.count > 1 else ""
+        raise invalid(
+            "stray_value",
+            f"{column.name!r} is a column of numbers but for {stray.value!r} at {stray.place}{others}. "
+            f"Correct the file, or upload it with na={stray.value} to read that as missing{otherwise}.",
+        )
+
+
+def describe(column: ColumnProfile) -> str:
+    levels = [level.value for level in column.levels]
+    return f"{column.name!r} is a {column.type} column" + (f" with {listing(levels, 5)}" if levels else "")
+
+
+def known_labels(column: ColumnProfile) -> list[Label] | None:
+    """All of a column's values in sort order, where its profile tells them."""
+    if column.type == "boolean":
+        return [False, True] if column.distinct == 2 else None
+    if isinstance(column.min, float) and isinstance(column.max, float) and column.distinct <= 2:
+        return [label for label in map(as_label, sorted({column.min, column.max})) if label is not None]
+    if column.type == "category" and len(column.levels) == column.distinct:
+        return [*sorted(level.value for level in column.levels)]
+    return None
+
+
+def magnitude(column: ColumnProfile) -> float:
+    return max((abs(bound) for bound in (column.min, column.max) if isinstance(bound, float)), default=0.0)

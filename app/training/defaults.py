@@ -1,0 +1,88 @@
+"""Completing a request: from the model that it is `like`, then from the defaults of its kind."""
+
+from collections.abc import Collection
+from typing import Any
+
+from app.core.errors import invalid
+from app.training.schemas import TrainingRequest
+from models.inputs import Category
+from models.model import Model
+
+_NOT_INHERITED = ("dataset", "test_dataset", "like", "name", "exclude")
+_DEFAULTS = {"alpha": "auto", "penalty": "l2", "C": 1.0, "l1_ratio": 0.5, "link": "logit", "test_size": 0.2}
+_HARMLESS = {"test_size": 0, "link": "logit"}
+_USES = {
+    "alpha": "the kinds ridge, lasso and elasticnet; a classifier takes `C`",
+    "penalty": "classifiers; a regression's `kind` names its penalty",
+    "C": "classifiers with a penalty; ridge, lasso and elasticnet take `alpha`",
+    "l1_ratio": "an elastic net",
+    "link": "the kinds logistic and multilabel",
+    "positive_class": "the kind logistic",
+    "class_weight": "classifiers; `sample_weight` weighs rows",
+    "learning_rate": "the solver gradient_descent",
+    "test_size": "jobs without a `test_dataset`",
+}
+
+
+def complete(request: TrainingRequest, inherited: dict[str, Any]) -> TrainingRequest:
+    """Afterwards a field is null only if it has no default or no use."""
+    given = request.model_dump(exclude_unset=True)
+    fields = request.model_dump() | inherited | given
+    for name in ("target", "kind"):
+        if fields[name] is None:
+            raise invalid(
+                "invalid_request", f"`{name}` is required, unless `like` names a model that has one."
+            )
+    fields |= {name: default for name, default in _DEFAULTS.items() if fields[name] is None}
+    for name in _useless(fields):
+        if given.get(name) not in (None, _HARMLESS.get(name)):
+            raise invalid("inapplicable_field", f"`{name}` has no use in this job. It is for {_USES[name]}.")
+        fields[name] = None
+    return TrainingRequest(**fields)
+
+
+def inheritance(model: Model, earlier: dict[str, Any], request: TrainingRequest) -> dict[str, Any]:
+    """What `like` hands down from a model and the request that made it, if it was not imported."""
+    inputs = model.encoder.inputs
+    fields: dict[str, Any] = earlier | {
+        "kind": model.kind,
+        "target": list(model.target) if isinstance(model.target, tuple) else model.target,
+        "features": [input.name for input in inputs],
+        "categorical": [input.name for input in inputs if isinstance(input, Category)] or None,
+    }
+    if model.kind == "logistic":
+        fields |= {"positive_class": model.classes[1], "link": model.link}
+    if request.target not in (None, fields["target"]):
+        fields["positive_class"] = None
+    kept = set(request.features or fields["features"]) - set(request.exclude or ())
+    kept |= {model.target} if isinstance(model.target, str) else set()
+    return {name: _among(name, value, kept) for name, value in fields.items() if name not in _NOT_INHERITED}
+
+
+def _among(name: str, value: Any, kept: Collection[str]) -> Any:
+    """An inherited option, without what it says of columns that are inputs no longer."""
+    if value and name == "categorical":
+        return [column for column in value if column in kept]
+    if value and name == "interactions":
+        return [group for group in value if all(column in kept for column in group)]
+    if value and name in ("transforms", "reference"):
+        return {column: option for column, option in value.items() if column in kept}
+    return value
+
+
+def _useless(fields: dict[str, Any]) -> list[str]:
+    kind = fields["kind"]
+    classifies = kind in ("logistic", "softmax", "multilabel")
+    penalty = fields["penalty"] if classifies else kind
+    useful = {
+        "alpha": kind in ("ridge", "lasso", "elasticnet"),
+        "penalty": classifies,
+        "C": classifies and penalty != "none",
+        "l1_ratio": penalty == "elasticnet",
+        "link": kind in ("logistic", "multilabel"),
+        "positive_class": kind == "logistic",
+        "class_weight": classifies,
+        "learning_rate": fields["solver"] == "gradient_descent",
+        "test_size": fields["test_dataset"] is None,
+    }
+    return [name for name, used in useful.items() if not used]

@@ -1,0 +1,66 @@
+"""The evaluation job: a stored model's metrics on labelled rows, as a whole and by the levels of a column."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from app.core import files
+from app.datasets import parquet
+from app.datasets import store as datasets
+from app.jobs.task import Outcome, Task
+from app.registry import scores
+from app.training.columns import Columns
+from app.training.examination import Examination, make_examination
+from app.training.marking import mark_dataset
+from app.training.pieces import threads
+from app.training.schemas import EvaluationRequest
+from app.training.table import take
+from models.columns import Column
+from models.labelled import Labelled
+from models.metrics import measure
+from models.targets import coded
+
+
+def evaluate(task: Task) -> Outcome:
+    fields, settings = dict(task.request), task.settings
+    id = fields.pop("model")
+    request = EvaluationRequest(**fields)
+    with task.database.read() as connection:
+        exam = make_examination(connection, id, request)
+    with threads() as workers:
+        rows, found, notices = mark_dataset(
+            exam.model, exam.dataset, exam.targets, exam.weight, settings, workers, "row", task.progress
+        )
+    scores.save(task.scratch, "evaluation", found)
+    result = {
+        "model": id,
+        "metrics": asdict(measure(found, exam.decision)),
+        "warnings": list(map(asdict, notices)),
+    }
+    if request.by is not None:
+        column = parquet.read(datasets.table_path(settings.data_dir, exam.dataset.id), [request.by])[
+            request.by
+        ]
+        result["by"] = list(_by_level(exam, request.by, take(column, rows.at), found))
+    return Outcome(result, folder=files.folder(settings, "jobs", task.id))
+
+
+def _by_level(exam: Examination, name: str, column: Column, found: Labelled) -> Iterator[dict[str, Any]]:
+    """In sort order, with the missing level last."""
+    codes, values = coded(column)
+    members = np.split(
+        np.argsort(codes, kind="stable"), np.bincount(codes, minlength=len(values)).cumsum()[:-1]
+    )
+    levels: list[tuple[Any, Any]] = [
+        (value, at) for value, at in zip(values, members, strict=True) if len(at)
+    ]
+    dated = Columns(exam.dataset).find(name, "by").type == "datetime"
+    for level, at in sorted(levels, key=lambda pair: (pair[0] is None, pair[0])):
+        part = Labelled(
+            found.predicted[at], found.actual[at], None if found.weights is None else found.weights[at]
+        )
+        shown = datetime.fromtimestamp(level, UTC).isoformat() if dated and level is not None else level
+        yield {"level": shown, "metrics": asdict(measure(part, exam.decision))}

@@ -1,0 +1,75 @@
+"""An evaluation checked against its model and its dataset's profile, before any row is read."""
+
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from app.core.errors import invalid
+from app.datasets import store as datasets
+from app.datasets.schemas import Dataset
+from app.registry import store as registry
+from app.training.columns import Columns
+from app.training.plan import check_readable
+from app.training.schemas import EvaluationRequest
+from models.decision import Decision, default_decision
+from models.model import Model
+from models.targets import position
+
+_MOST_LEVELS = 1000
+
+
+@dataclass(frozen=True)
+class Examination:
+    model: Model
+    dataset: Dataset
+    targets: tuple[str, ...]
+    weight: str | None
+    """The column that weighed the training rows."""
+    decision: Decision | None
+
+
+def make_examination(connection: Connection, id: str, request: EvaluationRequest) -> Examination:
+    model = registry.load(connection, id)
+    columns = Columns(datasets.get(connection, request.dataset))
+    check_readable(columns, model.encoder.inputs, "dataset")
+    targets = _targets(model, request)
+    for name in targets:
+        (columns.find if model.classes else columns.number)(name, "target")
+    if request.by is not None and columns.find(request.by, "by").distinct > _MOST_LEVELS:
+        detail = (
+            f"{request.by!r} has more than {_MOST_LEVELS:,} values. For `by`, choose a column with fewer."
+        )
+        raise invalid("too_many_levels", detail)
+    weight = registry.request_of(connection, id).get("sample_weight")
+    return Examination(model, columns.dataset, targets, weight, _decision(model, request.threshold))
+
+
+def _targets(model: Model, request: EvaluationRequest) -> tuple[str, ...]:
+    if model.kind == "multilabel":
+        if request.target is not None:
+            raise invalid(
+                "inapplicable_field", "A multi-label model takes no `target`: each label is a column."
+            )
+        return tuple(map(str, model.classes))
+    target = model.target if request.target is None else request.target
+    if not isinstance(target, str):
+        raise invalid(
+            "invalid_request", "This model was imported without a target. Name the column as `target`."
+        )
+    return (target,)
+
+
+def _decision(model: Model, threshold: float | dict[str, float] | None) -> Decision | None:
+    if not model.classes:
+        if threshold is not None:
+            raise invalid("inapplicable_field", "A regression has no `threshold`.")
+        return None
+    decision = default_decision(model.kind, model.classes)
+    if not isinstance(threshold, dict):
+        return decision if threshold is None else replace(decision, threshold=threshold)
+    if not isinstance(decision.threshold, tuple):
+        raise invalid(
+            "invalid_request", "Only a multi-label model has a `threshold` for each label. Send a number."
+        )
+    given = {position(label, model.classes, "threshold", "the model"): t for label, t in threshold.items()}
+    return replace(decision, threshold=tuple(given.get(at, t) for at, t in enumerate(decision.threshold)))

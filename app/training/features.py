@@ -1,0 +1,117 @@
+"""Which columns become inputs, and of what type."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from app.core.errors import invalid
+from app.datasets.schemas import ColumnProfile
+from app.training.columns import Columns, describe, magnitude, refuse_stray
+from app.training.schemas import TrainingRequest
+from models.errors import Notice
+from models.inputs import Category, Input, Number, Transform
+from models.scoring import LARGEST
+from models.targets import listing
+
+_LEFT_OUT = {
+    "identifier_left_out": "Left out, as identifiers or free text: {}. `features` can bring a column back.",
+    "date_left_out": "Left out, as dates: {}. To use one, add a number made from it, such as an age in days.",
+    "empty_left_out": "Left out, as they hold no values: {}.",
+    "split_left_out": "Left out, as it divides the rows: {}. `features` can bring it back.",
+}
+
+
+def choose_inputs(
+    request: TrainingRequest, columns: Columns, targets: Sequence[str]
+) -> tuple[tuple[Input, ...], list[Notice]]:
+    """The inputs, with nothing learnt yet, and what the user should know of the columns left out."""
+    categorical = columns.find_all(request.categorical, "categorical")
+    options = {
+        "categorical": list(categorical),
+        "transforms": list(request.transforms or ()),
+        "interactions": [name for group in request.interactions or () for name in group],
+        "reference": [name for name in request.reference or () if name not in targets],
+    }
+    named = {name: field for field, names in options.items() for name in columns.find_all(names, field)}
+    chosen, notices = _choose(request, columns, targets, named)
+    if not chosen:
+        reasons = " ".join(notice.message for notice in notices)
+        raise invalid("no_features", f"No column is left to predict from. {reasons}".strip())
+    for name, field in named.items():
+        if name not in chosen and not (field == "categorical" and name in targets):
+            raise invalid("not_a_feature", f"`{field}` names {name!r}, which is not among the features.")
+    return tuple(_input(column, name in categorical, request) for name, column in chosen.items()), notices
+
+
+def _choose(
+    request: TrainingRequest, columns: Columns, targets: Sequence[str], named: Mapping[str, str]
+) -> tuple[dict[str, ColumnProfile], list[Notice]]:
+    excluded = columns.find_all(request.exclude, "exclude")
+    if request.features is not None:
+        listed = columns.find_all(request.features, "features")
+        if both := [name for name in targets if name in listed]:
+            raise invalid("target_as_feature", f"{both[0]!r} is the target. Take it out of `features`.")
+        return {name: column for name, column in listed.items() if name not in excluded}, []
+    taken = {*targets, *excluded, request.sample_weight}
+    chosen, left_out = {}, defaultdict(list)
+    for column in columns.dataset.columns:
+        if column.name in taken:
+            continue
+        if column.name not in named and (reason := _reason_to_leave_out(column, request)):
+            left_out[reason].append(column.name)
+        else:
+            chosen[column.name] = column
+    notices = [Notice(code, _LEFT_OUT[code].format(listing(c, 30)), tuple(c)) for code, c in left_out.items()]
+    return chosen, notices
+
+
+def _reason_to_leave_out(column: ColumnProfile, request: TrainingRequest) -> str | None:
+    if request.split and column.name in (request.split.group, request.split.time):
+        return "split_left_out"
+    if column.stray:
+        return None
+    if column.type == "datetime":
+        return "date_left_out"
+    if column.identifier or column.type == "text":
+        return "identifier_left_out"
+    return None if column.distinct else "empty_left_out"
+
+
+def _input(column: ColumnProfile, categorical: bool, request: TrainingRequest) -> Input:
+    name, transform = column.name, (request.transforms or {}).get(column.name)
+    if column.type == "datetime":
+        detail = f"{name!r} holds dates, which cannot be an input. Add a number made from it, or split by it."
+        raise invalid("date_as_feature", detail)
+    if not categorical:
+        refuse_stray(column, ", or name the column in `exclude`")
+    if transform and (categorical or column.type != "number"):
+        what = f"{name!r} is listed as `categorical`" if categorical else describe(column)
+        raise invalid("not_a_number", f"`transforms` needs numbers, and {what}.")
+    if categorical or column.type not in ("number", "boolean"):
+        return Category(name, (), (), spelling=column.spelling, numeric=column.type == "number")
+    if name in (request.reference or ()):
+        raise invalid(
+            "not_a_category", f"{describe(column)}. For a `reference`, list it in `categorical` too."
+        )
+    _check_range(column, transform, request)
+    return Number(
+        name,
+        "number" if column.type == "number" else "boolean",
+        spelling=column.spelling,
+        transform=transform,
+    )
+
+
+def _check_range(column: ColumnProfile, transform: Transform | None, request: TrainingRequest) -> None:
+    name, least = column.name, column.min if isinstance(column.min, float) else math.inf
+    if transform and not {"log": least > 0, "log1p": least > -1, "sqrt": least >= 0}[transform]:
+        remedy = "Use log1p, which takes 0." if least == 0 else "Shift the column, or drop the transform."
+        raise invalid(
+            "outside_domain", f"{name!r} goes down to {least:g}, where {transform} is undefined. {remedy}"
+        )
+    power = max([request.degree, *(len(group) for group in request.interactions or () if name in group)])
+    if transform not in ("log", "log1p") and magnitude(column) >= LARGEST ** (1 / power):
+        at = f" at degree {power}" if power > 1 else ""
+        raise invalid(
+            "too_large", f"{name!r} reaches {magnitude(column):g}, too large to fit{at}. Rescale it."
+        )

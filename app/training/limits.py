@@ -1,0 +1,51 @@
+"""Refusing a job that would outgrow the limits, before it allocates anything."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from app.core.errors import invalid
+from app.core.settings import GiB, Settings
+from app.training.schemas import TrainingRequest
+from models.fitting.memory import memory_needed
+from models.fitting.specification import Specification
+from models.inputs import Input
+from models.products import polynomial_terms
+
+_COEFFICIENT_BYTES = 2000
+"""What one coefficient costs as a document on its way to the database."""
+
+
+def check_size(
+    settings: Settings,
+    request: TrainingRequest,
+    spec: Specification,
+    inputs: Sequence[Input],
+    levels: Mapping[str, int],
+    rows: int,
+) -> int:
+    """Returns the number of dense terms. `levels` counts those of each category, as far as is known."""
+    numbers = sum(input.type == "number" for input in inputs)
+    powers = f"The {numbers:,} number columns" + (f" at degree {request.degree}" * (request.degree > 1))
+    dense = {powers: polynomial_terms(numbers, request.degree)}
+    dense["The boolean columns"] = len(inputs) - numbers - len(levels)
+    for group in request.interactions or ():
+        dense[f"The interaction {group}"] = math.prod(levels.get(name, 1) for name in set(group))
+    causes = dense | {f"The levels of {name!r}": count for name, count in levels.items()}
+    terms, culprit = sum(causes.values()), max(causes, key=causes.__getitem__)
+    blame = f"{culprit}: {causes[culprit]:,} terms."
+    remedy = "Use `exclude`, a lower `degree` or fewer `interactions`."
+    if terms > settings.max_terms:
+        raise invalid(
+            "too_many_terms",
+            f"{blame} That makes {terms:,} in all, and the limit is {settings.max_terms:,}. {remedy}",
+        )
+
+    outputs = spec.classes if spec.family in ("softmax", "multilabel") else 1
+    needed = memory_needed(replace(spec, levels=tuple(levels.values())), rows, sum(dense.values()))
+    needed += terms * outputs * _COEFFICIENT_BYTES + rows * 8 * (3 * outputs + 10)
+    if needed > settings.job_memory_bytes:
+        scale = f"{rows:,} rows" + (f" and {outputs} classes of {request.target!r}" if outputs > 1 else "")
+        needs = f"about {needed / GiB:,.1f} GiB, and a job may use {settings.job_memory_bytes / GiB:.1f}"
+        raise invalid("too_large", f"{blame} With {scale}, the fit needs {needs}. {remedy}")
+    return sum(dense.values())

@@ -1,0 +1,168 @@
+"""A request checked against its datasets' profiles, before any row is read.
+
+The route plans a job to refuse it at once; the job plans again, and goes on from there.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from app.core.errors import invalid
+from app.core.settings import Settings
+from app.datasets import store as datasets
+from app.datasets.schemas import ColumnProfile, Dataset
+from app.registry import store as registry
+from app.training import defaults
+from app.training.columns import Columns, describe, known_labels, refuse_stray
+from app.training.features import choose_inputs
+from app.training.limits import check_size
+from app.training.schemas import TrainingRequest
+from app.training.targets import check_targets, positive_class
+from models.errors import Notice
+from models.fitting.specification import Family, Specification, Strength
+from models.inputs import Category, Input
+from models.model import Kind
+from models.targets import position
+
+_PENALTIES: dict[Kind, Literal["none", "l2", "l1", "elasticnet"]] = {
+    "linear": "none",
+    "ridge": "l2",
+    "lasso": "l1",
+    "elasticnet": "elasticnet",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: TrainingRequest
+    """Complete: it gives the same plan again without `like`."""
+    kind: Kind
+    dataset: Dataset
+    test_dataset: Dataset | None
+    targets: tuple[str, ...]
+    inputs: tuple[Input, ...]
+    """Named and typed, with nothing learnt yet."""
+    spec: Specification
+    """Lacks what only the rows can tell: classes, levels and folds may change."""
+    dense_terms: int
+    notices: tuple[Notice, ...]
+
+
+def resolve(connection: Connection, request: TrainingRequest) -> TrainingRequest:
+    """The request with all that it inherits or takes by default."""
+    if request.like is None:
+        return defaults.complete(request, {})
+    model = registry.load(connection, request.like)
+    inherited = defaults.inheritance(model, registry.request_of(connection, request.like), request)
+    completed = defaults.complete(request, inherited)
+    columns = Columns(datasets.get(connection, request.dataset))
+    kept = set(completed.features or ()) - {*(completed.exclude or ()), *(completed.categorical or ())}
+    check_readable(columns, [input for input in model.encoder.inputs if input.name in kept], "like")
+    return completed
+
+
+def make_plan(connection: Connection, settings: Settings, request: TrainingRequest) -> Plan:
+    """Takes a resolved request."""
+    assert request.kind is not None
+    columns = Columns(datasets.get(connection, request.dataset))
+    targets = check_targets(request, columns, settings.max_classes)
+    names = tuple(target.name for target in targets)
+    if request.kind == "logistic":
+        request = request.model_copy(update={"positive_class": positive_class(request, targets[0])})
+    _check_weights(request, columns, targets)
+    _check_split(request, columns)
+    inputs, notices = choose_inputs(request, columns, names)
+    spec = _specification(request, targets)
+    if request.reference and spec.penalty != "none":
+        message = "`reference` had no effect, as a penalised fit keeps every level."
+        notices.append(Notice("reference_ignored", message, tuple(request.reference)))
+    _check_references(request, columns, names)
+
+    categories = columns.find_all((i.name for i in inputs if isinstance(i, Category)), "features")
+    levels = {name: column.distinct + bool(column.missing) for name, column in categories.items()}
+    dense_terms = check_size(settings, request, spec, inputs, levels, columns.dataset.rows)
+    test = None if request.test_dataset is None else datasets.get(connection, request.test_dataset)
+    if test:
+        Columns(test).find_all(names, "target")
+        check_readable(Columns(test), inputs, "features")
+    assert request.kind is not None
+    return Plan(
+        request, request.kind, columns.dataset, test, names, inputs, spec, dense_terms, tuple(notices)
+    )
+
+
+def check_readable(columns: Columns, inputs: Sequence[Input], field: str) -> None:
+    """Whether another dataset has these inputs, with numbers where they are numbers."""
+    for input in inputs:
+        column = columns.find(input.name, field)
+        if input.type == "number" and column.distinct:
+            columns.number(input.name, field)
+
+
+def _check_weights(request: TrainingRequest, columns: Columns, targets: Sequence[ColumnProfile]) -> None:
+    if request.sample_weight is not None:
+        column = columns.number(request.sample_weight, "sample_weight")
+        if column in targets:
+            raise invalid(
+                "invalid_weights", f"{column.name!r} cannot be both the target and `sample_weight`."
+            )
+    labels = [target.name for target in targets] if request.kind == "multilabel" else known_labels(targets[0])
+    if isinstance(request.class_weight, dict) and labels:
+        for label in request.class_weight:
+            position(label, labels, "class_weight", "target" if targets[1:] else targets[0].name)
+
+
+def _check_split(request: TrainingRequest, columns: Columns) -> None:
+    split = request.split
+    if split and split.group is not None and split.time is not None:
+        raise invalid("invalid_split", "`split` takes `group` or `time`, not both.")
+    if split and split.group is not None:
+        columns.find(split.group, "split.group")
+    if split and split.time is not None:
+        column = columns.find(split.time, "split.time")
+        refuse_stray(column)
+        if column.type not in ("datetime", "number"):
+            raise invalid("invalid_split", f"`split.time` needs dates or numbers, and {describe(column)}.")
+    if request.folds == 1:
+        raise invalid(
+            "invalid_split", "One fold leaves nothing to fit on. Set `folds` to 2 or more, or to 0."
+        )
+
+
+def _check_references(request: TrainingRequest, columns: Columns, targets: Sequence[str]) -> None:
+    for name, level in (request.reference or {}).items():
+        if name in targets and request.kind != "softmax":
+            raise invalid("not_a_category", f"`reference` may name the target {name!r} for softmax alone.")
+        if labels := known_labels(columns.find(name, "reference")):
+            position(level, labels, "reference", name)
+
+
+def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -> Specification:
+    asked = request.C if request.alpha is None else request.alpha
+    strength: Strength = tuple(dict.fromkeys(asked)) if isinstance(asked, list) else asked or 0.0
+    if isinstance(strength, tuple) and len(strength) == 1:
+        strength = strength[0]
+    if not isinstance(strength, float) and not request.folds:
+        field = "C" if request.alpha is None else "alpha"
+        detail = f"Choosing `{field}` takes cross-validation, and `folds` is 0. Give a number, or some folds."
+        raise invalid("needs_folds", detail)
+    family: Family = "squared" if request.penalty is None else "softmax"
+    classes = len(targets) if request.kind == "multilabel" else targets[0].distinct
+    if family != "squared":
+        family = "multilabel" if request.kind == "multilabel" else "binary" if classes == 2 else "softmax"
+    return Specification(
+        family=family,
+        classes=2 if family == "squared" else classes,
+        link=request.link or "logit",
+        penalty=(request.penalty or _PENALTIES[request.kind or "linear"]) if strength else "none",
+        strength=strength,
+        l1_ratio=request.l1_ratio or 0.0,
+        standardize=request.standardize,
+        fit_intercept=request.fit_intercept,
+        folds=request.folds,
+        solver=request.solver,
+        learning_rate=request.learning_rate,
+        max_iter=request.max_iter,
+    )

@@ -1,0 +1,81 @@
+"""Whether the target columns suit the kind of model, going by their profiles."""
+
+from app.core.errors import invalid
+from app.datasets.schemas import ColumnProfile
+from app.training.columns import Columns, describe, known_labels, magnitude, refuse_stray
+from app.training.schemas import TrainingRequest
+from models.model import Label
+from models.scoring import LARGEST
+from models.targets import affirmative, listing, position
+
+_FEW = 20
+"""More classes than this are suspect when they are fractions, or have hardly two rows each."""
+
+
+def check_targets(request: TrainingRequest, columns: Columns, max_classes: int) -> list[ColumnProfile]:
+    names = [request.target] if isinstance(request.target, str) else request.target
+    targets = list(columns.find_all(names, "target").values())
+    if len(targets) > 1 and request.kind != "multilabel":
+        raise invalid(
+            "invalid_target", f"A {request.kind} model has one `target`. Only multilabel takes several."
+        )
+    if len(targets) > max_classes:
+        raise invalid(
+            "too_many_classes", f"`target` has {len(targets)} labels, and the limit is {max_classes}."
+        )
+    for target in targets:
+        refuse_stray(target)
+        if not target.distinct:
+            raise invalid("no_rows", f"The target {target.name!r} holds no values.")
+        if target.type == "datetime":
+            raise invalid("invalid_target", f"The target {target.name!r} holds dates. Make a number of it.")
+        if request.kind in ("logistic", "softmax", "multilabel"):
+            _check_classes(request, target, columns.dataset.rows, max_classes)
+        else:
+            _check_amounts(target)
+    return targets
+
+
+def positive_class(request: TrainingRequest, target: ColumnProfile) -> Label:
+    labels = known_labels(target) or []
+    if request.positive_class is not None:
+        return labels[position(request.positive_class, labels, "positive_class", target.name)]
+    if (inferred := affirmative(labels)) is None:
+        detail = f"{target.name!r} holds {listing(labels)}. Say which is to be detected, as `positive_class`."
+        raise invalid("positive_class_required", detail)
+    return inferred
+
+
+def _check_amounts(target: ColumnProfile) -> None:
+    if target.type not in ("number", "boolean"):
+        kind = "logistic" if target.distinct == 2 else "softmax"
+        raise invalid("invalid_target", f"A regression predicts numbers, and {describe(target)}. Try {kind}.")
+    if magnitude(target) >= LARGEST:
+        raise invalid(
+            "too_large", f"{target.name!r} reaches {magnitude(target):g}, too large to fit. Rescale it."
+        )
+
+
+def _check_classes(request: TrainingRequest, target: ColumnProfile, rows: int, max_classes: int) -> None:
+    name, count, labels = target.name, target.distinct, known_labels(target)
+    holds = f"{name!r} holds " + (
+        listing(labels) if labels else f"{count:,}{'+' * (count > 1000)} different values"
+    )
+    if count == 1:
+        only = repr(labels[0]) if labels else "one value"
+        raise invalid("one_class", f"{name!r} holds only {only}, and a classifier needs rows of two classes.")
+    if request.kind == "multilabel" and affirmative(labels or []) is None:
+        raise invalid("invalid_target", f"{holds}, and a label must be 0/1, true/false or yes/no.")
+    measured = target.type == "number" and not target.whole
+    if count > max_classes or (count > _FEW and (measured or count > (rows - target.missing) / 2)):
+        remedy = (
+            "For an amount, use linear, ridge or lasso."
+            if target.type == "number"
+            else "Merge the rare ones."
+        )
+        limit = f"the limit is {max_classes}" if count > max_classes else "those do not look like classes"
+        raise invalid("too_many_classes", f"{holds}, and {limit}. {remedy}")
+    if request.kind == "logistic" and (count > 2 or labels is None):
+        raise invalid(
+            "invalid_target", f"{holds}, and logistic takes two classes. Use softmax, or correct them."
+        )

@@ -1,0 +1,50 @@
+"""Whether one input all but settles the outcome by itself, as a leaked copy of the target does."""
+
+import numpy as np
+
+from models.arrays import Floats, Integers
+from models.explanation import explain
+from models.metrics import roc_auc
+from models.model import Model
+from models.sweep import sweep
+
+_NEARLY_ALL = 0.995
+_FEWEST_ROWS = 8
+_MOST_ROWS = 1000
+_MOST_CELLS = 2_000_000
+
+
+def dominant_input(model: Model, cells: Floats, actual: Floats | Integers) -> int | None:
+    """Judged on the first of these rows, which should be in a random order. A lone input is no news."""
+    width = len(model.intercept) * (len(model.encoder.dense_terms) + len(model.encoder.inputs))
+    rows = min(len(cells), _MOST_ROWS, _MOST_CELLS // width)
+    if rows < _FEWEST_ROWS or len(model.encoder.inputs) < 2:
+        return None
+    (base, parts), actual = explain(model, cells[:rows]), actual[:rows]
+    spreads = parts.var(axis=0)
+    if model.kind == "multilabel":
+        suspects = [
+            (at, _area(parts[:, label, at], actual[:, label]))
+            for label, at in enumerate(spreads.argmax(axis=1))
+        ]
+    else:
+        at = spreads.sum(axis=0).argmax()
+        suspects = (
+            [(at, _merit(model, base + parts[:, :, at], actual))] if np.ptp(actual) and spreads.any() else []
+        )
+    return next((int(at) for at, merit in suspects if merit >= _NEARLY_ALL), None)
+
+
+def _merit(model: Model, scores: Floats, actual: Floats | Integers) -> float:
+    """R², the area under the ROC curve, or the worst class's recall."""
+    if not model.classes:
+        with np.errstate(all="ignore"):
+            return float(np.corrcoef(scores[:, 0], actual)[0, 1] ** 2)
+    if len(model.classes) == 2:
+        return _area(scores[:, 0], actual)
+    right = scores.argmax(axis=1) == actual
+    return float(min(right[actual == label].mean() for label in np.unique(actual)))
+
+
+def _area(scores: Floats, actual: Floats | Integers) -> float:
+    return roc_auc(sweep(scores - scores.min(), actual == 1)) or 0.0

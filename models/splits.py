@@ -1,0 +1,67 @@
+"""Which rows are kept for the test, and which fold holds out each of the others.
+
+A split gives each row a part: TEST, or its fold from 0. With fewer rows or groups than folds, there are
+fewer folds.
+"""
+
+import math
+
+import numpy as np
+
+from models.arrays import Floats, Integers
+
+TEST = -1
+
+
+def at_random(strata: Integers, test_size: float, folds: int, seed: int) -> Integers:
+    """Each stratum is spread evenly over the parts, and keeps at least one row for training."""
+    random = np.random.default_rng(seed)
+    sizes = np.bincount(strata)
+    dealt, hands = 0, []
+    for size, tested in zip(sizes, _test_counts(sizes, test_size), strict=True):
+        hand = np.full(size, TEST)
+        # The deal goes on where the last stratum left off, so that small ones do not all start in fold 0.
+        hand[tested:] = np.resize(np.roll(np.arange(max(folds, 1)), -dealt), size - tested)
+        dealt += size - tested
+        random.shuffle(hand)
+        hands.append(hand)
+    parts = np.empty(len(strata), np.int8)
+    parts[np.argsort(strata.astype(np.uint16), kind="stable")] = np.concatenate(hands)
+    return parts
+
+
+def by_group(groups: Integers, strata: Integers, test_size: float, folds: int, seed: int) -> Integers:
+    """Splits whole groups at random. A group counts towards the rarest stratum that it has a row of."""
+    distinct, groups = np.unique(groups, return_inverse=True)
+    rarity = np.argsort(np.argsort(-np.bincount(strata), kind="stable"))
+    rarest = np.zeros(len(distinct), rarity.dtype)
+    np.maximum.at(rarest, groups, rarity[strata])
+    return at_random(rarest, test_size, folds, seed)[groups]
+
+
+def by_time(times: Floats, test_size: float, folds: int) -> Integers:
+    """The latest rows are the test, and the folds are spans of time. Rows of one moment stay together."""
+    _, moments, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    before = np.cumsum(sizes) - sizes
+    boundaries = np.append(before[1:], len(times))
+    wanted = len(times) - _test_rows(len(times), test_size)
+    candidates = boundaries[:-1] if test_size and len(sizes) > 1 else boundaries[-1:]
+    trained = int(np.abs(candidates - wanted).argmin()) + 1
+    spans = before[:trained] * max(folds, 1) // boundaries[trained - 1]
+    parts = np.full(len(sizes), TEST, np.int8)
+    parts[:trained] = np.unique(spans, return_inverse=True)[1]
+    return parts[moments]
+
+
+def _test_rows(rows: int, test_size: float) -> int:
+    return math.ceil(round(rows * test_size, 6))
+
+
+def _test_counts(sizes: Integers, test_size: float) -> Integers:
+    """Shares the test rows among the strata by largest remainder."""
+    exact, spare = sizes * test_size, np.maximum(sizes - 1, 0)
+    counts: Integers = np.minimum(exact.astype(int), spare)
+    able = np.flatnonzero(counts < spare)
+    neediest = able[np.argsort((counts - exact)[able], kind="stable")]
+    counts[neediest[: _test_rows(sizes.sum(), test_size) - counts.sum()]] += 1
+    return counts

@@ -1,0 +1,84 @@
+"""Labels: which a column holds, and which class a value names."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Floats
+from models.columns import Coded, Column
+from models.errors import Refusal
+from models.inputs import Category
+from models.model import Label
+from models.reading import Reader
+from models.values import Spelling, read_boolean, read_level
+
+
+def coded(column: Column) -> Coded:
+    """Any column as codes. Whole numbers become integers, so that labels keep their JSON type."""
+    if isinstance(column, Coded):
+        return column
+    values = np.unique(column)
+    return Coded(np.searchsorted(values, column), _values(values))
+
+
+def _values(numbers: Floats) -> list[int | float | None]:
+    return [as_label(number) for number in numbers.tolist()]
+
+
+def as_label(number: float) -> int | float | None:
+    if math.isnan(number):
+        return None
+    return int(number) if number.is_integer() and abs(number) < 2**63 else number
+
+
+def distinct(column: Column) -> list[Any]:
+    """The values that are not missing, in sort order."""
+    values: Sequence[Any] = column.values if isinstance(column, Coded) else _values(np.unique(column))
+    return sorted(value for value in values if value is not None)
+
+
+def ranked(column: Column) -> Floats:
+    """Numbers that sort as the values do, with NaN for a missing one."""
+    if not isinstance(column, Coded):
+        return column
+    places = {value: place for place, value in enumerate(distinct(column))}
+    return np.array([places.get(value, np.nan) for value in column.values], float)[column.codes]
+
+
+def class_indices(column: Column, classes: Sequence[Label | None]) -> Floats:
+    """NaN for a missing value, and `len(classes)` for one that is no class. It is read as a category is."""
+    levels = tuple(read_level(label, Spelling()) for label in classes)
+    numeric = all(type(label) in (int, float) for label in classes)
+    reader = Reader([Category("", levels, (), numeric=numeric)])
+    codes, values = coded(column)
+    if numeric:
+        values = [int(value) if isinstance(value, bool) else value for value in values]
+    return np.minimum(reader.columns({"": Coded(codes, values)}).cells[:, 0], len(classes))
+
+
+def position(value: object, classes: Sequence[Label | None], field: str, column: str) -> int:
+    """Which class or level a request's `field` means."""
+    index = class_indices(Coded(np.zeros(1, int), [value]), classes)[0]
+    if not index < len(classes):
+        message = f"`{field}` names {value!r}, which {column!r} does not hold. It has {listing(classes)}."
+        raise Refusal("unknown_label", message)
+    return int(index)
+
+
+def affirmative(labels: Sequence[Label]) -> Label | None:
+    """Of 0 and 1, false and true or no and yes, the second."""
+    with suppress(ValueError):
+        meanings = {read_boolean(label, Spelling()): label for label in labels}
+        if len(labels) == 2 and meanings.keys() == {0.0, 1.0}:
+            return meanings[1.0]
+    return None
+
+
+def listing(values: Sequence[object], most: int = 10) -> str:
+    shown = [repr(value) for value in values[:most]]
+    if len(values) > most:
+        shown.append(f"{len(values) - most:,} more")
+    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if shown[1:] else "".join(shown)
