@@ -31,7 +31,7 @@ def blocks(path: Path, names: Sequence[str], rows: int) -> Iterator[dict[str, Co
 
 def _column(series: pl.Series) -> Column:
     if series.dtype == pl.Datetime:
-        return series.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
+        return (series.dt.epoch("us") / 1e6).to_numpy()
     if series.dtype == pl.Float64:
         return series.to_numpy()
     if series.dtype == pl.Boolean:

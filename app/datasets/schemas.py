@@ -1,12 +1,14 @@
 """What the service says about an uploaded table, and the options that steer its reading."""
 
 from datetime import datetime
+from itertools import chain
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
+from app.core.schemas import Moment, Words
 from models.errors import Notice
-from models.values import Spelling
+from models.values import Spelling, parse_amount, tidy
 
 ColumnType: TypeAlias = Literal["number", "boolean", "category", "datetime", "text"]
 Format: TypeAlias = Literal["csv", "json", "jsonl", "parquet", "xlsx"]
@@ -17,23 +19,38 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    name: str | None = Field(None, max_length=200, description="What to call the dataset.")
+    name: Words | None = Field(None, description="What to call the dataset.")
     encoding: str | None = Field(None, description="Such as `utf-8`, `cp1252` or `cp949`.")
     delimiter: str | None = Field(None, description="One character, or `tab`, `space` or `semicolon`.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     header: bool | None = Field(None, description="Whether the table's first row holds its names.")
     names: list[str] = Field([], description="Column names, repeated or separated by commas.")
     sheet: str | None = Field(None, description="A workbook's sheet, by name or by number from 1.")
-    na: list[str] = Field([], description="Text that marks a missing value. May be repeated.")
+    na: list[str] = Field([], description="What marks a missing value, repeated or separated by commas.")
     dates: Literal["dmy", "mdy"] | None = Field(None, description="The order in a date like 01/02/2024.")
-    skip: int | None = Field(None, ge=0, description="How many lines stand above the table.")
+    skip: int | None = Field(None, ge=0, le=1_000_000, description="How many lines stand above the table.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError("there is no such encoding; try utf-8, utf-16, cp1252 or cp949") from None
+        return encoding
+
+    @field_validator("na")
+    @classmethod
+    def _split(cls, markers: list[str]) -> list[str]:
+        parts = ([marker] if parse_amount(marker, ",") else marker.split(",") for marker in markers)
+        return [tidy(part) for part in chain.from_iterable(parts)]
 
 
 class ReadAs(BaseModel):
     """How the file was read."""
 
     format: Format
-    compression: Literal["gzip"] | None = None
+    compression: Literal["gzip", "zip"] | None = None
     encoding: str | None = None
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -73,7 +90,7 @@ class ColumnProfile(BaseModel):
 class Dataset(BaseModel):
     id: str = Field(examples=["ds_4k2mf81qzc7w"])
     name: str | None = None
-    created_at: datetime
+    created_at: Moment
     rows: int
     bytes: int = Field(description="The size of the upload.")
     read_as: ReadAs

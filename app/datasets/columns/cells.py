@@ -1,0 +1,41 @@
+"""One column of one batch."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from models.values import Mark
+
+
+@dataclass(frozen=True)
+class Cells:
+    series: pl.Series
+
+    @cached_property
+    def all_finite(self) -> bool:
+        """Of floats. A sum is the quickest way to meet a NaN or an infinity."""
+        return math.isfinite(self.series.sum()) or self.series.is_finite().all()
+
+    @cached_property
+    def tally(self) -> tuple[pl.Series, pl.Series]:
+        """The distinct values and their counts. Text repeats, so most work is done on these."""
+        counts = self.series.drop_nulls().alias("value").value_counts()
+        return counts["value"], counts["count"]
+
+
+def plain_numbers(text: pl.Series, decimal: Mark) -> pl.Series:
+    """Those that Polars can read, with null for the rest, which are for `models.values` to judge."""
+    if decimal == ",":
+        text = text.set(text.str.contains(".", literal=True).fill_null(False), None)
+        text = text.str.replace(",", ".", literal=True)
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count():
+        numbers = text.str.strip_chars().cast(pl.Float64, strict=False)
+    return finite(numbers)
+
+
+def finite(numbers: pl.Series) -> pl.Series:
+    usable = numbers.is_finite()
+    return numbers if usable.all() else numbers.set(~usable.fill_null(True), None)

@@ -1,0 +1,189 @@
+"""What a column's cells could be, counted over every row."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import NamedTuple
+
+import polars as pl
+
+from app.datasets.columns.cells import Cells, plain_numbers
+from app.datasets.columns.dates import looks_like_dates, order_matters, read_dates
+from models.values import MARKS, Mark, Spelling, is_missing, parse_amount, read_level
+
+MAX_LEVELS = 50_000
+"""More distinct values than this are text."""
+
+# Each cell that is not missing is of one of these kinds.
+NUMBERS = (
+    "whole",  # 12, which needs no decimal mark
+    ".",  # 2.5 or 1,234.5
+    ",",  # 2,5 or 1.234,5
+    "1.234",  # These two are numbers under either mark, but not the same one.
+    "1,234",
+)
+DATES = ("date", "dmy", "mdy", "either order")  # 2024-01-02, 31/01/2024, 01/31/2024, 01/02/2024
+CODES = ("padded", "long")  # 007, and a whole number that a float would round
+WORD = "word"
+
+_PADDED = re.compile(r"0\d+")
+_SURELY_WORDS = 1_000
+
+
+class Example(NamedTuple):
+    place: int
+    text: str
+
+
+@dataclass
+class _Pool:
+    """Text that has yet to be given a kind, with how often each occurs if that is not once."""
+
+    text: pl.Series
+    counts: pl.Series | None = None
+    taken: dict[str, list[pl.Series]] = field(default_factory=lambda: defaultdict(list))
+    totals: Counter[str] = field(default_factory=Counter)
+
+    def take(self, kind: str, chosen: pl.Series) -> None:
+        if chosen.any():
+            self.taken[kind].append(self.text.filter(chosen))
+            self.totals[kind] += int((chosen if self.counts is None else self.counts.filter(chosen)).sum())
+            self.text = self.text.filter(~chosen)
+            self.counts = None if self.counts is None else self.counts.filter(~chosen)
+
+
+@dataclass
+class Evidence:
+    spelling: Spelling
+    counts: Counter[str] = field(default_factory=Counter)
+    """Cells of each kind, and cells with each unit."""
+    firsts: dict[str, Example] = field(default_factory=dict)
+    units: set[str] = field(default_factory=set)
+    words: Counter[str] = field(default_factory=Counter)
+    markers: Counter[str] = field(default_factory=Counter)
+    """Such as NA: missing among numbers, and a level among words."""
+    largest_bare: float = 0
+    """The size of the largest number without a unit."""
+    had_floats: bool = False
+
+    def total(self, kinds: Sequence[str]) -> int:
+        return sum(self.counts[kind] for kind in kinds)
+
+    def add(self, cells: Cells, places: Sequence[int]) -> None:
+        """Polars takes the cells that are plainly numbers or dates, and `models.values` judges the rest."""
+        if cells.series.dtype == pl.Float64:
+            self.had_floats = True
+            if cells.all_finite:
+                self.counts["."] += cells.series.count()
+                return
+            cells = Cells(cells.series.cast(pl.String))
+        # Numbers seldom repeat, and cost less to parse than to tally.
+        is_numeric = not self.words and any(cell and _is_number(cell) for cell in cells.series.head(3))
+        pool = _Pool(cells.series.drop_nulls()) if is_numeric else _Pool(*cells.tally)
+        if self.spelling.na:
+            pool.take("missing", pool.text.str.strip_chars().is_in(self.spelling.na))
+        if is_numeric or pool.text.len() > 100 or pool.text.str.contains(r"\d").any():
+            self._take_plain(pool)
+        if pool.text.len():
+            self._take_rest(pool)
+        del pool.totals["missing"]
+        self.counts.update(pool.totals)
+        for kind in pool.totals.keys() - self.firsts.keys() - {"whole"}:
+            row = cells.series.is_in(pl.concat(pool.taken[kind]).implode()).arg_max() or 0
+            self.firsts[kind] = Example(places[row], cells.series[row].strip())
+
+    def _take_plain(self, pool: _Pool) -> None:
+        text = pool.text.str.strip_chars()
+        size = text.cast(pl.Int64, strict=False).cast(pl.Float64).abs()
+        whole = ((size < 2**53) & ((size == 0) & (text == "0") | ~text.str.starts_with("0"))).fill_null(False)
+        self._note_sizes(size.filter(whole))
+        pool.take("whole", whole)
+        for mark in MARKS:
+            if pool.text.len():
+                self._take_fractions(pool, mark)
+        if pool.text.len() and len(self.words) < _SURELY_WORDS and looks_like_dates(pool.text):
+            _take_dates(pool)
+
+    def _take_fractions(self, pool: _Pool, mark: Mark) -> None:
+        marked = pool.text.str.contains(mark, literal=True)
+        if not marked.any():
+            return
+        numbers = plain_numbers(pool.text, mark)
+        self._note_sizes(numbers.abs())
+        plain = marked & numbers.is_not_null()
+        if not self.counts[mark]:
+            grouped = plain & pool.text.str.contains(rf"^\s*[-+]?[1-9]\d?\d?[{mark}]\d{{3}}\s*$")
+            pool.take(f"1{mark}234", grouped)
+            plain = plain.filter(~grouped)
+        pool.take(mark, plain)
+
+    def _take_rest(self, pool: _Pool) -> None:
+        if len(self.words) > MAX_LEVELS:
+            kind = max((WORD, *CODES), key=lambda kind: self.counts[kind])
+            return pool.take(kind, pool.text.is_not_null())
+        text, counts = Cells(pool.text).tally if pool.counts is None else (pool.text, pool.counts)
+        # Past this, parsing each word would take long and could not make it a column of numbers.
+        hopeless = self.total(NUMBERS) + pool.totals["whole"] + pool.totals["."] + pool.totals[","] == 0
+        sorted_cells = defaultdict(list)
+        for cell, count in zip(text.to_list(), counts.to_list(), strict=True):
+            level = read_level(cell, self.spelling)
+            if level is None:
+                continue
+            if is_missing(level, self.spelling):
+                self.markers[level] += count
+                continue
+            is_word = hopeless and len(self.words) >= _SURELY_WORDS and not level.isdecimal()
+            for kind in [WORD] if is_word else self._kinds(level):
+                pool.totals[kind] += count
+                sorted_cells[kind].append(cell)
+                if kind == WORD or kind in CODES:
+                    self.words[level] += count
+        for kind, cells in sorted_cells.items():
+            pool.taken[kind].append(pl.Series(cells))
+        return None
+
+    def _kinds(self, text: str) -> list[str]:
+        """A cell's kind, and its unit if it has one."""
+        if _PADDED.fullmatch(text):
+            return ["padded"]
+        point, comma = parse_amount(text, "."), parse_amount(text, ",")
+        amount = point or comma
+        if amount is None:
+            return [WORD]
+        if text.lstrip("+-").isdecimal() and Decimal(text) != amount.number:
+            return ["long"]
+        if point and comma:
+            kind = "whole" if point == comma else "1,234" if "," in text else "1.234"
+        else:
+            kind = "." if point else ","
+        if not amount.unit:
+            self.largest_bare = max(self.largest_bare, abs(amount.number))
+            return [kind]
+        self.units.add(amount.unit)
+        return [kind, amount.unit]
+
+    def _note_sizes(self, sizes: pl.Series) -> None:
+        largest = sizes.max()
+        if isinstance(largest, float):
+            self.largest_bare = max(self.largest_bare, largest)
+
+
+def _is_number(text: str) -> bool:
+    return any(parse_amount(text.strip(), mark) for mark in MARKS)
+
+
+def _take_dates(pool: _Pool) -> None:
+    dmy = read_dates(pool.text, "dmy")
+    mdy = read_dates(pool.text, "mdy") if order_matters(pool.text) else dmy
+    kinds = pl.DataFrame([dmy.alias("dmy"), mdy.alias("mdy")]).select(
+        (pl.col("dmy") == pl.col("mdy")).alias("date"),
+        pl.col("dmy").is_not_null() & pl.col("mdy").is_null(),
+        pl.col("mdy").is_not_null() & pl.col("dmy").is_null(),
+        (pl.col("dmy") != pl.col("mdy")).alias("either order"),
+    )
+    for kind in DATES:
+        chosen = kinds[kind].fill_null(False)
+        pool.take(kind, chosen)
+        kinds = kinds.filter(~chosen)

@@ -1,0 +1,142 @@
+"""A summary of each stored column, which also tells features from identifiers and free text."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from app.datasets.columns.cells import Cells
+from app.datasets.columns.evidence import MAX_LEVELS, NUMBERS, Evidence
+from app.datasets.columns.verdict import Verdict
+from app.datasets.formats.source import quoted
+from app.datasets.schemas import ColumnProfile, Level
+from models.errors import Notice
+
+_COUNTED = 1_000
+_FEW = 20
+_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_])|[a-z](?:Id|ID)$")
+_ROW_NAME = re.compile(
+    r"(?:(?:row|record|serial|sl|sr|s|case|obs)[\W_]*)?(?:no|nr|num|number|#)\.?|index|idx|row|obs|instant|key"
+    r"|row[\W_]?names?|unnamed: \d+|__index_level_\d__|\w+id",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Summary:
+    filled: int = 0
+    values: Counter[Any] = field(default_factory=Counter)
+    """Up to a limit. Only levels are counted; other values are merely listed."""
+    low: Any = None
+    high: Any = None
+    mean: float = 0
+    whole: bool = True
+    rising: bool = True
+
+    def add(self, cells: Cells) -> None:
+        series = cells.series.drop_nulls()
+        if not series.len():
+            return
+        self.filled += series.len()
+        if series.dtype == pl.String:
+            if len(self.values) <= MAX_LEVELS:
+                values, counts = cells.tally
+                self.values.update(dict(zip(values.to_list(), counts.to_list(), strict=True)))
+            return
+        for part in series.head(2 * _COUNTED), series.slice(2 * _COUNTED):
+            if len(self.values) <= _COUNTED and part.len():
+                self.values.update(part.unique().head(_COUNTED + 1).to_list())
+        if series.dtype == pl.Float64:
+            self._add_numbers(series)
+        else:
+            self._widen(series.min(), series.max())
+
+    def _add_numbers(self, series: pl.Series) -> None:
+        numbers = series.to_numpy()
+        self.whole = self.whole and bool((numbers == np.rint(numbers)).all())
+        follows = self.high is None or numbers[0] > self.high
+        self.rising = self.rising and follows and bool((numbers[1:] > numbers[:-1]).all())
+        self._widen(float(numbers.min()), float(numbers.max()))
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.mean += (float(numbers.mean()) - self.mean) * (len(numbers) / self.filled)
+
+    def _widen(self, low: Any, high: Any) -> None:
+        self.low, self.high = (low, high) if self.low is None else (min(self.low, low), max(self.high, high))
+
+
+def profile(
+    name: str, unnamed: bool, rows: int, summary: Summary, verdict: Verdict, evidence: Evidence
+) -> tuple[ColumnProfile, Notice | None]:
+    """`unnamed` is for a column that the header passes over."""
+    reading = verdict.reading
+    column = ColumnProfile(
+        name=name,
+        type="category" if reading.type == "level" else reading.type,
+        missing=rows - summary.filled,
+        distinct=len(summary.values),
+        spelling=reading.spelling,
+    )
+    if reading.type in ("number", "datetime"):
+        column.min, column.max = summary.low, summary.high
+    if reading.type == "number" and summary.filled:
+        column.mean = summary.mean if math.isfinite(summary.mean) else None
+        column.whole = summary.whole
+        column.identifier = summary.whole and _numbers_name_rows(name, unnamed, summary)
+    notice = _describe_levels(column, summary, verdict, evidence) if reading.type == "level" else None
+    return column, notice or verdict.notice
+
+
+def _numbers_name_rows(name: str, unnamed: bool, summary: Summary) -> bool:
+    """Going by the name too, since 1, 2, 3 may as well be a dose or a day."""
+    distinct = len(summary.values)
+    unique = summary.filled > 1 and distinct >= min(summary.filled, _COUNTED)
+    if _ID_NAME.search(name):
+        return unique or distinct > _FEW
+    if _ROW_NAME.fullmatch(name):
+        return (
+            unique
+            and (summary.rising or distinct > _FEW)
+            and (distinct <= _COUNTED or summary.high - summary.low + 1 >= summary.filled)
+        )
+    return unnamed and unique
+
+
+def _describe_levels(
+    column: ColumnProfile, summary: Summary, verdict: Verdict, evidence: Evidence
+) -> Notice | None:
+    distinct, stray = column.distinct, verdict.stray
+    scattered = distinct > MAX_LEVELS or (distinct > _FEW and distinct > summary.filled / 2)
+    spaced = sum(value.count(" ") > 0 for value in summary.values) > distinct / 2
+    column.identifier = (
+        scattered and not spaced and distinct > 0.9 * min(summary.filled, MAX_LEVELS)
+    ) or bool(_ID_NAME.search(column.name) and (distinct > _FEW or distinct == summary.filled > 1))
+    notice = None
+    if stray and not _ID_NAME.search(column.name):
+        numbers = distinct - len(evidence.words) - len(evidence.markers)
+        share = evidence.total(NUMBERS) / summary.filled
+        found = f"Column {quoted(column.name)} has {quoted(stray.value)} at {stray.place} among its numbers"
+        if (
+            0 < numbers <= 10
+            and evidence.words
+            and min(evidence.words.values()) >= max(3, summary.filled / 50)
+        ):
+            # A scale such as 0, 1, 2, 3+.
+            message = f"{found}, so it is a category. If that marks a missing value, set `na=` to it."
+            notice = Notice("mixed_category", message, (column.name,))
+        elif share >= 0.9 or (len(evidence.words) <= 5 and (share >= 0.5 or numbers > _FEW)):
+            column.stray, column.identifier = stray, False
+            message = (
+                f"{found} ({stray.count:,} such in all), so it was stored as text and cannot be trained on. "
+                "Correct the file, or if that marks a missing value, upload again with `na=` set to it."
+            )
+            notice = Notice("nearly_numeric", message, (column.name,))
+    if column.stray or scattered or verdict.is_text:
+        column.type = "text"
+    else:
+        ranked = sorted(summary.values.items(), key=lambda level: (-level[1], level[0]))
+        column.levels = [Level(value=value, count=count) for value, count in ranked[:_FEW]]
+    return notice

@@ -1,0 +1,251 @@
+"""Delimited text. Polars reads each block that is regular, and the csv module the others."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import TextIO
+
+import polars as pl
+
+from app.datasets.formats.layout import HEAD_ROWS, Layout, Row, find_layout, is_value, table_rows
+from app.datasets.formats.source import Batch, Limits, Source, quoted, text_columns
+from app.datasets.formats.text import Text
+from app.datasets.schemas import ReadAs, ReadOptions
+from models.errors import Notice, Refusal
+from models.values import parse_amount
+
+BLOCK_CHARACTERS = 2**23
+
+_DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+_FRACTION = re.compile(r" *-?\d+\.\d+(?:[eE][-+]?\d+)?")
+
+
+def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
+    csv.field_size_limit(limits.max_cell_length)
+    skip = options.skip or 0
+    with text.open() as file:
+        lines = _head(islice(file, skip, None))
+    delimiter = _given_delimiter(options.delimiter) if options.delimiter else _find_delimiter(lines)
+    with text.open() as file:
+        records = _records(islice(file, skip, None), delimiter, skip + 1, limits)
+        numbers, head = [], []
+        for number, row in islice(records, len(lines)):
+            limits.check_columns(len(row))
+            numbers.append(number)
+            head.append(row)
+    layout = _with_row_labels(find_layout(head, options), head, numbers, delimiter)
+    body = head[layout.body :]
+    reader = _Reader(text, delimiter, layout, limits, dict(layout.notices))
+    fractions = set() if options.decimal == "," else _fraction_columns(body)
+
+    def batches(as_text: bool) -> Iterator[Batch]:
+        blocks = reader.blocks(numbers[layout.body], set() if as_text else fractions) if body else iter(())
+        return table_rows(blocks, layout, reader.notices)
+
+    read_as = ReadAs(format="csv", delimiter=delimiter, header=layout.header, skip=numbers[layout.start] - 1)
+    return Source(read_as, batches, reader.notices)
+
+
+def _head(lines: Iterable[str]) -> list[str]:
+    """The first lines: fewer of them where they are long."""
+    head, size, filled = [], 0, 0
+    for line in lines:
+        head.append(line)
+        size, filled = size + len(line), filled + (not line.isspace())
+        if filled >= HEAD_ROWS or (filled >= 12 and size > 2**17):
+            break
+    return head
+
+
+def _given_delimiter(option: str) -> str:
+    delimiter = {**_DELIMITERS, "\\t": "\t"}.get(option.lower(), option)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
+        names = ", ".join(_DELIMITERS)
+        raise Refusal(
+            "bad_delimiter", f"`delimiter` is {quoted(option)}. Give one character, or one of {names}."
+        )
+    return delimiter
+
+
+def _find_delimiter(lines: Sequence[str]) -> str:
+    """The one that gives most rows one width. Commas and spaces, which occur inside cells, lose ties."""
+
+    def regularity(delimiter: str) -> int:
+        try:
+            rows = [row for row in _split(lines, delimiter) if row]
+        except csv.Error:
+            return 0
+        width, count = Counter(len(row) for row in rows).most_common(1)[0] if rows else (0, 0)
+        if delimiter == " " and sum(any(map(is_value, row)) for row in rows) * 2 < len(rows):
+            return 0
+        if width == 1 or (delimiter == " " and count < 0.6 * len(rows)):
+            return sum(len(row) > 1 for row in rows[:1]) * (delimiter != " ")
+        return count
+
+    scores = {delimiter: regularity(delimiter) for delimiter in _DELIMITERS.values()}
+    best = max(scores, key=lambda delimiter: scores[delimiter])
+    return best if scores[best] else ","
+
+
+def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _records(lines: Iterable[str], delimiter: str, number: int, limits: Limits) -> Iterator[tuple[int, Row]]:
+    """Each row, with the number of the line that it starts on."""
+    taken: list[str] = []
+
+    def watched() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+        taken.append("")
+
+    try:
+        for row in _split(watched(), delimiter):
+            if len(taken) > 1:
+                # A stray quote would swallow the rows after it, so a cell of several lines is checked.
+                list(_split(taken, delimiter, strict=True))
+            yield number, row
+            number += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.long_cell(f"line {number}") from None
+        raise Refusal(
+            "unclosed_quote",
+            f"A quote on line {number} is never closed: {quoted(taken[0].strip())}. "
+            'Close it, or write a quote inside a quoted cell as "".',
+        ) from None
+
+
+def _with_row_labels(layout: Layout, head: Sequence[Row], numbers: Sequence[int], delimiter: str) -> Layout:
+    """Account for rows that are longer than their header, as when R writes no name over its row labels."""
+    named = len(head[layout.start])
+    body = [(number, row) for number, row in zip(numbers, head, strict=True) if any(row)]
+    body = [(number, row) for number, row in body if number > numbers[layout.start]]
+    longer = [(number, row) for number, row in body if "".join(row[named:]).strip()]
+    if not layout.header or not longer:
+        return layout
+    if (
+        delimiter != ","
+        and all(len(row) == named + 1 for _, row in body)
+        and len({r[0] for _, r in body}) == len(body)
+    ):
+        return replace(layout, names=["", *layout.names[:named]])
+    raise _long_row(*longer[0], named, delimiter)
+
+
+def _long_row(number: int, row: Row, width: int, delimiter: str) -> Refusal:
+    return Refusal(
+        "ragged_row",
+        f"Line {number} has {len(row)} cells where the table has {width}: {quoted(delimiter.join(row))}. "
+        f"Put quotes around any cell that holds {delimiter!r}, or set `delimiter=` or `skip=`.",
+    )
+
+
+def _fraction_columns(rows: Sequence[Row]) -> set[int]:
+    """Columns that show a number like 2.5, which can be neither a code nor a count in thousands."""
+    return {
+        position
+        for position in range(max(map(len, rows), default=0))
+        if any(
+            position < len(row)
+            and _FRACTION.fullmatch(row[position])
+            and not parse_amount(row[position].strip(), ",")
+            for row in rows
+        )
+    }
+
+
+@dataclass(frozen=True)
+class _Reader:
+    text: Text
+    delimiter: str
+    layout: Layout
+    limits: Limits
+    notices: dict[str, Notice]
+
+    def blocks(self, number: int, fractions: set[int]) -> Iterator[Batch]:
+        """The rows from that line on. Parsing numbers along with the lines takes half the time."""
+        with self.text.open() as file:
+            for _ in range(number - 1):
+                file.readline()
+            while block := file.read(BLOCK_CHARACTERS) + file.readline():
+                data = block.encode().rstrip(b"\n")
+                frame = self._regular(data, fractions)
+                if frame is None and fractions:
+                    frame = self._regular(data, set())
+                if frame is None:
+                    batch, number = self._irregular(block, file, number)
+                    yield batch
+                else:
+                    yield Batch(self.layout.names, frame.get_columns(), range(number, number + frame.height))
+                    number += frame.height + max(len(block) - len(block.rstrip("\n")) - 1, 0)
+
+    def _regular(self, data: bytes, fractions: set[int]) -> pl.DataFrame | None:
+        """The block's rows, if each is one line with every cell in it."""
+        delimiter, width = self.delimiter.encode(), len(self.layout.names)
+        has_quotes = b'"' in data
+        if (has_quotes and delimiter + b' "' in data) or (
+            delimiter == b" " and (b"  " in data or b"\t" in data)
+        ):
+            return None
+        schema = {str(at): pl.Float64 if at in fractions else pl.String for at in range(width)}
+        try:
+            frame = pl.read_csv(data, has_header=False, separator=self.delimiter, schema=schema)
+        except pl.exceptions.PolarsError:
+            return None
+        if has_quotes and frame.height != data.count(b"\n") + 1:
+            return None
+        if frame.to_series(-1).has_nulls():
+            # Polars fills a short row without a word, so the delimiters are counted.
+            cells = [column for column in frame if has_quotes and column.dtype == pl.String]
+            inside = sum(
+                int(column.str.count_matches(self.delimiter, literal=True).sum()) for column in cells
+            )
+            if data.count(delimiter) - inside != frame.height * (width - 1):
+                return None
+        return frame
+
+    def _irregular(self, block: str, rest: TextIO, first: int) -> tuple[Batch, int]:
+        """The block's rows and the next line's number. A quoted cell may run on past the block."""
+        lines = io.StringIO(block).readlines()
+        width, after = len(self.layout.names), first + len(lines)
+        places, rows = [], []
+
+        def overrun() -> Iterator[str]:
+            nonlocal after
+            while line := rest.readline():
+                after += 1
+                yield line
+
+        end = after
+        for number, row in _records(chain(lines, overrun()), self.delimiter, first, self.limits):
+            if len(row) == width or (row := self._fitted(row, number)):
+                places.append(number)
+                rows.append(row)
+            if after > end or number + sum(cell.count("\n") for cell in row) + 1 >= end:
+                break
+        return Batch(self.layout.names, text_columns(rows, width), places), after
+
+    def _fitted(self, row: Row, number: int) -> Row:
+        """A row of another width, at the table's; or nothing, for a blank line or a comment."""
+        width = len(self.layout.names)
+        if not "".join(row).strip(" \t\x1a") or row[0].startswith(("# ", "```")):
+            return []
+        if "".join(row[width:]).strip():
+            raise _long_row(number, row, width, self.delimiter)
+        if any(self.layout.names[len(row) :]) or (len(row) < width and not self.layout.header):
+            message = (
+                f"Line {number} has {len(row)} of the table's {width} cells. In such rows the last cells "
+                "were taken to be missing. If a cell was lost further left, correct the file."
+            )
+            self.notices.setdefault("short_rows", Notice("short_rows", message))
+        return [*row[:width], *[""] * (width - len(row))]

@@ -1,0 +1,171 @@
+"""JSON: an array of records or one record a line, read a record at a time; or a table inside one object."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
+from typing import Any, TextIO
+
+import polars as pl
+
+from app.datasets.formats.source import Batch, Limits, Source, quoted
+from app.datasets.formats.text import Text
+from app.datasets.schemas import ReadAs
+from models.errors import Refusal
+
+BATCH_CELLS = 500_000
+
+STARTS_AS_JSON = re.compile(r'\s*(//[^\n]*\s*|```\w*\s*)*(\[\s*(\{|\[|\]\s*$)|\{\s*["}])')
+_BETWEEN = re.compile(r"[\s,]*")
+
+
+def open_records(text: Text, limits: Limits) -> Source:
+    with text.open() as file:
+        start = file.read(4096).lstrip()
+    with text.open() as file:
+        is_lines = start[0] == "{" and len(list(islice(_values(file, limits), 2))) > 1
+
+    def batches(as_text: bool) -> Iterator[Batch]:
+        with text.open() as file:
+            values = _values(file, limits)
+            yield from _batches(values if is_lines or start[0] == "[" else _unwrapped(next(values)), limits)
+
+    return Source(ReadAs(format="jsonl" if is_lines else "json"), batches)
+
+
+def _values(file: TextIO, limits: Limits) -> Iterator[Any]:
+    """The items of the file's array, or else its values in turn. Numbers stay text, to keep every digit."""
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object)
+    buffer, line = file.read(2**20), 1
+    in_array = buffer.lstrip().startswith("[")
+    at = buffer.index("[") + 1 if in_array else 0
+    while True:
+        gap = _BETWEEN.match(buffer, at)
+        at = gap.end() if gap else at
+        if in_array and buffer.startswith("]", at):
+            in_array, at = False, at + 1
+            continue
+        try:
+            value, at = decoder.raw_decode(buffer, at)
+        except json.JSONDecodeError as error:
+            # Text that is merely cut short fails on its last line.
+            more = "" if "\n" in buffer[error.pos :] else file.read(max(2**20, len(buffer) - at))
+            if not more:
+                if at == len(buffer) and not in_array:
+                    return
+                place = f"line {line + error.lineno - 1}, at {quoted(buffer[max(at, error.pos - 20) :])}"
+                raise Refusal(
+                    "bad_json", f"The JSON is broken or cut short on {place}: {error.msg}."
+                ) from None
+            buffer, line, at = buffer[at:] + more, line + buffer.count("\n", 0, at), 0
+        except RecursionError:
+            raise _too_deep(limits) from None
+        else:
+            yield value
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        keys = sorted(key for key, _ in pairs)
+        twice = next(key for key, following in pairwise(keys) if key == following)
+        raise Refusal("duplicate_column", f"A record has the key {quoted(twice)} twice. Rename one of them.")
+    return record
+
+
+def _unwrapped(document: dict[str, Any]) -> Iterator[Any]:
+    """The records of a lone object: an API's envelope, one of pandas' layouts, or a single record."""
+    values = list(document.values())
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return chain([document["columns"]], document["data"])
+    tables = [
+        key
+        for key, value in document.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
+    if len(tables) > 1:
+        raise Refusal(
+            "bad_json", f"The JSON holds several tables ({', '.join(map(quoted, tables[:5]))}). Send one."
+        )
+    if tables:
+        return iter(list(document[tables[0]]))
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
+    if values and all(isinstance(value, dict) for value in values):
+        labels = dict.fromkeys(chain.from_iterable(values))
+        if not all(label.isdecimal() for label in labels):
+            return iter(values)
+        return ({name: column.get(label) for name, column in document.items()} for label in labels)
+    return iter([document])
+
+
+def _batches(records: Iterator[Any], limits: Limits) -> Iterator[Batch]:
+    keys: dict[str, None] = {}
+    rows: list[dict[str, Any]] = []
+    header: list[str] | None = None
+    number = 0
+    for record in records:
+        if isinstance(record, list) and header is None and not number and _are_names(record):
+            header = list(_object([(name, None) for name in record]))
+            continue
+        number += 1
+        if isinstance(record, list) and header and len(record) == len(header):
+            record = dict(zip(header, record, strict=True))
+        if not isinstance(record, dict):
+            raise Refusal(
+                "bad_json",
+                f"Record {number} is {quoted(json.dumps(record))}. Each record must be an object, such as "
+                '{"age": 41}, or an array as long as a first array of names.',
+            )
+        if not set(map(type, record.values())) <= {str, type(None)}:
+            record = _object(list(_flattened(record, "", 1, limits)))
+        if not record.keys() <= keys.keys():
+            keys.update(dict.fromkeys(record))
+            limits.check_columns(len(keys))
+        rows.append(record)
+        if len(rows) * len(keys) >= BATCH_CELLS:
+            yield _batch(list(keys), rows, number)
+            rows = []
+    if rows:
+        yield _batch(list(keys), rows, number)
+
+
+def _are_names(cells: list[Any]) -> bool:
+    return all(isinstance(cell, str) for cell in cells) and any(cell[:1].isalpha() for cell in cells)
+
+
+def _batch(keys: list[str], rows: list[dict[str, Any]], last: int) -> Batch:
+    columns = [pl.Series([row.get(key) for row in rows], dtype=pl.String) for key in keys]
+    return Batch(keys, columns, range(last - len(rows) + 1, last + 1))
+
+
+def _flattened(record: dict[str, Any], prefix: str, depth: int, limits: Limits) -> Iterator[tuple[str, Any]]:
+    """A record's cells as text. {"a": {"b": 1}} has a column a.b."""
+    if depth > limits.max_nesting:
+        raise _too_deep(limits)
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.", depth + 1, limits)
+        elif isinstance(value, list):
+            _check_depth(value, depth + 1, limits)
+            yield prefix + key, json.dumps(value, ensure_ascii=False)
+        elif isinstance(value, bool):
+            yield prefix + key, "true" if value else "false"
+        else:
+            yield prefix + key, value
+
+
+def _check_depth(value: list[Any] | dict[str, Any], depth: int, limits: Limits) -> None:
+    if depth > limits.max_nesting:
+        raise _too_deep(limits)
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, list | dict):
+            _check_depth(item, depth + 1, limits)
+
+
+def _too_deep(limits: Limits) -> Refusal:
+    return Refusal(
+        "nested_too_deep",
+        f"The JSON is nested more than {limits.max_nesting} deep. "
+        "Flatten its records, or raise LINSERVE_MAX_NESTING.",
+    )

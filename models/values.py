@@ -1,0 +1,150 @@
+"""What one cell means. Uploads, prediction requests and batch files all read their values here."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+Mark: TypeAlias = Literal[".", ","]
+MARKS: tuple[Mark, ...] = (".", ",")
+
+# Missing in any column.
+ABSENT = frozenset(
+    {"", "?", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null", "Null", "\\N"}
+    | {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+)
+# Missing among numbers, in any letter case. In a category, NA may be North America and None a kind of veneer.
+_NOT_A_NUMBER = frozenset(
+    {"na", "n.a.", "n.a", "none", "nil", "missing", "(null)", ".", "..", "...", "-", "--", "–", "—"}
+    | {text.casefold() for text in ABSENT}
+)
+_TRUTHS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"], 1.0),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"], 0.0),
+}
+
+_UNIT = r"%|(?:US|[ACR])?\$|[€£¥₩₹₽₺₪₫₱฿]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|KRW|INR|kr\.?|zł|원|円"
+_SIGNED = re.compile(
+    rf"([-+]?) ?({_UNIT})? ?([-+]?)([.,]?\d(?:[\d.,' ]*[\d.])?(?:[eE][-+]?\d+)?) ?({_UNIT})?(-?)"
+)
+_DIGITS = {
+    # Whole digits, grouped in threes or the Indian way, then the fraction and the exponent.
+    mark: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))"
+        rf"(?:[{mark}](\d*))?([eE][-+]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+_LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_INVISIBLE = str.maketrans(dict.fromkeys("\0\u200b\u200e\u200f\ufeff"))
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a column's values were written in its file."""
+
+    decimal: Mark = "."
+    na: tuple[str, ...] = ()
+    unit: str = ""
+    """The percent or currency sign on its numbers. It does not scale them: 12% is 12."""
+
+
+class Amount(NamedTuple):
+    number: float
+    unit: str = ""
+
+
+def read_number(value: object, spelling: Spelling) -> float:
+    """A finite number, or NaN for a missing one. Raises ValueError for anything else."""
+    if value is None:
+        return math.nan
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError(value)
+    text = (
+        tidy(value) if isinstance(value, str) else repr(float(value) if isinstance(value, float) else value)
+    )
+    if is_missing(text, spelling):
+        return math.nan
+    # A program that sends "7.25" means that, even for a column that was written as 7,25.
+    amount = (isinstance(value, str) and parse_amount(text, spelling.decimal)) or parse_amount(text, ".")
+    if amount is None or not _fits(amount.unit, spelling.unit):
+        raise ValueError(value)
+    return math.nan if amount.number in missing_numbers(spelling) else amount.number
+
+
+def read_boolean(value: object, spelling: Spelling) -> float:
+    """1.0 or 0.0, or NaN for a missing value. Raises ValueError for anything else."""
+    text = read_level(value, spelling)
+    if text is None or is_missing(text, spelling):
+        return math.nan
+    truth = parse_truth(text)
+    if truth is None:
+        raise ValueError(value)
+    return truth
+
+
+def read_level(value: object, spelling: Spelling) -> str | None:
+    """A category's level (2, 2.0 and " 2" are "2"), or None. Raises ValueError for a container."""
+    if value is None or value != value:
+        return None
+    if isinstance(value, bool):
+        text = "true" if value else "false"
+    elif isinstance(value, int | float):
+        text = str(value).removesuffix(".0")
+    elif isinstance(value, str):
+        text = tidy(value)
+    else:
+        raise ValueError(value)
+    return None if text in ABSENT or text in spelling.na else text
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see: padding, kinds of space, forms of an accent."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def is_missing(text: str, spelling: Spelling) -> bool:
+    """Whether tidy text marks a gap among numbers, booleans or dates."""
+    return text.casefold() in _NOT_A_NUMBER or text in spelling.na
+
+
+def missing_numbers(spelling: Spelling) -> list[float]:
+    """The markers, such as -999, that stand for a missing value however they are written."""
+    return [amount.number for text in spelling.na if (amount := parse_amount(text, spelling.decimal))]
+
+
+def parse_truth(text: str) -> float | None:
+    return _TRUTHS.get(text.casefold())
+
+
+def parse_amount(text: str, decimal: Mark) -> Amount | None:
+    """The finite number that tidy text spells with this decimal mark: 1e3, 1,234.5, -$5, (5), 5-, 12 %."""
+    if not text.isascii():
+        text = "".join(_narrow(character) for character in text.translate(_LOOKALIKES))
+    bracketed = text.startswith("(") and text.endswith(")")
+    signed = _SIGNED.fullmatch(text[1:-1] if bracketed else text)
+    if not signed:
+        return None
+    outer_sign, prefix, inner_sign, body, suffix, last_sign = signed.groups("")
+    sign = "-" * bracketed + outer_sign + inner_sign + last_sign
+    digits = _DIGITS[decimal].fullmatch(body)
+    if not digits or len(sign) > 1 or (prefix and suffix):
+        return None
+    whole, fraction, exponent = digits.groups("")
+    if not whole.isdecimal():
+        whole = "".join(filter(str.isdecimal, whole))
+    number = float(f"{sign}{whole}.{fraction}{exponent}")
+    return Amount(number, prefix or suffix) if math.isfinite(number) else None
+
+
+def _narrow(character: str) -> str:
+    """A full-width digit or sign as its usual self. Normalising everything would turn 10² into 102."""
+    return unicodedata.normalize("NFKC", character) if "\uff00" < character < "\uffef" else character
+
+
+def _fits(unit: str, expected: str) -> bool:
+    """Whether a sign leaves no doubt of the scale: beside plain numbers, 12% could be 12 or 0.12."""
+    return unit in ("", expected) or (not expected and unit != "%")
