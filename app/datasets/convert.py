@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -41,7 +42,7 @@ def convert(upload: Path, target: Path, options: ReadOptions, limits: Limits) ->
     try:
         source = open_source(upload, options, limits, unpacked)
         survey = _Survey(source, options, limits)
-        batches = (survey.add(batch) for batch in source.batches(False))
+        batches = (survey.add(batch) for batch in _read_ahead(source.batches(False)))
         first = next(batches, None)
         if first is None:
             raise Refusal(
@@ -52,7 +53,7 @@ def convert(upload: Path, target: Path, options: ReadOptions, limits: Limits) ->
         columns = survey.columns() if survey.rows > first[0].series.len() else early
         if refusal := next((column.verdict.refusal for column in columns if column.verdict.refusal), None):
             raise refusal
-        lost_text = any(column.reading.type == "level" and column.evidence.had_floats for column in columns)
+        lost_text = any(column.reading.type == "level" and column.evidence.had_numbers for column in columns)
         if lost_text or columns != early:
             again = ([Cells(series) for series in batch.columns] for batch in source.batches(lost_text))
             summaries = _write(again, columns, target)
@@ -64,6 +65,15 @@ def convert(upload: Path, target: Path, options: ReadOptions, limits: Limits) ->
     finally:
         unpacked.unlink(missing_ok=True)
     return _describe(survey, columns, summaries)
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Parses the next batch while this one is worked on."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while batch := coming.result():
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 @dataclass(frozen=True)
@@ -86,7 +96,8 @@ class _Survey:
 
     def add(self, batch: Batch) -> list[Cells]:
         spelling = Spelling(na=tuple(self.options.na))
-        self.evidence += [Evidence(spelling) for _ in batch.names[len(self.names) :]]
+        mark = self.source.read_as.decimal or "."
+        self.evidence += [Evidence(spelling, mark) for _ in batch.names[len(self.names) :]]
         self.names, self.rows = batch.names, self.rows + len(batch.places)
         row = [Cells(series) for series in batch.columns]
         for evidence, cells in zip(self.evidence, row, strict=True):
@@ -156,7 +167,7 @@ def _write(batches: Iterator[list[Cells]], columns: list[_Column], target: Path)
         return chain([first], rest)
 
     table = register_io_source(feed, schema=first.schema)
-    group = min(max(4_000_000 // len(columns), 1_000), 250_000)
+    group = 1 << min(max(4_000_000 // len(columns), 2**10), 2**18).bit_length() - 1
     table.sink_parquet(target, compression="uncompressed", statistics=False, row_group_size=group)
     return summaries
 

@@ -36,6 +36,11 @@ def plain_numbers(text: pl.Series, decimal: Mark) -> pl.Series:
     return finite(numbers)
 
 
+def shapes(text: pl.Series) -> pl.Series:
+    """$1,234.50 as $1,111.10: what `models.values` says of a shape holds for all the cells that have it."""
+    return text.str.replace_many(list("23456789"), ["1"] * 8)
+
+
 def finite(numbers: pl.Series) -> pl.Series:
     usable = numbers.is_finite()
     return numbers if usable.all() else numbers.set(~usable.fill_null(True), None)

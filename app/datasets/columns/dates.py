@@ -16,42 +16,40 @@ _TIME = (
     r"(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))?\s?(?<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?:(?<east>[-+]\d\d):?(?<more>\d\d)?)?"
 )
-_STAMP = rf"(?i)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<date>{_DATE})(?:(?:T|,? +){_TIME})?\s*$"
-_ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S", 20: "%Y-%m-%dT%H:%M:%SZ"}
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 
 
 def looks_like_dates(text: pl.Series) -> bool:
-    return text.str.contains(_STAMP).any()
+    return text.str.contains(rf"(?i-u)^\s*{_WEEKDAY}(?:{_DATE})(?:\s*$|[T, ]+\d\d?:)").any()
 
 
-def order_matters(text: pl.Series) -> bool:
-    return text.str.contains(r"^\D*\d\d?[-/]\d").any()
-
-
-def read_dates(text: pl.Series, order: Order) -> pl.Series:
-    """Null where the text is no date. `order` matters only for the likes of 01/02/2024."""
-    first = text.drop_nulls().first()
-    if isinstance(first, str) and first[:4].isdecimal() and (form := _ISO.get(len(first))):
-        if first[10:11] == "T":
-            form = form.replace(" ", "T")
-        stamps = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-        if stamps.null_count() == text.null_count() and (text.str.len_bytes() == len(first)).all():
-            return stamps
-    parts = text.str.extract_groups(_STAMP).struct.unnest()
-    days = parts["date"].unique()
-    midnight = parts["date"].replace_strict(days, _days(days, order), return_dtype=_TYPE)
-    return parts.select(midnight + pl.duration(microseconds=_microseconds())).to_series()
+def read_dates(text: pl.Series, *orders: Order) -> list[pl.Series]:
+    """The instants for each order, which matters only for the likes of 01/02/2024. Null for no date."""
+    text = text.str.strip_chars()
+    length = text.str.len_bytes().max()
+    if isinstance(length, int) and length in _ISO and text.str.contains("^[0-9]{4}-").all():
+        stamps = text.str.to_datetime(_ISO[length], time_unit="us", strict=False)
+        if stamps.null_count() == text.null_count():
+            return [stamps for _ in orders]
+    # Instants seldom repeat, but days and times of day do.
+    time = text.str.extract("[T, ]+[0-9][0-9]?:.*", 0).fill_null("")
+    day = text.str.strip_suffix(time)
+    days, times = day.unique(), time.unique()
+    elapsed = time.replace_strict(times, _times(times), return_dtype=pl.Duration("us"))
+    return [day.replace_strict(days, _days(days, order), return_dtype=_TYPE) + elapsed for order in orders]
 
 
 def _days(text: pl.Series, order: Order) -> pl.Series:
-    day_first = text.str.contains(r"^\d\d?\.") | (order == "dmy")
+    text = text.str.extract(rf"(?i-u)^{_WEEKDAY}({_DATE})$")
+    day_first = text.str.contains("^[0-9]+[.]") | (order == "dmy")
     fields = pl.DataFrame(
-        {"text": text.str.to_lowercase().str.extract_all(r"\d+|[a-z]+"), "day_first": day_first}
+        {"text": text.str.to_lowercase().str.extract_all("[0-9]+|[a-z]+"), "day_first": day_first}
     ).with_columns(pl.col("text").list.eval(pl.element().str.replace(r"^([a-z]{3}).*", "$1")).list.join(" "))
     spelt = pl.col("text")
 
     def tried(pattern: str, form: str) -> pl.Expr:
-        return pl.when(spelt.str.contains(pattern)).then(spelt.str.to_date(form, strict=False))
+        return pl.when(spelt.str.contains(f"(?-u){pattern}")).then(spelt.str.to_date(form, strict=False))
 
     def by_year(year: str, pattern: str) -> list[pl.Expr]:
         numeric = rf"^\d\d? \d\d? {pattern}$"
@@ -77,7 +75,7 @@ def _days(text: pl.Series, order: Order) -> pl.Series:
     return fields.select(dates.cast(_TYPE)).to_series()
 
 
-def _microseconds() -> pl.Expr:
+def _times(text: pl.Series) -> pl.Series:
     """From midnight in UTC to the time of day that was written."""
     hour, minute, second, east, more = (
         pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
@@ -86,4 +84,7 @@ def _microseconds() -> pl.Expr:
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + (half == "pm") * 12)
     more = pl.when(pl.col("east").str.starts_with("-")).then(-more).otherwise(more)
-    return ((((hour - east) * 60 + minute - more) * 60 + second) * 1e6).round().cast(pl.Int64)
+    seconds = ((hour - east) * 60 + minute - more) * 60 + second
+    elapsed = pl.duration(microseconds=(seconds * 1e6).round().cast(pl.Int64))
+    parts = text.str.extract_groups(rf"(?i-u)^[T, ]+{_TIME}$").struct.unnest()
+    return parts.select(pl.when(pl.col("hour").is_not_null() | (text == "")).then(elapsed)).to_series()

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from app.datasets.columns.cells import Cells, plain_numbers
-from app.datasets.columns.dates import looks_like_dates, order_matters, read_dates
-from models.values import MARKS, Mark, Spelling, is_missing, parse_amount, read_level
+from app.datasets.columns.cells import Cells, plain_numbers, shapes
+from app.datasets.columns.dates import looks_like_dates, read_dates
+from models.values import MARKS, Mark, Spelling, is_missing, parse_amount, read_level, tidy
 
 MAX_LEVELS = 50_000
 """More distinct values than this are text."""
@@ -29,6 +30,7 @@ CODES = ("padded", "long")  # 007, and a whole number that a float would round
 WORD = "word"
 
 _PADDED = re.compile(r"0\d+")
+_EXACT = 2**53
 _SURELY_WORDS = 1_000
 
 
@@ -46,10 +48,13 @@ class _Pool:
     taken: dict[str, list[pl.Series]] = field(default_factory=lambda: defaultdict(list))
     totals: Counter[str] = field(default_factory=Counter)
 
+    def note(self, kind: str, chosen: pl.Series) -> None:
+        self.taken[kind].append(self.text.filter(chosen))
+        self.totals[kind] += int((chosen if self.counts is None else self.counts.filter(chosen)).sum())
+
     def take(self, kind: str, chosen: pl.Series) -> None:
         if chosen.any():
-            self.taken[kind].append(self.text.filter(chosen))
-            self.totals[kind] += int((chosen if self.counts is None else self.counts.filter(chosen)).sum())
+            self.note(kind, chosen)
             self.text = self.text.filter(~chosen)
             self.counts = None if self.counts is None else self.counts.filter(~chosen)
 
@@ -57,6 +62,8 @@ class _Pool:
 @dataclass
 class Evidence:
     spelling: Spelling
+    parsed_mark: Mark
+    """The decimal mark of the numbers that come parsed."""
     counts: Counter[str] = field(default_factory=Counter)
     """Cells of each kind, and cells with each unit."""
     firsts: dict[str, Example] = field(default_factory=dict)
@@ -66,25 +73,26 @@ class Evidence:
     """Such as NA: missing among numbers, and a level among words."""
     largest_bare: float = 0
     """The size of the largest number without a unit."""
-    had_floats: bool = False
+    had_numbers: bool = False
+    """Whether some cells came parsed, and so without their text."""
 
     def total(self, kinds: Sequence[str]) -> int:
         return sum(self.counts[kind] for kind in kinds)
 
     def add(self, cells: Cells, places: Sequence[int]) -> None:
         """Polars takes the cells that are plainly numbers or dates, and `models.values` judges the rest."""
-        if cells.series.dtype == pl.Float64:
-            self.had_floats = True
-            if cells.all_finite:
-                self.counts["."] += cells.series.count()
+        if cells.series.dtype != pl.String:
+            self.had_numbers = True
+            if self._took_parsed(cells):
                 return
-            cells = Cells(cells.series.cast(pl.String))
+            text = cells.series.cast(pl.String)
+            cells = Cells(text.str.replace(".", self.parsed_mark, literal=True))
         # Numbers seldom repeat, and cost less to parse than to tally.
         is_numeric = not self.words and any(cell and _is_number(cell) for cell in cells.series.head(3))
         pool = _Pool(cells.series.drop_nulls()) if is_numeric else _Pool(*cells.tally)
         if self.spelling.na:
             pool.take("missing", pool.text.str.strip_chars().is_in(self.spelling.na))
-        if is_numeric or pool.text.len() > 100 or pool.text.str.contains(r"\d").any():
+        if is_numeric or pool.text.len() > 100 or re.search("[0-9]", "".join(pool.text)):
             self._take_plain(pool)
         if pool.text.len():
             self._take_rest(pool)
@@ -94,10 +102,26 @@ class Evidence:
             row = cells.series.is_in(pl.concat(pool.taken[kind]).implode()).arg_max() or 0
             self.firsts[kind] = Example(places[row], cells.series[row].strip())
 
+    def _took_parsed(self, cells: Cells) -> bool:
+        series = cells.series
+        if series.dtype == pl.Float64:
+            kind, size = str(self.parsed_mark), 0.0
+            if not cells.all_finite:
+                return False
+        else:
+            kind, size = "whole", float(np.abs(series.drop_nulls().to_numpy(), dtype=float).max(initial=0))
+            if size >= _EXACT:
+                return False
+        self.counts[kind] += series.count()
+        self.largest_bare = max(self.largest_bare, size)
+        return True
+
     def _take_plain(self, pool: _Pool) -> None:
         text = pool.text.str.strip_chars()
         size = text.cast(pl.Int64, strict=False).cast(pl.Float64).abs()
-        whole = ((size < 2**53) & ((size == 0) & (text == "0") | ~text.str.starts_with("0"))).fill_null(False)
+        whole = ((size < _EXACT) & ((size == 0) & (text == "0") | ~text.str.starts_with("0"))).fill_null(
+            False
+        )
         self._note_sizes(size.filter(whole))
         pool.take("whole", whole)
         for mark in MARKS:
@@ -105,6 +129,8 @@ class Evidence:
                 self._take_fractions(pool, mark)
         if pool.text.len() and len(self.words) < _SURELY_WORDS and looks_like_dates(pool.text):
             _take_dates(pool)
+        if pool.text.len() > _SURELY_WORDS and _is_number(pool.text[0]):
+            self._take_by_shape(pool)
 
     def _take_fractions(self, pool: _Pool, mark: Mark) -> None:
         marked = pool.text.str.contains(mark, literal=True)
@@ -118,6 +144,20 @@ class Evidence:
             pool.take(f"1{mark}234", grouped)
             plain = plain.filter(~grouped)
         pool.take(mark, plain)
+
+    def _take_by_shape(self, pool: _Pool) -> None:
+        """For many numbers with signs or separators, which would take long one by one."""
+        shape, alike = shapes(pool.text), defaultdict(list)
+        for text in shape.unique().to_list():
+            if not re.search(r"\d{16}|\d[eE]", text) and not text.strip().isdecimal():
+                alike[tuple(self._kinds(tidy(text)))].append(text)
+        for (kind, *unit), texts in alike.items():
+            if kind in NUMBERS:
+                chosen = shape.is_in(texts)
+                for label in unit:
+                    pool.note(label, chosen)
+                pool.take(kind, chosen)
+                shape = shape.filter(~chosen)
 
     def _take_rest(self, pool: _Pool) -> None:
         if len(self.words) > MAX_LEVELS:
@@ -175,8 +215,7 @@ def _is_number(text: str) -> bool:
 
 
 def _take_dates(pool: _Pool) -> None:
-    dmy = read_dates(pool.text, "dmy")
-    mdy = read_dates(pool.text, "mdy") if order_matters(pool.text) else dmy
+    dmy, mdy = read_dates(pool.text, "dmy", "mdy")
     kinds = pl.DataFrame([dmy.alias("dmy"), mdy.alias("mdy")]).select(
         (pl.col("dmy") == pl.col("mdy")).alias("date"),
         pl.col("dmy").is_not_null() & pl.col("mdy").is_null(),

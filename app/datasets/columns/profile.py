@@ -14,6 +14,7 @@ from app.datasets.columns.evidence import MAX_LEVELS, NUMBERS, Evidence
 from app.datasets.columns.verdict import Verdict
 from app.datasets.formats.source import quoted
 from app.datasets.schemas import ColumnProfile, Level
+from models.arrays import Floats
 from models.errors import Notice
 
 _COUNTED = 1_000
@@ -30,7 +31,9 @@ _ROW_NAME = re.compile(
 class Summary:
     filled: int = 0
     values: Counter[Any] = field(default_factory=Counter)
-    """Up to a limit. Only levels are counted; other values are merely listed."""
+    """Levels and their counts, up to a limit."""
+    seen: Floats = field(default_factory=lambda: np.empty(0))
+    """Distinct numbers or instants, up to a limit."""
     low: Any = None
     high: Any = None
     mean: float = 0
@@ -38,25 +41,31 @@ class Summary:
     rising: bool = True
 
     def add(self, cells: Cells) -> None:
-        series = cells.series.drop_nulls()
+        series = cells.series.drop_nulls() if cells.series.has_nulls() else cells.series
         if not series.len():
             return
         self.filled += series.len()
-        if series.dtype == pl.String:
-            if len(self.values) <= MAX_LEVELS:
-                values, counts = cells.tally
-                self.values.update(dict(zip(values.to_list(), counts.to_list(), strict=True)))
-            return
-        for part in series.head(2 * _COUNTED), series.slice(2 * _COUNTED):
-            if len(self.values) <= _COUNTED and part.len():
-                self.values.update(part.unique().head(_COUNTED + 1).to_list())
         if series.dtype == pl.Float64:
-            self._add_numbers(series)
-        else:
+            self._add_numbers(series.to_numpy())
+        elif series.dtype == pl.Datetime:
+            self._list(series.to_physical().to_numpy())
             self._widen(series.min(), series.max())
+        elif len(self.values) <= MAX_LEVELS:
+            values, counts = cells.tally
+            self.values.update(dict(zip(values.to_list(), counts.to_list(), strict=True)))
 
-    def _add_numbers(self, series: pl.Series) -> None:
-        numbers = series.to_numpy()
+    @property
+    def distinct(self) -> int:
+        return len(self.values) + len(self.seen)
+
+    def _list(self, numbers: Floats) -> None:
+        for part in numbers[: 2 * _COUNTED], numbers[2 * _COUNTED :]:
+            if len(self.seen) <= _COUNTED and len(part):
+                ordered = np.sort(np.concatenate([self.seen, part]))
+                self.seen = ordered[np.append(True, ordered[1:] != ordered[:-1])][: _COUNTED + 1].copy()
+
+    def _add_numbers(self, numbers: Floats) -> None:
+        self._list(numbers)
         self.whole = self.whole and bool((numbers == np.rint(numbers)).all())
         follows = self.high is None or numbers[0] > self.high
         self.rising = self.rising and follows and bool((numbers[1:] > numbers[:-1]).all())
@@ -77,7 +86,7 @@ def profile(
         name=name,
         type="category" if reading.type == "level" else reading.type,
         missing=rows - summary.filled,
-        distinct=len(summary.values),
+        distinct=summary.distinct,
         spelling=reading.spelling,
     )
     if reading.type in ("number", "datetime"):
@@ -92,7 +101,7 @@ def profile(
 
 def _numbers_name_rows(name: str, unnamed: bool, summary: Summary) -> bool:
     """Going by the name too, since 1, 2, 3 may as well be a dose or a day."""
-    distinct = len(summary.values)
+    distinct = summary.distinct
     unique = summary.filled > 1 and distinct >= min(summary.filled, _COUNTED)
     if _ID_NAME.search(name):
         return unique or distinct > _FEW

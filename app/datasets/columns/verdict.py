@@ -58,7 +58,11 @@ class Judge:
     def _numbers(self, name: str, column: Evidence) -> Verdict:
         points, commas = column.counts["."], column.counts[","]
         own: Mark | None = "," if commas > points else "." if points else None
-        mark = self.options.decimal or own or self.decimal
+        # Other formats have numbers of their own, with a point, beside any that were typed as text.
+        is_text_file = self.source.read_as.format == "csv"
+        mark = (
+            (self.options.decimal or own or self.decimal) if is_text_file else (own or self.options.decimal)
+        )
         unit = max(sorted(column.units), key=lambda unit: column.counts[unit], default="")
         misfits = [WORD, *DATES, "." if mark == "," else ",", *column.units - {unit}]
         if unit == "%" and 0 < column.largest_bare <= 1:
@@ -75,10 +79,11 @@ class Judge:
     def _doubtful_mark(self, name: str, column: Evidence, verdict: Verdict) -> Verdict:
         """Semicolons are what spreadsheets write where the comma is the decimal mark, but not only there."""
         delimiter = self.source.read_as.delimiter
-        if delimiter == "," or (delimiter != ";" and not column.counts["1,234"]):
+        commas_likely = delimiter == ";" or self.decimal == ","
+        if not commas_likely and (delimiter == "," or self.decimal or not column.counts["1,234"]):
             return verdict
         doubt = f"{self._example(name, column, ['1,234', '1.234'])}, which may be in thousands or a fraction"
-        if delimiter == ";":
+        if commas_likely:
             message = f"{doubt}. Say which with `decimal=.` or `decimal=,`."
             return replace(verdict, refusal=Refusal("ambiguous_decimal", message))
         message = f"{doubt}. It was read as thousands; for a fraction, set `decimal=,`."

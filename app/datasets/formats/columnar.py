@@ -34,13 +34,15 @@ def open_parquet(path: Path, limits: Limits) -> Source:
 
 
 def _cells(column: pl.Series) -> Iterator[pl.Series]:
-    """A column as floats where they hold it exactly, and else as text. A struct gives a column a field."""
+    """A column as numbers or else as text. A struct gives a column a field."""
     dtype = column.dtype
     if dtype == pl.Struct:
         for field in column.struct.unnest():
             yield from _cells(field.alias(f"{column.name}.{field.name}"))
-    elif dtype.is_float() or (dtype.is_integer() and (column.cast(pl.Float64).abs() < 2**53).all()):
+    elif dtype.is_float():
         yield column.cast(pl.Float64)
+    elif dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
+        yield column.cast(pl.Int64)
     elif dtype == pl.Duration:
         yield column.dt.total_seconds(fractional=True)
     elif dtype.is_nested():

@@ -2,26 +2,22 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import TextIO
 
-import polars as pl
-
 from app.datasets.formats.layout import HEAD_ROWS, Layout, Row, find_layout, is_value, table_rows
+from app.datasets.formats.regular import RegularBlocks, sample_decimal
 from app.datasets.formats.source import Batch, Limits, Source, quoted, text_columns
 from app.datasets.formats.text import Text
 from app.datasets.schemas import ReadAs, ReadOptions
 from models.errors import Notice, Refusal
-from models.values import parse_amount
 
 BLOCK_CHARACTERS = 2**23
 
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
-_FRACTION = re.compile(r" *-?\d+\.\d+(?:[eE][-+]?\d+)?")
 
 
 def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
@@ -40,13 +36,21 @@ def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
     layout = _with_row_labels(find_layout(head, options), head, numbers, delimiter)
     body = head[layout.body :]
     reader = _Reader(text, delimiter, layout, limits, dict(layout.notices))
-    fractions = set() if options.decimal == "," else _fraction_columns(body)
+    width = len(layout.names)
+    decimal = options.decimal or sample_decimal(body, width, delimiter)
 
     def batches(as_text: bool) -> Iterator[Batch]:
-        blocks = reader.blocks(numbers[layout.body], set() if as_text else fractions) if body else iter(())
+        regular = RegularBlocks(delimiter, width, [] if as_text or decimal == delimiter else body, decimal)
+        blocks = reader.blocks(numbers[layout.body], regular) if body else iter(())
         return table_rows(blocks, layout, reader.notices)
 
-    read_as = ReadAs(format="csv", delimiter=delimiter, header=layout.header, skip=numbers[layout.start] - 1)
+    read_as = ReadAs(
+        format="csv",
+        delimiter=delimiter,
+        decimal=decimal,
+        header=layout.header,
+        skip=numbers[layout.start] - 1,
+    )
     return Source(read_as, batches, reader.notices)
 
 
@@ -150,20 +154,6 @@ def _long_row(number: int, row: Row, width: int, delimiter: str) -> Refusal:
     )
 
 
-def _fraction_columns(rows: Sequence[Row]) -> set[int]:
-    """Columns that show a number like 2.5, which can be neither a code nor a count in thousands."""
-    return {
-        position
-        for position in range(max(map(len, rows), default=0))
-        if any(
-            position < len(row)
-            and _FRACTION.fullmatch(row[position])
-            and not parse_amount(row[position].strip(), ",")
-            for row in rows
-        )
-    }
-
-
 @dataclass(frozen=True)
 class _Reader:
     text: Text
@@ -172,47 +162,19 @@ class _Reader:
     limits: Limits
     notices: dict[str, Notice]
 
-    def blocks(self, number: int, fractions: set[int]) -> Iterator[Batch]:
-        """The rows from that line on. Parsing numbers along with the lines takes half the time."""
+    def blocks(self, number: int, regular: RegularBlocks) -> Iterator[Batch]:
+        """The rows from that line on."""
         with self.text.open() as file:
             for _ in range(number - 1):
                 file.readline()
             while block := file.read(BLOCK_CHARACTERS) + file.readline():
-                data = block.encode().rstrip(b"\n")
-                frame = self._regular(data, fractions)
-                if frame is None and fractions:
-                    frame = self._regular(data, set())
-                if frame is None:
+                lines = block.rstrip("\n")
+                if (frame := regular.read(lines.encode())) is None:
                     batch, number = self._irregular(block, file, number)
                     yield batch
                 else:
                     yield Batch(self.layout.names, frame.get_columns(), range(number, number + frame.height))
-                    number += frame.height + max(len(block) - len(block.rstrip("\n")) - 1, 0)
-
-    def _regular(self, data: bytes, fractions: set[int]) -> pl.DataFrame | None:
-        """The block's rows, if each is one line with every cell in it."""
-        delimiter, width = self.delimiter.encode(), len(self.layout.names)
-        has_quotes = b'"' in data
-        if (has_quotes and delimiter + b' "' in data) or (
-            delimiter == b" " and (b"  " in data or b"\t" in data)
-        ):
-            return None
-        schema = {str(at): pl.Float64 if at in fractions else pl.String for at in range(width)}
-        try:
-            frame = pl.read_csv(data, has_header=False, separator=self.delimiter, schema=schema)
-        except pl.exceptions.PolarsError:
-            return None
-        if has_quotes and frame.height != data.count(b"\n") + 1:
-            return None
-        if frame.to_series(-1).has_nulls():
-            # Polars fills a short row without a word, so the delimiters are counted.
-            cells = [column for column in frame if has_quotes and column.dtype == pl.String]
-            inside = sum(
-                int(column.str.count_matches(self.delimiter, literal=True).sum()) for column in cells
-            )
-            if data.count(delimiter) - inside != frame.height * (width - 1):
-                return None
-        return frame
+                    number += frame.height - 1 + len(block) - len(lines)
 
     def _irregular(self, block: str, rest: TextIO, first: int) -> tuple[Batch, int]:
         """The block's rows and the next line's number. A quoted cell may run on past the block."""

@@ -20,6 +20,7 @@ Row: TypeAlias = Sequence[str]
 HEAD_ROWS = 200
 """How many rows the layout is found from. Types are not: they come from every row."""
 
+_FOOT_ROWS = 40
 _DATE_OR_TRUTH = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?|true|false", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|합계|총계|合計|合计", re.IGNORECASE)
 
@@ -184,7 +185,9 @@ def _without_fillers(batch: Batch, layout: Layout) -> Batch:
 
 
 def _without_footer(batch: Batch, notices: dict[str, Notice]) -> Batch:
-    tail = [column.tail(HEAD_ROWS).cast(pl.String).fill_null("").to_list() for column in batch.columns]
+    if not any(column.dtype == pl.String and _is_word(tidy(column[-1] or "")) for column in batch.columns):
+        return batch
+    tail = [column.tail(_FOOT_ROWS).cast(pl.String).fill_null("").to_list() for column in batch.columns]
     rows = list(zip(*tail, strict=True))
     kept = len(rows)
     while kept > 1 and _is_footer(rows[kept - 1], rows[: kept - 1]):

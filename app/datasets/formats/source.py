@@ -42,7 +42,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows. A column is String, or Float64 where the format has read its numbers already."""
+    """Some rows. A column is String, or Int64 or Float64 where the format has read its numbers already."""
 
     names: Sequence[str]
     """Empty where a column has none. A later batch may add names at the end."""

@@ -1,0 +1,127 @@
+"""The fast way through delimited text: blocks in which each line is one whole row."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from app.datasets.formats.layout import Row
+from models.values import MARKS, Mark, Spelling, is_missing, parse_amount
+
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})")
+_PLAIN = {mark: re.compile(rf"-?\d+([{mark}]\d+)?([eE][-+]?\d+)?") for mark in MARKS}
+
+
+class RegularBlocks:
+    """Has Polars parse numbers along with the lines, which halves the time, wherever that can lose nothing.
+
+    The first rows say which columns to try that on. A column that disappoints is read as text from then on.
+    """
+
+    def __init__(self, delimiter: str, width: int, sample: Sequence[Row], decimal: Mark) -> None:
+        self._delimiter, self._decimal = delimiter, decimal
+        self._names = [str(position) for position in range(width)]
+        self._types: dict[str, type[pl.DataType]] = {}
+        self._marker = ""
+        for name, cells in zip(self._names, _columns(sample, width), strict=False):
+            if (number_type := _number_type(cells, decimal)) is not None:
+                self._types[name] = number_type
+                self._marker = max([self._marker, *(cell for cell in cells if not cell[-1].isdecimal())])
+        if list(self._types.values()).count(pl.Int64) * 10 < width:
+            self._drop(pl.Int64)  # Too few to repay the search for leading zeros.
+
+    def read(self, data: bytes) -> pl.DataFrame | None:
+        """The block's rows, or None if it is not regular."""
+        delimiter = self._delimiter.encode()
+        if (b'"' in data and delimiter + b' "' in data) or (
+            delimiter == b" " and (b"  " in data or b"\t" in data)
+        ):
+            return None
+        if pl.Int64 in self._types.values() and _has_leading_zero(data, delimiter):
+            self._drop(pl.Int64)
+        frame = self._parse(data, self._types)
+        if frame is not None and self._decimal == "," and _outside_text(frame, data, "."):
+            self._drop(pl.Float64)  # Polars would take a thousands point for a decimal one.
+            frame = self._parse(data, self._types)
+        if frame is None and self._types and (frame := self._parse(data, {})) is not None:
+            self._types = {name: kind for name, kind in self._types.items() if self._fits(frame[name], kind)}
+        return frame
+
+    def _parse(self, data: bytes, types: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
+        try:
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                separator=self._delimiter,
+                schema={name: types.get(name, pl.String) for name in self._names},
+                null_values=dict.fromkeys(types, self._marker) if types and self._marker else None,
+                decimal_comma=self._decimal == "," and pl.Float64 in types.values(),
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if b'"' in data and frame.height != data.count(b"\n") + 1:
+            return None
+        # Polars fills a short row without a word, so the delimiters are counted.
+        if frame.to_series(-1).has_nulls() and _outside_text(frame, data, self._delimiter) != frame.height * (
+            frame.width - 1
+        ):
+            return None
+        return frame
+
+    def _fits(self, text: pl.Series, number_type: type[pl.DataType]) -> bool:
+        text = text.filter(text != self._marker).str.replace(self._decimal, ".", literal=True)
+        return not text.cast(number_type, strict=False).has_nulls()
+
+    def _drop(self, number_type: type[pl.DataType]) -> None:
+        self._types = {name: kind for name, kind in self._types.items() if kind != number_type}
+
+
+def sample_decimal(sample: Sequence[Row], width: int, delimiter: str) -> Mark:
+    """The comma, if only it gives columns of plain fractions."""
+    if delimiter == ",":
+        return "."
+    columns = _columns(sample, width)
+    shown = [mark for mark in MARKS if any(_number_type(cells, mark) == pl.Float64 for cells in columns)]
+    return "," if shown == [","] else "."
+
+
+def _columns(sample: Sequence[Row], width: int) -> list[set[str]]:
+    """Each column's distinct cells that are not blank."""
+    rows = (row for row in sample if len(row) == width)
+    return [set(map(str.strip, cells)) - {""} for cells in zip(*rows, strict=True)]
+
+
+def _number_type(cells: set[str], decimal: Mark) -> type[pl.DataType] | None:
+    """Floats need a cell like 2.5 to show that the column holds neither codes nor counts like 1.234."""
+    others = [cell for cell in cells if not _PLAIN[decimal].fullmatch(cell)]
+    if (
+        len(others) == len(cells)
+        or len(others) > 1
+        or not all(is_missing(cell, Spelling()) for cell in others)
+    ):
+        return None
+    numbers = cells.difference(others)
+    if all(map(_WHOLE.fullmatch, numbers)):
+        return pl.Int64
+    rival: Mark = "," if decimal == "." else "."
+    return pl.Float64 if any(not parse_amount(cell, rival) for cell in numbers) else None
+
+
+def _has_leading_zero(data: bytes, delimiter: bytes) -> bool:
+    """Whether a cell may start like 007: after a delimiter, a line's end, a space or a quote."""
+    octets = np.frombuffer(data, np.uint8)
+    for start in range(0, len(data), 2**17):  # Pieces that stay in the processor's cache.
+        piece = octets[start : start + 2**17 + 2]
+        opens = (piece[:-2] == delimiter[0]) | (piece[:-2] <= ord('"'))
+        if (opens & (piece[1:-1] == ord("0")) & (piece[2:] - ord("0") < 10)).any():
+            return True
+    return data[:1] == b"0" and data[1:2].isdigit()
+
+
+def _outside_text(frame: pl.DataFrame, data: bytes, character: str) -> int:
+    """How often the character occurs in the block, other than in the cells that were read as text."""
+    if not (total := data.count(character.encode())):
+        return 0
+    inside = frame.select(pl.col(pl.String).str.count_matches(character, literal=True).sum())
+    return total - (sum(inside.row(0)) if inside.width else 0)
