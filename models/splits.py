@@ -45,7 +45,7 @@ def by_time(times: Floats, test_size: float, folds: int) -> Integers:
     before = np.cumsum(sizes) - sizes
     boundaries = np.append(before[1:], len(times))
     wanted = len(times) - _test_rows(len(times), test_size)
-    candidates = boundaries[:-1] if test_size and len(sizes) > 1 else boundaries[-1:]
+    candidates = boundaries[:-1] if test_size and len(sizes) > 1 else boundaries
     trained = int(np.abs(candidates - wanted).argmin()) + 1
     spans = before[:trained] * max(folds, 1) // boundaries[trained - 1]
     parts = np.full(len(sizes), TEST, np.int8)

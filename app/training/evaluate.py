@@ -14,7 +14,7 @@ from app.jobs.task import Outcome, Task
 from app.registry import scores
 from app.training.columns import Columns
 from app.training.examination import Examination, make_examination
-from app.training.marking import mark_dataset
+from app.training.marking import Marker
 from app.training.pieces import threads
 from app.training.schemas import EvaluationRequest
 from app.training.table import take
@@ -31,9 +31,8 @@ def evaluate(task: Task) -> Outcome:
     with task.database.read() as connection:
         exam = make_examination(connection, id, request)
     with threads() as workers:
-        rows, found, notices = mark_dataset(
-            exam.model, exam.dataset, exam.targets, exam.weight, settings, workers, "row", task.progress
-        )
+        marker = Marker(exam.model, settings, workers, "row", task.progress)
+        rows, found, notices = marker.mark_dataset(exam.dataset, exam.targets, exam.weight)
     scores.save(task.scratch, "evaluation", found)
     result = {
         "model": id,

@@ -48,7 +48,7 @@ def learn_levels(
 
 
 def read_cells(table: Table, inputs: Sequence[Input], rows: Rows) -> tuple[Rows, Floats]:
-    return rows, Reader(inputs).columns(table.take([input.name for input in inputs], rows)[1]).cells
+    return rows, Reader(inputs).columns(table.take([input.name for input in inputs], rows)).cells
 
 
 def learn_encoder(
@@ -83,7 +83,7 @@ def encode(encoder: Encoder, piece: tuple[Rows, Floats]) -> Block:
 
 
 def _weigh_levels(table: Table, categories: Sequence[Category], rows: Rows) -> list[Counter[str | None]]:
-    columns = table.take([category.name for category in categories], rows)[1]
+    columns = table.take([category.name for category in categories], rows)
     return [survey.weigh_levels(category, columns[category.name], rows.weights) for category in categories]
 
 

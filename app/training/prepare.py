@@ -12,10 +12,10 @@ from app.training.limits import check_size
 from app.training.pieces import Pieces, Workers
 from app.training.plan import Plan
 from app.training.table import Rows, Table, rows_per_piece
-from models.columns import Column
 from models.encoder import Encoder
 from models.fitting.blocks import Block
 from models.fitting.specification import Specification
+from models.inputs import Category
 from models.products import is_indicator
 from models.targets import position
 
@@ -27,28 +27,26 @@ class Prepared:
     spec: Specification
     blocks: Pieces[Block]
     sample: learning.Sample
-    test: Pieces[tuple[Rows, dict[str, Column]]]
-    """As they are in the table: only the finished model reads them."""
+    table: Table
 
 
 def prepare(plan: Plan, settings: Settings, workers: Workers) -> Prepared:
-    names = [input.name for input in plan.inputs]
-    width = max(len(names), plan.dense_terms)
-    held = not settings.dask_scheduler and 8 * width * plan.dataset.rows <= settings.max_in_memory_bytes
-    path = datasets.table_path(settings.data_dir, plan.dataset.id)
-    table = Table(path, parquet.read(path, [*names, *deciding_columns(plan)]) if held else None)
-    division = divide(plan, table.whole(deciding_columns(plan)))
-
+    width = max(len(plan.inputs), plan.dense_terms)
     span = rows_per_piece(settings, width)
+    held = not settings.dask_scheduler and 8 * width * plan.dataset.rows <= settings.max_in_memory_bytes
+    # Text is slow to read and small to keep. Numbers are the reverse, unless they are few.
+    kept = [i.name for i in plan.inputs if held and (isinstance(i, Category) or plan.dataset.rows <= span)]
+    path = datasets.table_path(settings.data_dir, plan.dataset.id)
+    columns = parquet.read(path, [*kept, *deciding_columns(plan)])
+    division, table = divide(plan, columns), Table(path, {name: columns[name] for name in kept})
+
     training = Pieces[Rows](division.training.cut(span), workers, held)
     check = partial(check_size, settings, plan.request, plan.spec, plan.inputs, rows=plan.dataset.rows)
     inputs = learning.learn_levels(plan, table, training, check)
-    test = Pieces[Rows](division.test.cut(span), workers, held).then(partial(table.take, names))
     cells = training.then(partial(learning.read_cells, table, inputs))
-    del table  # Frees the loaded columns before the terms are made.
     encoder, sample = learning.learn_encoder(plan, inputs, division.training, cells)
     blocks = cells.then(partial(learning.encode, encoder))
-    return Prepared(division, encoder, _specification(plan, division, encoder), blocks, sample, test)
+    return Prepared(division, encoder, _specification(plan, division, encoder), blocks, sample, table)
 
 
 def _specification(plan: Plan, division: Division, encoder: Encoder) -> Specification:

@@ -1,7 +1,7 @@
 """Chosen rows of a stored table, with their outcomes, as pieces to work on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -27,8 +27,10 @@ class Rows:
     def __getitem__(self, which: slice | Flags | Integers) -> "Rows":
         if isinstance(which, np.ndarray) and which.dtype == bool:
             which = np.flatnonzero(which)
-        at, actual, weights, folds = (getattr(self, field.name) for field in fields(self))
-        return Rows(at[which], actual[which], *(None if x is None else x[which] for x in (weights, folds)))
+        weights = None if self.weights is None else self.weights[which]
+        return Rows(
+            self.at[which], self.actual[which], weights, None if self.folds is None else self.folds[which]
+        )
 
     def cut(self, span: int) -> list["Rows"]:
         """Those in each stretch of `span` table rows that has any."""
@@ -41,17 +43,18 @@ class Rows:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    loaded: Mapping[str, Column] | None = None
-    """Whole columns, where they fit in memory."""
+    loaded: Mapping[str, Column] = field(default_factory=dict)
+    """Whole columns that need not be read again."""
 
-    def whole(self, names: Sequence[str]) -> Mapping[str, Column]:
-        return parquet.read(self.path, names) if self.loaded is None else self.loaded
-
-    def take(self, names: Sequence[str], rows: Rows) -> tuple[Rows, dict[str, Column]]:
-        columns, at = self.loaded, rows.at
-        if columns is None:
-            columns, at = parquet.read(self.path, names, int(at[0]), int(at[-1]) + 1), at - at[0]
-        return rows, {name: take(columns[name], at) for name in names}
+    def take(self, names: Sequence[str], rows: Rows) -> dict[str, Column]:
+        columns = {name: take(self.loaded[name], rows.at) for name in names if name in self.loaded}
+        if others := [name for name in names if name not in self.loaded]:
+            start, stop = int(rows.at[0]), int(rows.at[-1]) + 1
+            columns |= parquet.read(self.path, others, start, stop)
+            if len(rows) < stop - start:
+                within = rows.at - start
+                columns |= {name: take(columns[name], within) for name in others}
+        return columns
 
 
 def take(column: Column, at: Integers) -> Column:

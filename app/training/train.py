@@ -13,8 +13,8 @@ from app.registry.schemas import MetricsByRows, Report
 from app.training import report
 from app.training.cautions import cautions
 from app.training.cluster import cluster
-from app.training.marking import mark, mark_dataset
-from app.training.pieces import Workers, threads
+from app.training.marking import Marker
+from app.training.pieces import threads
 from app.training.plan import Plan, make_plan
 from app.training.prepare import Prepared, prepare
 from app.training.schemas import TrainingRequest
@@ -48,7 +48,7 @@ def train(task: Task) -> Outcome:
             part: _keep(task, model, part, found) for part, found in _training_scores(prepared, model, fitted)
         }
         task.progress(0.95)
-        test, test_notices = _test_scores(task, plan, prepared, model, workers)
+        test, test_notices = _test_scores(plan, prepared, Marker(model, settings, workers, "test row"))
     if test:
         metrics["test"] = _keep(task, model, "test", test)
     division, spec, sample = prepared.division, prepared.spec, prepared.sample
@@ -92,16 +92,11 @@ def _training_scores(prepared: Prepared, model: Model, fitted: Fit) -> Iterator[
         yield "cv", Labelled(model.predict(np.concatenate(held_out)), rows.actual, rows.weights)
 
 
-def _test_scores(
-    task: Task, plan: Plan, prepared: Prepared, model: Model, workers: Workers
-) -> tuple[Labelled | None, list[Notice]]:
+def _test_scores(plan: Plan, prepared: Prepared, marker: Marker) -> tuple[Labelled | None, list[Notice]]:
     if plan.test_dataset:
-        weight = plan.request.sample_weight
-        return mark_dataset(
-            model, plan.test_dataset, plan.targets, weight, task.settings, workers, "test row"
-        )[1:]
+        return marker.mark_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)[1:]
     rows = prepared.division.test
-    return mark(model, rows, prepared.test, "test row") if len(rows) else (None, [])
+    return marker.mark(prepared.table, rows) if len(rows) else (None, [])
 
 
 def _keep(task: Task, model: Model, part: scores.Part, found: Labelled) -> Metrics:
