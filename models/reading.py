@@ -16,7 +16,7 @@ from models.arrays import Floats
 from models.columns import Coded, Column
 from models.errors import Refusal
 from models.inputs import Category, Input, Number
-from models.values import read_boolean, read_level, read_number
+from models.values import missing_numbers, parse_truth, read_boolean, read_level, read_number
 
 UNREADABLE = math.inf
 """The cell for a value that is not of its input's type."""
@@ -38,7 +38,7 @@ class Reader:
         self._names = [input.name for input in inputs]
         self._cell_readers = [_cell_reader(input) for input in inputs]
         self._pick = itemgetter(*self._names) if len(inputs) > 1 else lambda row: (row[self._names[0]],)
-        self._only_numbers = all(input.type == "number" for input in inputs)
+        self._only_numbers = all(map(_takes_numbers_as_they_are, inputs))
 
     def records(self, records: Sequence[Any]) -> Reading:
         """Objects keyed by input name, or arrays in the order of the inputs."""
@@ -69,7 +69,7 @@ class Reader:
 
     def _column(self, at: int, column: Column) -> Floats:
         if not isinstance(column, Coded):
-            if self.inputs[at].type == "number":
+            if _takes_numbers_as_they_are(self.inputs[at]):
                 return column
             values, codes = np.unique(column, return_inverse=True)
             column = Coded(codes, [None if math.isnan(value) else value for value in values.tolist()])
@@ -99,12 +99,18 @@ class Reader:
         return f"{_some(absent)}, which the model needs.{hint}"
 
 
+def _takes_numbers_as_they_are(input: Input) -> bool:
+    """Not so where a number such as -999 marks a missing value."""
+    return input.type == "number" and not missing_numbers(input.spelling)
+
+
 def _cell_reader(input: Input) -> Callable[[Any], float]:
     return _number_reader(input) if isinstance(input, Number) else _level_reader(input)
 
 
 def _number_reader(input: Number) -> Callable[[Any], float]:
-    read, plain = (read_boolean, {bool}) if input.type == "boolean" else (read_number, _PLAIN)
+    read = read_boolean if input.type == "boolean" else read_number
+    plain = _PLAIN if _takes_numbers_as_they_are(input) else frozenset()
 
     def cell(value: Any) -> float:
         try:
@@ -118,7 +124,7 @@ def _number_reader(input: Number) -> Callable[[Any], float]:
 def _level_reader(input: Category) -> Callable[[Any], float]:
     exact = {level: float(code) for code, level in enumerate(input.levels) if level is not None}
     folded = {level.casefold(): code for level, code in reversed(exact.items())}
-    truths = {_truth(level, input): code for level, code in exact.items()} if len(exact) == 2 else {}
+    truths = {parse_truth(level): code for level, code in exact.items()} if len(exact) == 2 else {}
     if input.numeric or truths.keys() != {0.0, 1.0}:
         truths = {}
 
@@ -136,16 +142,9 @@ def _level_reader(input: Category) -> Callable[[Any], float]:
             return math.nan
         code = exact.get(level, folded.get(level.casefold()))
         # Levels that spell yes and no also answer to any other spelling of those.
-        return code if code is not None else truths.get(_truth(level, input), len(input.levels))
+        return code if code is not None else truths.get(parse_truth(level), len(input.levels))
 
     return cell
-
-
-def _truth(level: str, input: Category) -> float | None:
-    try:
-        return read_boolean(level, input.spelling)
-    except ValueError:
-        return None
 
 
 def _value(column: Column, row: int) -> object:

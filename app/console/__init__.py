@@ -1,1 +1,1 @@
-"""The web console and the API reference."""
+"""The web console at /, which uses only the public interface."""

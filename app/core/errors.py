@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import exc
+from starlette.requests import ClientDisconnect
 
 from models.errors import Refusal
 
@@ -64,6 +65,8 @@ def as_problem(error: BaseException) -> Problem:
             return error
         case Refusal():
             return invalid(error.code, error.message)
+        case ClientDisconnect():
+            return Problem(400, "client_gone", "The client left before it had sent the whole body.")
         case exc.DataError() | UnicodeEncodeError():
             return invalid("unstorable_value", "The request holds a NUL, a lone surrogate or a huge number.")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):

@@ -1,6 +1,7 @@
 """Starting child processes that cannot outlive their parent."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -42,6 +43,15 @@ def when_orphaned(action: Callable[[], object]) -> None:
         action()
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def stop_signal() -> threading.Event:
+    """Is set by SIGTERM or Ctrl-C."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # From a thread, as the handler may have interrupted a holder of the event's own lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    return stop
 
 
 def cores() -> int:

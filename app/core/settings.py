@@ -39,6 +39,7 @@ class Settings(BaseSettings):
     upload_slots: int = Field(2, ge=0)
     max_queued_jobs: PositiveInt = 1000
     job_memory_bytes: ByteSize = ByteSize(8 * GiB)
+    max_in_memory_bytes: ByteSize = ByteSize(400 * MiB)
     job_seconds: PositiveFloat = 6 * 3600
     job_attempts: PositiveInt = 3
     lease_seconds: PositiveFloat = 15

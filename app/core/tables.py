@@ -1,6 +1,18 @@
 """The schema. A change here needs a migration; `alembic check` says whether one is lacking."""
 
-from sqlalchemy import JSON, BigInteger, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 metadata = MetaData(
     naming_convention={
@@ -88,7 +100,60 @@ revisions = Table(
     Column("model_id", ForeignKey("models.id"), nullable=False, index=True),
     Column("shadow_id", ForeignKey("models.id"), index=True),
     Column("state", JSON, nullable=False),
+    Column("changes", JSON, nullable=False),
+    Column("restores", Integer),
     Column("reason", Text),
     Column("created_by", Text, nullable=False),
     Column("created_at", Double, nullable=False),
+)
+
+# What monitoring writes has no foreign key: a cascade through millions of rows would hold up every other
+# writer. The housekeeper removes a deleted deployment's rows a few at a time.
+
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("deployment_id", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("span", Integer, nullable=False),
+    Column("first_at", Double, nullable=False),
+    Column("last_at", Double, nullable=False),
+    Column("counts", JSON, nullable=False),
+    Column("sample", LargeBinary, nullable=False),
+    Index(None, "deployment_id", "last_at"),
+    Index(None, "span", "first_at"),
+)
+
+totals = Table(
+    "totals",
+    metadata,
+    Column("deployment_id", Text, primary_key=True),
+    Column("rows", BigInteger, nullable=False),
+    Column("flagged", BigInteger, nullable=False),
+    Column("dropped", BigInteger, nullable=False),
+)
+
+predictions = Table(
+    "predictions",
+    metadata,
+    Column("deployment_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("predicted_at", Double, primary_key=True, index=True),
+    Column("revision", Integer, nullable=False),
+    Column("predicted", Text, nullable=False),
+    Column("verdict", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("deployment_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("received_at", Double, primary_key=True, index=True),
+    Column("label", Text, nullable=False),
+    Column("predicted_at", Double),
+    Index(None, "deployment_id", "predicted_at"),
+    sqlite_with_rowid=False,
 )

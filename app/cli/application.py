@@ -1,0 +1,57 @@
+"""Every subject's routes, as one FastAPI application."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import NoReturn
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from app.core.errors import Problem
+from app.core.validation import invalid_request
+from app.serving.openapi import describe, predictions
+
+_DESCRIPTION = """Upload a table, train a linear model, deploy it, predict, and move its threshold live.
+
+Send a key as `Authorization: Bearer KEY`. Errors are problem documents: `code` is stable, and `detail` names
+the cause."""
+
+
+def create_api() -> FastAPI:
+    api = FastAPIOffline(
+        title="linserve",
+        version=version("linserve"),
+        description=_DESCRIPTION,
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    import importlib
+    import logging
+
+    for name in ["datasets", "training", "jobs", "registry", "deployments", "keys", "serving", "console"]:
+        try:
+            api.include_router(importlib.import_module(f"app.{name}.routes").router)
+        except ImportError as error:
+            logging.warning("no routes for %s: %r", name, error)
+    api.include_router(predictions)
+    for kind in (RequestValidationError, HTTPException, Exception):
+        api.add_exception_handler(kind, _pass_to_gateway)
+    api.openapi = cache(lambda: describe(api))  # type: ignore[method-assign]
+    return api
+
+
+async def _pass_to_gateway(request: Request, error: Exception) -> NoReturn:
+    """The gateway writes every problem document, so FastAPI must not answer errors in its own way."""
+    match error:
+        case RequestValidationError():
+            raise invalid_request(error.errors())
+        case HTTPException(status_code=404 | 405 as status):
+            code = "route_not_found" if status == 404 else "method_not_allowed"
+            raise Problem(status, code, f"There is no {request.method} here. See /docs.", error.headers)
+        case HTTPException():
+            raise Problem(error.status_code, "invalid_request", f"{error.detail}.", error.headers)
+    raise error

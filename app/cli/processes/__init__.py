@@ -1,0 +1,1 @@
+"""The processes behind `linserve serve`: supervisor → workers and a trainer → job runners."""

@@ -1,0 +1,95 @@
+"""`linserve serve` and `linserve work`: prepare the data directory, then keep the children alive."""
+
+import logging
+import socket
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from app.core.errors import Problem
+from app.core.logs import start_logging
+from app.core.processes import cores, spawn, stop_signal
+from app.core.schema import migrate
+from app.core.settings import Settings
+from app.keys.store import admin_key
+
+log = logging.getLogger(__name__)
+
+Starter = Callable[[], subprocess.Popen[bytes]]
+
+_STOP_SECONDS = 28
+_MOST_DEFAULT_WORKERS = 4
+
+
+def serve(settings: Settings) -> None:
+    start_logging(settings)
+    # Counts are kept in mapped files, and writing to one on a full disk would kill the worker.
+    memory = "/dev/shm" if Path("/dev/shm").is_dir() else None
+    with _listen(settings) as listener:
+        migrate(settings)
+        admin_key(settings)
+        with tempfile.TemporaryDirectory(prefix="linserve-metrics-", dir=memory) as counts:
+            worker = partial(
+                spawn,
+                "app.cli.processes.worker",
+                settings,
+                threads=1,
+                share=[listener.fileno()],
+                environment={"PROMETHEUS_MULTIPROC_DIR": counts},
+            )
+            workers = settings.workers or min(cores(), _MOST_DEFAULT_WORKERS)
+            print(_welcome(settings, listener.getsockname()[1]), flush=True)
+            _supervise([worker] * workers + _trainers(settings), on_stop=listener.close)
+
+
+def work(settings: Settings) -> None:
+    start_logging(settings)
+    migrate(settings)
+    print(f"linserve is taking jobs for {settings.data_dir}", flush=True)
+    _supervise(_trainers(settings))
+
+
+def _trainers(settings: Settings) -> list[Starter]:
+    wanted = settings.fit_slots or settings.upload_slots
+    return [partial(spawn, "app.cli.processes.trainer", settings, threads=1)] if wanted else []
+
+
+def _supervise(starters: Sequence[Starter], on_stop: Callable[[], None] = lambda: None) -> None:
+    stop = stop_signal()
+    children = [start() for start in starters]
+    while not stop.wait(0.25):
+        for at, child in enumerate(children):
+            if child.poll() is not None:
+                log.warning("child died", extra={"child": child.pid, "exit": child.returncode})
+                with child:
+                    children[at] = starters[at]()
+    on_stop()
+    for child in children:
+        child.terminate()
+    for child in children:
+        try:
+            child.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            child.kill()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        detail = f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Try another --port."
+        raise Problem(500, "cannot_listen", detail) from None
+    # Connections inherit this. Without it, each keep-alive request may stall for 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _welcome(settings: Settings, port: int) -> str:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    key = "the value of LINSERVE_ADMIN_KEY" if settings.admin_key else f"cat {settings.admin_key_file}"
+    return (
+        f"linserve is listening on http://{host}:{port} (the console; the API is at /docs)\nAdmin key: {key}"
+    )

@@ -1,0 +1,37 @@
+"""From an Authorization header to a caller."""
+
+import re
+from functools import lru_cache
+
+from app.core.changes import subject
+from app.core.settings import Settings
+from app.keys import store as keys
+from app.keys.roles import Caller
+from app.serving.cache import Cache
+
+is_public = re.compile(r"/|/healthz|/readyz|/openapi\.json|/docs(/.*)?|/console/.*|/v2/health/\w+").fullmatch
+
+
+class Callers:
+    """As current as the cache, so confirm that first."""
+
+    def __init__(self, settings: Settings, cache: Cache) -> None:
+        self._cache = cache
+        self._admin = keys.digest(keys.admin_key(settings).encode())
+
+    def known(self, authorization: bytes) -> Caller | None:
+        digest, key_subject = _parse(authorization)
+        return keys.ADMIN if digest == self._admin else self._cache.entries.get(key_subject)
+
+    async def look_up(self, authorization: bytes) -> Caller:
+        digest, key_subject = _parse(authorization)
+        return await self._cache.load(key_subject, lambda: self._cache.query(keys.identify, digest))
+
+
+@lru_cache(256)
+def _parse(authorization: bytes) -> tuple[str, str]:
+    scheme, _, secret = authorization.partition(b" ")
+    if scheme.lower() != b"bearer" or not secret.strip():
+        raise keys.unauthorized("This needs a key, sent as the header 'Authorization: Bearer KEY'.")
+    digest = keys.digest(secret.strip())
+    return digest, subject("key", digest)

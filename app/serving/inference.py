@@ -1,0 +1,180 @@
+"""The Open Inference Protocol (v2, REST): a thin adapter on the same snapshot as linserve's own."""
+
+from collections.abc import Callable
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.core.errors import invalid
+from app.core.validation import validate
+from app.serving import tensors
+from app.serving.snapshot import Snapshot
+from app.serving.tensors import Tensor, TensorParameters
+from app.serving.wire import JSON, Headers, Reply, parse_object
+from models.arrays import Floats
+from models.columns import Coded, Column
+from models.decision import Decision
+from models.errors import Notice
+from models.reading import Reader, Reading
+
+_JSON_LENGTH = b"inference-header-content-length"
+_INPUT_TYPES = {"number": "FP64", "boolean": "BOOL", "category": "BYTES"}
+
+
+class WantedOutput(BaseModel):
+    name: str
+    parameters: TensorParameters | None = None
+
+
+class InferParameters(BaseModel):
+    binary_data_output: bool = False
+
+
+class InferRequest(BaseModel):
+    """Clients add fields of their own, so unknown ones are ignored here."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"inputs": [{"name": "x", "shape": [1, 2], "datatype": "FP64", "data": [30, 2]}]}]
+        }
+    )
+
+    id: str | None = None
+    inputs: list[Tensor] = Field(
+        min_length=1, description="One [rows, inputs] tensor, or one for each input."
+    )
+    outputs: list[WantedOutput] | None = None
+    parameters: InferParameters | None = None
+
+
+def infer(name: str, snapshot: Snapshot, body: bytes, headers: Headers, notices: list[Notice]) -> Reply:
+    split = _json_length(headers, len(body))
+    request = validate(InferRequest, parse_object(memoryview(body)[:split]))
+    wanted = _wanted_outputs(snapshot, request)
+    arrays = tensors.decode(request.inputs, memoryview(body)[split:])
+    rows, read = _rows(snapshot, [tensor.name for tensor in request.inputs], arrays)
+    _, predicted, warnings = snapshot.predict(rows, read, None)
+    outputs = [
+        tensors.encode(output, *_output(snapshot.decision, output, predicted), binary)
+        for output, binary in wanted.items()
+    ]
+    answer = {
+        "model_name": name,
+        "model_version": str(snapshot.revision),
+        "id": request.id or "",
+        "parameters": _parameters(snapshot, warnings + notices),
+        "outputs": [entry for entry, _ in outputs],
+    }
+    head = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+    if not any(wanted.values()):
+        return head, JSON
+    binary_headers = (b"content-type", b"application/octet-stream"), (_JSON_LENGTH, b"%d" % len(head))
+    return b"".join([head, *(data for _, data in outputs)]), binary_headers
+
+
+def metadata(name: str, snapshot: Snapshot) -> dict[str, Any]:
+    decision, inputs = snapshot.decision, snapshot.scorer.reader.inputs
+    width = [len(decision.classes)] if decision else []
+    shape = [-1, *width] if decision and decision.kind == "multilabel" else [-1]
+    outputs = [{"name": "predict", "datatype": _prediction_type(decision), "shape": shape}]
+    if decision:
+        outputs.append({"name": "predict_proba", "datatype": "FP64", "shape": [-1, *width]})
+    return {
+        "name": name,
+        "versions": [],
+        "platform": "linserve",
+        "inputs": [{"name": i.name, "datatype": _INPUT_TYPES[i.type], "shape": [-1]} for i in inputs],
+        "outputs": outputs,
+        "parameters": _parameters(snapshot, []),
+    }
+
+
+def _json_length(headers: Headers, size: int) -> int:
+    given = headers.get(_JSON_LENGTH)
+    if given is None:
+        return size
+    if not (given.isdigit() and len(given) < 12 and int(given) <= size):
+        raise invalid(
+            "invalid_tensor", f"Inference-Header-Content-Length must be from 0 to the body's {size}."
+        )
+    return int(given)
+
+
+def _wanted_outputs(snapshot: Snapshot, request: InferRequest) -> dict[str, bool]:
+    """Each output's name, and whether it goes as bytes."""
+    offered = ["predict", "predict_proba"] if snapshot.decision else ["predict"]
+    binary = bool(request.parameters and request.parameters.binary_data_output)
+    wanted = {}
+    for output in request.outputs or ():
+        if output.name not in offered:
+            raise invalid("unknown_output", f"There is no output {output.name[:200]!r}; there is {offered}.")
+        asked = output.parameters.binary_data if output.parameters else None
+        wanted[output.name] = binary if asked is None else asked
+    return wanted or dict.fromkeys(offered, binary)
+
+
+def _rows(
+    snapshot: Snapshot, names: list[str], arrays: list[NDArray[Any]]
+) -> tuple[int, Callable[[Reader], Reading]]:
+    width, first = len(snapshot.scorer.reader.inputs), arrays[0]
+    if not first.size:
+        raise invalid("invalid_tensor", f"The tensor {names[0][:200]!r} has no rows.")
+    if len(arrays) == 1:
+        if first.shape[-1] != width and not (first.ndim == width == 1):
+            detail = f"A lone tensor must have the shape [rows, {width}], not {list(first.shape)}."
+            raise invalid("invalid_tensor", f"{detail} Or send a tensor for each input, by name.")
+        matrix = first.reshape(-1, width)
+        if matrix.dtype.kind in "Ob":
+            return len(matrix), methodcaller("records", matrix.tolist())
+        return len(matrix), methodcaller("matrix", _floats(matrix))
+    if len(set(names)) < len(names) or any(
+        array.shape not in (first.shape[:1], (len(first), 1)) for array in arrays
+    ):
+        detail = "Tensors for each input need their own names, and one shape: [rows] or [rows, 1]."
+        raise invalid("invalid_tensor", detail)
+    columns = {name: _column(array.ravel()) for name, array in zip(names, arrays, strict=True)}
+    return len(first), methodcaller("columns", columns)
+
+
+def _column(values: NDArray[Any]) -> Column:
+    return _floats(values) if values.dtype.kind == "f" else Coded(np.arange(len(values)), values.tolist())
+
+
+@np.errstate(invalid="ignore")  # Widening a signalling NaN gives a plain one: a missing value.
+def _floats(values: NDArray[Any]) -> Floats:
+    return np.require(values, float, "A")
+
+
+def _output(decision: Decision | None, name: str, predicted: Floats) -> tuple[str, NDArray[Any]]:
+    if decision is None or name == "predict_proba":
+        return "FP64", predicted
+    verdicts, datatype = decision.decide(predicted), _prediction_type(decision)
+    if decision.kind == "multilabel":
+        return datatype, verdicts
+    texts = np.array([*map(str, decision.classes), ""], object)
+    return datatype, (texts if datatype == "BYTES" else np.array(decision.classes)).take(verdicts)
+
+
+def _prediction_type(decision: Decision | None) -> str:
+    """A tensor has no null, so a softmax that may decline answers in text, and declines with ""."""
+    if decision is None:
+        return "FP64"
+    if decision.kind == "multilabel":
+        return "BOOL"
+    if decision.kind == "softmax" and decision.threshold:
+        return "BYTES"
+    return {"b": "BOOL", "i": "INT64", "f": "FP64"}.get(np.array(decision.classes).dtype.kind, "BYTES")
+
+
+def _parameters(snapshot: Snapshot, warnings: list[Notice]) -> dict[str, Any]:
+    """The protocol allows only scalars here, so anything else is JSON in a string."""
+    found: dict[str, Any] = {"revision": snapshot.revision, "model": snapshot.model_id}
+    if snapshot.decision:
+        found |= {"threshold": snapshot.threshold, "classes": snapshot.decision.classes}
+    if warnings:
+        found["warnings"] = warnings
+    return {k: v if isinstance(v, str | int | float) else orjson.dumps(v).decode() for k, v in found.items()}

@@ -1,0 +1,103 @@
+"""All that one prediction needs, loaded once and never changed. Every protocol predicts through it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from app.core.changes import subject
+from app.core.errors import Problem
+
+try:
+    from app.deployments import store as deployments
+    from app.monitoring.recorder import Recorder, Stream
+except ImportError:
+    from unittest.mock import MagicMock as Recorder
+
+    Stream = int
+from app.registry import store as registry
+from app.serving.cache import Cache
+from models.arrays import Floats
+from models.decision import Decision, default_decision
+from models.errors import Notice
+from models.model import Model
+from models.reading import Reader, Reading
+from models.scoring import Fault, Scorer
+
+_MOST_NUMBERS = 8_000_000
+"""Rows × terms or outputs. A small body can ask a wide model for far more than the loop should wait for."""
+
+
+class Prediction(NamedTuple):
+    cells: Floats
+    predicted: Floats
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    model_id: str
+    scorer: Scorer
+    decision: Decision | None
+    threshold: float | dict[str, float] | None
+    revision: int | None = None
+    stream: Stream | None = None
+
+    def predict(self, rows: int, read: Callable[[Reader], Reading], ids: Sequence[Any] | None) -> Prediction:
+        if rows > self._most_rows:
+            detail = f"This model takes {self._most_rows} rows a request. Send fewer, or start a batch job."
+            raise Problem(413, "too_many_rows", detail)
+        reading = read(self.scorer.reader)
+        scores, refused, tolerated = self.scorer.score(reading)
+        if refused:
+            raise _refusal(refused)
+        predicted = self.scorer.model.predict(scores)
+        if self.stream:
+            self.stream.record(reading.cells, predicted, ids, read)
+        return Prediction(reading.cells, predicted, [fault.notice() for fault in tolerated])
+
+    @cached_property
+    def _most_rows(self) -> int:
+        model = self.scorer.model
+        return _MOST_NUMBERS // max(len(model.encoder.dense_terms), len(model.intercept))
+
+
+class Snapshots:
+    """Loads them into the cache."""
+
+    def __init__(self, cache: Cache, recorder: Recorder) -> None:
+        self._cache, self._recorder = cache, recorder
+
+    async def of_model(self, id: str) -> Snapshot:
+        async def make() -> Snapshot:
+            model = await self._cache.query(registry.load, id)
+            if not model.classes:
+                return Snapshot(id, Scorer(model), None, None)
+            decision = default_decision(model.kind, model.classes)
+            return Snapshot(id, Scorer(model), decision, 0.0 if model.kind == "softmax" else 0.5)
+
+        return await self._cache.load(subject("model", id), make)
+
+    async def of_deployment(self, name: str) -> Snapshot:
+        async def make() -> Snapshot:
+            now = await self._cache.query(deployments.current, name)
+            model = await self._model(now.model)
+            shadow = await self._model(now.shadow) if now.shadow else None
+            stream = self._recorder.stream(now.id, now.revision, model, now.decision, shadow)
+            scorer = Scorer(model, now.on_missing, now.on_unseen)
+            return Snapshot(now.model, scorer, now.decision, now.threshold, now.revision, stream)
+
+        return await self._cache.load(subject("deployment", name), make)
+
+    async def _model(self, id: str) -> Model:
+        return (await self.of_model(id)).scorer.model
+
+
+def _refusal(faults: list[Fault]) -> Problem:
+    faults = sorted(faults, key=lambda fault: fault.rows[0])[:20]
+    errors = [
+        {"row": (row := int(fault.rows[0])), "input": fault.input.name, "detail": fault.describe(row)}
+        for fault in faults
+    ]
+    detail = " ".join(f"Row {error['row']}: {error['detail']}" for error in errors[:3])
+    return Problem(422, faults[0].code, detail, errors=errors)
