@@ -1,18 +1,118 @@
 """The way in: `fit` a specification to a source of blocks."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
 
 from models.arrays import Floats
+from models.errors import Refusal
 from models.fitting.blocks import Block, Source
-from models.fitting.result import Fit
+from models.fitting.design import Design
+from models.fitting.diagnosis import diagnose
+from models.fitting.inference import Outcome, infer
+from models.fitting.iterative import Iterative
+from models.fitting.least_squares import NormalEquations
+from models.fitting.methods import NARROW, chunk_rows, method_for
+from models.fitting.moments import Survey
+from models.fitting.passes import Rows, borrowed_threads
+from models.fitting.path import candidates, choose
+from models.fitting.problem import Problem
+from models.fitting.result import Fit, Path
 from models.fitting.specification import Specification
+from models.fitting.ties import break_ties
+from models.fitting.wide import FewRows
 
 
 def fit(source: Source, spec: Specification, progress: Callable[[float], None] = lambda share: None) -> Fit:
-    """`progress` is told the share done, often; it may raise to stop the fit. Raises Refusal."""
-    raise NotImplementedError
+    """`progress` gets a rising estimate of the share done, and may raise to stop the fit. Raises Refusal."""
+    choosing = spec.penalised and (spec.strength == "auto" or np.size(spec.strength) > 1)
+    if choosing and not spec.folds:
+        raise Refusal(
+            "needs_folds", "Choosing a penalty needs folds. Set folds to 2 or more, or give one number."
+        )
+    pulses, expected = count(1), 100 if choosing else 8
+    with borrowed_threads() as threads:
+        rows = Rows.of(source, spec, threads, lambda: progress(1 - expected / (expected + next(pulses))))
+        method = _method(rows)
+        problem = method.problem
+        strengths = candidates(problem)
+        best, path, starts = 0, None, [split.start for split in problem.splits]
+        if len(strengths) > 1:
+            paths = method.path(strengths)
+            best, path = choose(problem, strengths, paths)
+            starts = [each[best].theta for each in paths]
+        outcome = method.finish(strengths[best], starts)
+        return _report(problem, outcome, strengths[best] if spec.penalised else None, path)
 
 
 def scores(fitted: Fit, spec: Specification, block: Block) -> tuple[Floats, Floats | None]:
     """A block's [rows, outputs] linear scores, and its out-of-fold ones if it has folds."""
-    raise NotImplementedError
+    folded = block.folds is not None and len(fitted.fold_weights) > 0
+    thetas = np.vstack((fitted.intercept, fitted.weights))[None]
+    if folded:
+        thetas = np.vstack((thetas, np.hstack((fitted.fold_intercepts[:, None], fitted.fold_weights))))
+    fits, width, outputs = thetas.shape
+    thetas = thetas.transpose(0, 2, 1).reshape(-1, width)
+    final, held = np.empty((2, len(block.dense), outputs))
+    size = chunk_rows(spec, len(fitted.mean))
+    for start in range(0, len(final), size):
+        rows = slice(start, start + size)
+        design = Design.of(block.dense[rows], block.codes[rows], spec.levels)
+        design = replace(design, centre=fitted.mean, spread=fitted.scale).centred()
+        each = design.scores(thetas).reshape(fits, outputs, -1)
+        final[rows] = each[0].T
+        if folded and block.folds is not None:
+            held[rows] = each[1:][block.folds[rows], :, np.arange(each.shape[2])]
+    return final, held if folded else None
+
+
+def _method(rows: Rows) -> NormalEquations | FewRows | Iterative:
+    """Survey the rows, and pick the method for their shape."""
+    spec = rows.spec
+    survey = Survey.of(rows, NARROW if method_for(spec, 0, 0) != "iterative" else 0)
+    problem = Problem.of(rows, survey)
+    name = method_for(spec, problem.moments.rows, problem.frame.terms)
+    if name == "normal":
+        columns = problem.frame.terms + sum(spec.levels)
+        return NormalEquations(problem, survey if columns <= NARROW else Survey.of(rows, columns), rows)
+    return FewRows(problem) if name == "wide" else Iterative(problem)
+
+
+def _report(problem: Problem, outcome: Outcome, strength: float | None, path: Path | None) -> Fit:
+    frame, fits = problem.frame, problem.spec.folds + 1
+    whole = outcome.solutions[::fits]
+    solved = zip(problem.splits, outcome.solutions, strict=True)
+    settled = [break_ties(problem, split, solution.theta) for split, solution in solved]
+    thetas = np.array([np.vstack(settled[fit::fits]) for fit in range(fits)])
+    estimates = frame.estimates(thetas[0], whole[0].remainder)
+    if whole[0].remainder is not None:
+        thetas[0] += whole[0].remainder
+    stored = frame.stored(thetas).transpose(0, 2, 1)
+    # Labels stop at different times; each then stays at its last objective.
+    longest = max(len(each.history) for each in whole)
+    history = [
+        sum(each.history[min(step, len(each.history) - 1)] for each in whole if each.history)
+        for step in range(longest)
+    ]
+    class_weights = problem.class_weights
+    return Fit(
+        mean=frame.mean[frame.dense],
+        scale=frame.scale[frame.dense],
+        weights=stored[0, 1:],
+        intercept=stored[0, 0],
+        estimates=estimates.T,
+        fold_weights=stored[1:, 1:],
+        fold_intercepts=stored[1:, 0],
+        converged=all(each.converged for each in whole),
+        iterations=longest,
+        history=tuple(history),
+        strength=strength,
+        path=path,
+        class_weights=class_weights
+        if class_weights is None or problem.spec.family == "multilabel"
+        else class_weights[0],
+        inference=infer(problem, outcome.evidence, estimates) if outcome.evidence else None,
+        diagnosis=diagnose(problem, whole, outcome.collinear),
+    )

@@ -38,3 +38,17 @@ class Specification:
     solver: Literal["auto", "newton", "gradient_descent"] = "auto"
     learning_rate: float | None = None
     max_iter: int | None = None
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.family in ("softmax", "multilabel") else 1
+
+    @property
+    def l1_share(self) -> float:
+        return {"l1": 1.0, "elasticnet": self.l1_ratio}.get(self.penalty, 0.0)
+
+    @property
+    def penalised(self) -> bool:
+        """False also for an `alpha` of 0 and an infinite `C`."""
+        nothing = 0.0 if self.family == "squared" else float("inf")
+        return self.penalty != "none" and self.strength not in (nothing, (nothing,))

@@ -1,0 +1,111 @@
+"""The matrix Z = [1, (dense - centre) / spread, one-hot levels], which is seldom built."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from models.arrays import Floats, Integers
+
+_SPARSE_BELOW = 1 / 12  # The share of ones under which a sparse product beats a dense one.
+
+
+@dataclass(frozen=True)
+class Design:
+    dense: Floats
+    one_hot: csr_array | None
+    centre: Floats
+    spread: Floats
+
+    @classmethod
+    def of(cls, dense: Floats, codes: Integers, levels: tuple[int, ...]) -> "Design":
+        """The rows in the user's units."""
+        rows, terms = dense.shape
+        one_hot = None
+        if levels:
+            offsets = np.cumsum((0, *levels[:-1]), dtype=np.int32)
+            columns = np.add(codes, offsets, dtype=np.int32, order="C", casting="unsafe").ravel()
+            starts = np.arange(rows + 1, dtype=np.int32) * len(levels)
+            one_hot = csr_array((np.ones(columns.size), columns, starts), shape=(rows, sum(levels)))
+        return cls(dense, one_hot, np.zeros(terms), np.ones(terms))
+
+    @property
+    def head(self) -> int:
+        """How many columns come before the levels."""
+        return 1 + len(self.centre)
+
+    @property
+    def width(self) -> int:
+        return self.head + (0 if self.one_hot is None else int(self.one_hot.shape[1]))
+
+    def centred(self) -> "Design":
+        """The same matrix with its centre already subtracted, so that no product has to cancel it."""
+        if not self.centre.any():
+            return self
+        return Design(self.dense - self.centre, self.one_hot, np.zeros_like(self.centre), self.spread)
+
+    def take(self, rows: Integers | slice) -> "Design":
+        one_hot = None if self.one_hot is None else self.one_hot[rows]
+        return Design(self.dense[rows], one_hot, self.centre, self.spread)
+
+    def select(self, columns: Integers) -> "Design":
+        """Some columns, in order and starting with the intercept's."""
+        if len(columns) == self.width:
+            return self
+        terms, levels = columns[columns < self.head][1:] - 1, columns[columns >= self.head] - self.head
+        dense = self.dense if len(terms) == len(self.centre) else self.dense[:, terms]
+        one_hot = self.one_hot[:, levels] if self.one_hot is not None and len(levels) else None
+        return Design(dense, one_hot, self.centre[terms], self.spread[terms])
+
+    def scores(self, theta: Floats) -> Floats:
+        """θZᵀ: [k, width] to [k, rows]."""
+        slopes = theta[:, 1 : self.head] / self.spread
+        scores: Floats = slopes @ self.dense.T
+        scores += (theta[:, 0] - slopes @ self.centre)[:, None]
+        if self.one_hot is not None:
+            scores += (self.one_hot @ theta[:, self.head :].T).T
+        return scores
+
+    def sums(self, weights: Floats) -> Floats:
+        """wZ: [k, rows] to [k, width]."""
+        totals = weights.sum(axis=1, keepdims=True)
+        terms = (weights @ self.dense - totals * self.centre) / self.spread
+        return np.concatenate((totals, terms, self._level_sums(weights)), axis=1)
+
+    def squares(self, weights: Floats) -> Floats:
+        """wZ², cell by cell: the diagonal of `gram` for each of [k, rows] weights."""
+        cells = self.centred().dense
+        terms = np.einsum("ki,ij,ij->kj", weights, cells, cells) / self.spread**2
+        return np.concatenate((weights.sum(axis=1, keepdims=True), terms, self._level_sums(weights)), axis=1)
+
+    def gram(self, weights: Floats) -> Floats:
+        """Zᵀ diag(w) Z."""
+        head, roots, cells = self.head, np.sqrt(weights), self.centred().dense
+        if (weights != 1).any():
+            cells = cells * roots[:, None]
+        gram = np.empty((self.width, self.width))
+        gram[0, 0], gram[1:head, 0], gram[1:head, 1:head] = weights.sum(), roots @ cells, cells.T @ cells
+        gram[0, 1:head] = gram[1:head, 0]
+        if self.one_hot is not None:
+            levels = self.one_hot.copy()
+            levels.data = np.repeat(roots, np.diff(levels.indptr))
+            if levels.nnz > _SPARSE_BELOW * len(roots) * levels.shape[1]:
+                levels = levels.toarray()
+            pairs = levels.T @ levels
+            gram[head:, head:] = pairs if isinstance(pairs, np.ndarray) else pairs.toarray()
+            gram[head:, 0], gram[head:, 1:head] = gram.diagonal()[head:], levels.T @ cells
+            gram[:head, head:] = gram[head:, :head].T
+        gram[1:head] /= self.spread[:, None]
+        gram[:, 1:head] /= self.spread
+        return gram
+
+    def matrix(self) -> Floats:
+        """Z itself."""
+        cells = np.ones((len(self.dense), self.width))
+        np.divide(self.centred().dense, self.spread, out=cells[:, 1 : self.head])
+        if self.one_hot is not None:
+            cells[:, self.head :] = self.one_hot.toarray()
+        return cells
+
+    def _level_sums(self, weights: Floats) -> Floats:
+        return weights[:, :0] if self.one_hot is None else np.asarray(self.one_hot.T @ weights.T).T

@@ -1,0 +1,110 @@
+"""Each row's loss as a function of its scores.
+
+Scores are [fits, outputs, rows] and targets [fits, rows], so that one call serves every fold.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from models.arrays import Floats
+from models.fitting.design import Design
+from models.fitting.specification import Specification
+from models.links import LINKS, Derivatives, Link
+
+_LEAST_SHARE = 1e-12  # Stands in for a class with no rows, whose best score is minus infinity.
+
+
+class _OneScore:
+    def hessian(self, design: Design, curvatures: Floats, weights: Floats) -> Floats:
+        """Over θ flattened, from one fit's [outputs, rows] curvatures."""
+        return design.gram(curvatures[0] * weights)
+
+    def diagonal(self, curvatures: Floats) -> Floats:
+        """The second derivative by each score."""
+        return curvatures
+
+
+class Squared(_OneScore):
+    def at(self, scores: Floats, target: Floats) -> Derivatives:
+        residuals = scores - target[:, None]
+        return 0.5 * residuals[:, 0] ** 2, residuals, np.ones_like(scores)
+
+    def expected_curvatures(self, scores: Floats) -> Floats:
+        return np.ones_like(scores)
+
+    def null_scores(self, shares: Floats) -> Floats:
+        """The best constant scores, given each class's share. A regression's target is centred."""
+        return np.zeros(1)
+
+
+@dataclass(frozen=True)
+class Binary(_OneScore):
+    link: Link
+
+    def at(self, scores: Floats, target: Floats) -> Derivatives:
+        values, slopes, curvatures = self.link.log_loss(scores, target[:, None] > 0)
+        return values[:, 0], slopes, curvatures
+
+    def expected_curvatures(self, scores: Floats) -> Floats:
+        return self.link.surprise(scores)[1] * self.link.mirror.surprise(-scores)[1]
+
+    def null_scores(self, shares: Floats) -> Floats:
+        return self.link.score(np.clip(shares[1:], _LEAST_SHARE, 1 - _LEAST_SHARE))
+
+
+class Softmax:
+    """Its `curvatures` are the probabilities p, from which the Hessian diag(p) - ppᵀ follows."""
+
+    def at(self, scores: Floats, target: Floats) -> Derivatives:
+        true = target[:, None] == np.arange(scores.shape[1])[:, None]
+        odds, shifted = _odds(scores)
+        # Summing the other classes apart keeps the digits of a loss near 0.
+        slopes = odds * ~true
+        others, total = slopes.sum(axis=1), odds.sum(axis=1)
+        own = np.einsum("fkr,fkr->fr", shifted, true)
+        slopes -= true * others[:, None]
+        slopes /= total[:, None]
+        odds /= total[:, None]
+        return np.log1p(others + np.expm1(own)) - own, slopes, odds
+
+    def expected_curvatures(self, scores: Floats) -> Floats:
+        odds = _odds(scores)[0]
+        return np.asarray(odds / odds.sum(axis=-2, keepdims=True))
+
+    def null_scores(self, shares: Floats) -> Floats:
+        return np.log(np.maximum(shares, _LEAST_SHARE))
+
+    def hessian(self, design: Design, curvatures: Floats, weights: Floats) -> Floats:
+        classes, width = len(curvatures), design.width
+        hessian = np.zeros((classes * width, classes * width))
+        factors = (curvatures * np.sqrt(weights)).T
+        for start in range(0, len(weights), 1024):
+            rows = slice(start, start + 1024)
+            spread = np.einsum("rk,rj->rkj", factors[rows], design.take(rows).matrix(), order="C")
+            spread = spread.reshape(-1, classes * width)
+            hessian -= spread.T @ spread
+        # Each row of diag(p) - ppᵀ sums to 0, which gives the diagonal blocks without cancellation.
+        blocks, same = hessian.reshape(classes, width, classes, width), np.arange(classes)
+        blocks[same, :, same] = 0.0
+        blocks[same, :, same] = -blocks.sum(axis=2)
+        return hessian
+
+    def diagonal(self, curvatures: Floats) -> Floats:
+        return curvatures * (1.0 - curvatures)
+
+
+Loss: TypeAlias = Squared | Binary | Softmax
+
+
+def loss_of(spec: Specification) -> Loss:
+    if spec.family == "squared":
+        return Squared()
+    return Softmax() if spec.family == "softmax" else Binary(LINKS[spec.link])
+
+
+def _odds(scores: Floats) -> tuple[Floats, Floats]:
+    """Each class's odds against the likeliest, and their logarithms."""
+    shifted = scores - scores.max(axis=-2, keepdims=True)
+    return np.exp(shifted), shifted

@@ -1,0 +1,137 @@
+"""What the solvers are given and what they give back: one fit for each label and each fold left out."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from models.arrays import Flags, Floats, Integers
+from models.errors import Refusal
+from models.fitting.frame import Frame, scale_of
+from models.fitting.losses import Loss, loss_of
+from models.fitting.moments import Moments, Survey
+from models.fitting.passes import NO_FOLD, Rows
+from models.fitting.specification import Specification
+
+
+@dataclass(frozen=True)
+class Split:
+    fold: int
+    label: int
+    rows: int
+    weight: float
+    held_weight: float
+    """Total weights of the rows fitted and of those held out, class weights included."""
+    free: Flags
+    """Which cells of θ may move."""
+    start: Floats
+    """The best θ with an intercept alone."""
+    units: Floats
+    """[1 + columns]: θ times this is the weight under this split's own scaler, and 0 for the intercept."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    theta: Floats
+    held_loss: float
+    """The weighted sum over the rows held out."""
+    converged: bool = True
+    history: tuple[float, ...] = ()
+    escape: Floats | None = None
+    """The direction in which θ was growing without end."""
+    remainder: Floats | None = None
+    """What refinement found beyond θ's last digit."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    spec: Specification
+    loss: Loss
+    frame: Frame
+    rows: Rows
+    """In the frame's coordinates, with class weights applied."""
+    moments: Moments
+    class_weights: Floats | None
+    splits: tuple[Split, ...]
+    """Label by label: all rows first, then each fold left out."""
+
+    @classmethod
+    def of(cls, rows: Rows, survey: Survey) -> "Problem":
+        spec, loss, survey = rows.spec, loss_of(rows.spec), survey.squares_only()
+        moments = survey.without(NO_FOLD)
+        frame, class_weights = Frame.of(moments, spec), _class_weights(spec, moments.classes)
+        factors = np.ones_like(moments.classes) if class_weights is None else class_weights
+        if spec.family in ("binary", "softmax") and np.count_nonzero(moments.classes * factors) < 2:
+            raise Refusal(
+                "one_class", "Only one class has training rows with any weight. Add rows of another."
+            )
+        by_fold = [_splits(spec, loss, frame, survey, factors, fold) for fold in range(NO_FOLD, spec.folds)]
+        splits = tuple(split for label in zip(*by_fold, strict=True) for split in label)
+        placed = rows.adjusted(partial(frame.place, class_weights))
+        return cls(spec, loss, frame, placed, moments, class_weights, splits)
+
+    @property
+    def columns(self) -> Integers:
+        """The columns of θ that a fit on all rows may use."""
+        return np.flatnonzero(np.any([split.free for split in self.whole], axis=(0, 1)))
+
+    @property
+    def whole(self) -> tuple[Split, ...]:
+        """Each label's fit on all rows."""
+        return self.splits[:: self.spec.folds + 1]
+
+
+def _class_weights(spec: Specification, totals: Floats) -> Floats | None:
+    if spec.class_weights is None or spec.family == "squared":
+        return None
+    if spec.class_weights == "balanced":
+        even = totals.sum(axis=1, keepdims=True) / np.count_nonzero(totals, axis=1, keepdims=True)
+        return np.asarray(np.divide(even, totals, out=np.ones_like(totals), where=totals > 0))
+    given = np.array(spec.class_weights, dtype=float)
+    return np.column_stack((np.ones_like(given), given)) if spec.family == "multilabel" else given[None]
+
+
+def _splits(
+    spec: Specification, loss: Loss, frame: Frame, survey: Survey, factors: Floats, fold: int
+) -> list[Split]:
+    moments, held = survey.without(fold), None if fold == NO_FOLD else survey.folds[fold]
+    units = scale_of(moments, spec, frame.terms) / frame.spread
+    units[0] = 0.0
+    columns = _free_columns(spec, frame, moments)
+    splits = []
+    for label, classes in enumerate(moments.classes * factors):
+        weight = float(classes.sum()) or 1.0
+        free = _free_outputs(spec, classes)[:, None] & columns
+        start = np.zeros(free.shape)
+        if spec.fit_intercept:
+            start[:, 0] = loss.null_scores(classes / weight)
+        if spec.family == "softmax" and not spec.penalised:
+            start -= start[spec.reference_class]
+        held_weight = float(held.classes[label] @ factors[label]) if held else 0.0
+        splits.append(Split(fold, label, moments.rows, weight, held_weight, free, start, units))
+    return splits
+
+
+def _free_columns(spec: Specification, frame: Frame, moments: Moments) -> Flags:
+    free = moments.first[:-1] > 0  # The levels that have rows.
+    free[0] = spec.fit_intercept
+    free[frame.dense] = moments.deviation[frame.dense] > 0
+    if not spec.fit_intercept:  # A constant term, or a category with all its levels, then stands in for one.
+        free[frame.dense] |= moments.mean[frame.dense] != 0
+    if not spec.penalised and spec.levels:
+        firsts = 1 + frame.terms + np.cumsum((0, *spec.levels[:-1]))
+        references = firsts + np.array(spec.reference_levels or 0)
+        free[references if spec.fit_intercept else references[1:]] = False
+    return free
+
+
+def _free_outputs(spec: Specification, classes: Floats) -> Flags:
+    """With an intercept, a class that has no rows is held at a score so low that it is never predicted."""
+    present = (classes > 0) | (not spec.fit_intercept)
+    if spec.family != "softmax":
+        return np.array([present.all()])
+    if present.sum() < 2:
+        return np.zeros_like(present)
+    if not spec.penalised:
+        present[spec.reference_class if present[spec.reference_class] else present.argmax()] = False
+    return present

@@ -1,0 +1,134 @@
+"""The exact minimum of a quadratic under an L1 penalty, by an active-set method.
+
+Once the signs of the weights are known the minimum is one linear solve, so the method searches for the signs.
+Unlike coordinate descent it does not slow down on correlated columns, and its zeros and digits are exact.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy.linalg import lapack
+
+from models.arrays import Floats, Integers
+
+_MOST_ROUNDS = 500
+_DAMPING = 1e-12  # Turns a singular system into a long step along its null space, which ends at a zero.
+
+
+@dataclass(frozen=True)
+class Gram:
+    """The quadratic's matrix, written out."""
+
+    matrix: Floats
+
+    def times(self, vector: Floats) -> Floats:
+        return self.matrix @ vector
+
+    def restrict(self, columns: Integers) -> "Gram":
+        return Gram(self.matrix.take(columns, 0).take(columns, 1))
+
+    def solve(self, ridge: Floats, vector: Floats) -> Floats:
+        for damping in _DAMPING, 1e-9, 1e-6, 1e-3:
+            matrix = self.matrix.copy()
+            diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
+            diagonal += diagonal * damping + (ridge + 1e-100)
+            _, solution, failed = lapack.dposv(matrix.T, vector, lower=True, overwrite_a=True)
+            if not failed:
+                break
+        return np.asarray(solution)
+
+
+@dataclass(frozen=True)
+class Wide:
+    """The matrix AAᵀ, kept as A [columns, rows] because there are fewer rows than columns."""
+
+    root: Floats
+
+    def times(self, vector: Floats) -> Floats:
+        used = np.flatnonzero(vector)
+        return self.root @ (vector[used] @ self.root[used])
+
+    def restrict(self, columns: Integers) -> "Quadratic":
+        root = self.root[columns]
+        return Wide(root) if len(root) > 2 * root.shape[1] else Gram(root @ root.T)
+
+    def solve(self, ridge: Floats, vector: Floats) -> Floats:
+        """By Woodbury's identity."""
+        ridge = np.maximum(ridge, 1e-8 * np.einsum("ij,ij->i", self.root, self.root))
+        scaled = self.root / ridge[:, None]
+        inner = Gram(self.root.T @ scaled).solve(np.ones(self.root.shape[1]), vector @ scaled)
+        return np.asarray(vector / ridge - scaled @ inner)
+
+
+Quadratic: TypeAlias = Gram | Wide
+
+
+def minimise(
+    quadratic: Quadratic, linear: Floats, l1: Floats, l2: Floats, start: Floats
+) -> tuple[Floats, bool]:
+    """argmin θᵀQθ/2 - linear·θ + Σ l1·|θ| + Σ l2·θ²/2, and whether it was reached."""
+    theta = start.copy()
+    noise = 1e-13 * np.abs(linear).max(initial=0.0)
+    for round_ in range(_MOST_ROUNDS):
+        gradient = quadratic.times(theta) + l2 * theta - linear
+        signs = np.sign(theta)
+        slope = gradient + l1 * signs
+        excess = np.abs(slope) - np.where(signs, 0.0, l1)
+        if excess.max(initial=0.0) <= noise:
+            return theta, True
+        if round_ > 10:  # Rounding grows with the weights, which collinear columns make large.
+            noise = max(noise, 1e-15 * np.abs(theta).sum())
+        entering = _worst(np.where(signs, 0.0, excess - noise), max(10, int(np.count_nonzero(signs)) // 2))
+        signs[entering] = -np.sign(gradient[entering])
+        active = np.flatnonzero(signs)
+        l1_signs = (l1 * signs)[active]
+        theta[active] = _descend(
+            quadratic.restrict(active),
+            l2[active],
+            theta[active],
+            gradient[active] + l1_signs,
+            np.sign(l1_signs),
+        )
+    return theta, False
+
+
+def _worst(excess: Floats, most: int) -> Integers:
+    found = np.flatnonzero(excess > 0)
+    return found if len(found) <= most else found[np.argpartition(excess[found], -most)[-most:]]
+
+
+def _descend(quadratic: Quadratic, l2: Floats, theta: Floats, slope: Floats, signs: Floats) -> Floats:
+    """Minimise while no weight takes the sign opposite to its own; one that reaches 0 stays there."""
+    result, columns = np.zeros_like(theta), np.arange(len(theta))
+    while len(columns):
+        step = -quadratic.solve(l2, slope)
+        crossing = signs * (theta + step) < 0
+        if not crossing.any():
+            result[columns] = theta + step
+            break
+        leaving = crossing & (theta == 0)
+        if not leaving.any():
+            moved = _clipped_move(quadratic, l2, theta, slope, step, np.flatnonzero(crossing))
+            slope = slope + quadratic.times(moved - theta) + l2 * (moved - theta)
+            theta, leaving = moved, crossing & (moved == 0)
+        stay = np.flatnonzero(~leaving)
+        quadratic = quadratic.restrict(stay)
+        columns, l2, theta, slope, signs = columns[stay], l2[stay], theta[stay], slope[stay], signs[stay]
+    return result
+
+
+def _clipped_move(
+    quadratic: Quadratic, l2: Floats, theta: Floats, slope: Floats, step: Floats, crossing: Integers
+) -> Floats:
+    """Follow the step past as many zeros as still lowers the objective. The first zero always does."""
+    reaches = -theta[crossing] / step[crossing]
+    order = np.argsort(reaches)
+    count = len(order)
+    while True:
+        moved: Floats = theta + reaches[order[count - 1]] * step
+        moved[crossing[order[:count]]] = 0.0
+        change = moved - theta
+        if count == 1 or change @ (slope + 0.5 * (quadratic.times(change) + l2 * change)) < 0:
+            return moved
+        count //= 2

@@ -1,0 +1,105 @@
+"""Wins back the digits that the normal equations lose, by going back to the rows.
+
+`sharpened` gives a factor as good as a QR decomposition's, and `refine` a solution as good as the data allow.
+Extra precision comes from splitting each float in two so that BLAS multiplies the large parts without error.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from models.arrays import Floats
+from models.fitting.design import Design
+from models.fitting.factor import Factor
+from models.fitting.frame import Frame
+from models.fitting.passes import Chunk, Rows
+from models.fitting.problem import Problem, Split
+
+DOUBTFUL = 1e-8
+"""A Gram matrix gives too few digits of a column that the others explain to within this share."""
+_BITS = 18  # Two factors of this many bits, summed over up to 2¹⁶ rows or columns, fit a float's 53.
+
+
+def sharpened(problem: Problem, split: Split, factor: Factor, ridge: Floats) -> Factor:
+    """Measure what is left of each column that `factor` set aside, and keep those that are not noise."""
+    free, null = split.free[0], factor.null_space()
+    if not null.size:
+        return factor
+    relations = np.zeros((null.shape[1], len(free)))
+    relations[:, free] = null.T
+    cross, leftover = problem.rows.total(partial(_leftovers, relations, split.fold))
+    cross = cross[:, free].T / split.weight + ridge[:, None] * null
+    explained = factor.divide(cross[factor.kept], transposed=True)
+    leftover = leftover / split.weight + (null.T * ridge) @ null - explained.T @ explained
+    rounding = np.finfo(float).eps * (1 + np.abs(problem.frame.centre / problem.frame.spread))
+    rest = Factor.of(leftover, 1.0, np.maximum(2 * np.abs(relations) @ rounding, 1e-11))
+    upper = np.zeros((factor.rank + rest.rank, len(factor.order)), order="F")
+    upper[: factor.rank, : factor.rank] = factor.upper[:, : factor.rank]
+    upper[: factor.rank, factor.rank :] = (factor.upper[:, factor.rank :] + explained)[:, rest.order]
+    upper[factor.rank :, factor.rank :] = rest.upper
+    return Factor(upper, np.concatenate((factor.kept, factor.order[factor.rank :][rest.order])))
+
+
+def refine(
+    raw: Rows, frame: Frame, split: Split, factor: Factor, ridge: Floats, theta: Floats
+) -> tuple[Floats, Floats, float]:
+    """θ [1 + columns], the correction that is too fine to add to it, and the sum of squared residuals."""
+    free, step, previous = split.free[0], np.zeros_like(theta), np.inf
+    for _ in range(8):
+        theta = theta + step
+        parts, squares = raw.total(partial(_residual_sums, frame, theta, split.fold))
+        pull = np.array([math.fsum(column) for column in np.concatenate(parts).T])[free] / split.weight
+        step[free] = factor.least_norm(factor.solve(pull - ridge * theta[free]), split.units[free])
+        size, explained = np.abs(step).max(), split.weight * float(pull @ step[free])
+        if size > previous / 2 or (size <= 1e-11 * np.abs(theta).max() and explained <= 1e-3 * squares):
+            break
+        previous = size
+    return theta, step, max(squares - explained, 0.0)
+
+
+def _leftovers(relations: Floats, fold: int, chunk: Chunk) -> tuple[Floats, Floats]:
+    design = chunk.design.centred()
+    left = design.scores(relations)
+    weighted = left * chunk.weights_without(fold)
+    return design.sums(weighted), weighted @ left.T
+
+
+def _residual_sums(frame: Frame, theta: Floats, fold: int, chunk: Chunk) -> tuple[list[Floats], float]:
+    """Zᵀwr as parts to be added exactly, and rᵀwr, for a chunk in the user's units."""
+    cells, error = _two_sum(chunk.design.dense, -frame.centre[frame.dense])
+    spread = frame.spread[frame.dense]
+    coarse = _coarse(cells, spread * max((np.abs(cells).max(axis=0) / spread).max(initial=0.0), 1.0))
+    large = Design(coarse, chunk.design.one_hot, chunk.design.centre, spread)
+    cells -= coarse
+    cells += error
+
+    rough = _coarse(theta, np.abs(theta).max())
+    exact, small = large.scores(np.array([rough, theta - rough]))
+    target, target_error = _two_sum(chunk.target[0].astype(float), np.float64(-frame.offset))
+    residuals, error = _two_sum(target, -exact)
+    residuals, error = _two_sum(
+        residuals, error + target_error - small - cells @ (theta[frame.dense] / spread)
+    )
+
+    weights = chunk.weights_without(fold)
+    weighted = weights * residuals
+    rough = _coarse(weighted, np.abs(weighted).max())
+    parts = large.sums(np.array([rough, weighted - rough + weights * error]))
+    parts[1, frame.dense] += weighted @ cells / spread
+    return [parts], float(weighted @ residuals)
+
+
+def _coarse(values: Floats, largest: Floats | float) -> Floats:
+    """Values rounded to a grid of `_BITS` bits below the largest."""
+    pivot = np.ldexp(1.5, np.frexp(largest)[1] + 52 - _BITS)
+    rounded: Floats = values + pivot
+    rounded -= pivot
+    return rounded
+
+
+def _two_sum(left: Floats, right: Floats | np.float64) -> tuple[Floats, Floats]:
+    """A rounded sum and its exact error, by Knuth's method."""
+    total = left + right
+    part = total - left
+    return total, (left - (total - part)) + (right - part)

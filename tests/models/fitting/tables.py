@@ -1,0 +1,78 @@
+"""Seeded tables, and short ways to fit and score them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from models.fitting.blocks import Block, InMemory
+from models.fitting.fit import fit, scores
+from models.fitting.specification import Specification
+
+
+@dataclass(frozen=True)
+class Table:
+    block: Block
+    spec: Specification
+
+    @classmethod
+    def of(cls, family, dense, target, codes=None, weights=None, **options):
+        dense = np.asarray(dense, dtype=float).reshape(len(target), -1)
+        codes = np.empty((len(dense), 0), dtype=int) if codes is None else np.asarray(codes)
+        weights = None if weights is None else np.asarray(weights, dtype=float)
+        folds = np.arange(len(dense)) % options["folds"] if options.get("folds") else None
+        return cls(Block(dense, codes, np.asarray(target), weights, folds), Specification(family, **options))
+
+    def asking(self, **options):
+        return replace(self, spec=replace(self.spec, **options))
+
+    def holding(self, **fields):
+        return replace(self, block=replace(self.block, **fields))
+
+    def rows(self, index):
+        return self.holding(
+            **{name: part[index] for name, part in vars(self.block).items() if part is not None}
+        )
+
+    def fit(self):
+        return fit(InMemory([self.block]), self.spec)
+
+    def scores(self, fitted=None):
+        return scores(fitted or self.fit(), self.spec, self.block)[0]
+
+    def held_out_scores(self, fitted):
+        return scores(fitted, self.spec, self.block)[1]
+
+    def scaled(self, like=None):
+        """The matrix that scikit-learn would be given: standardised as `like` is, with one-hot levels."""
+        learnt, dense = (like or self).block, self.block.dense
+        if self.spec.standardize:
+            mean = np.average(learnt.dense, axis=0, weights=learnt.weights)
+            deviation = np.sqrt(np.average((learnt.dense - mean) ** 2, axis=0, weights=learnt.weights))
+            dense = (dense - mean * self.spec.fit_intercept) / deviation
+        levels = (
+            np.eye(count)[codes] for count, codes in zip(self.spec.levels, self.block.codes.T, strict=True)
+        )
+        return np.hstack((dense, *levels))
+
+
+def made_up(family, rows=300, terms=6, levels=(), weighted=False, seed=0, **options):
+    """Correlated columns of unlike offsets and scales, and a noisy target that depends on a few of them."""
+    random = np.random.default_rng(seed)
+    classes = options.setdefault("classes", 3)
+    outputs = classes if family in ("softmax", "multilabel") else 1
+    plain = random.normal(size=(rows, terms)) + random.normal(size=(rows, 1))
+    codes = random.integers(0, levels, size=(rows, len(levels))) if levels else None
+    signal = plain[:, :4] @ random.normal(size=(min(terms, 4), outputs)) * 0.6
+    for count, column in zip(levels, codes.T if levels else (), strict=True):
+        signal += random.normal(size=(count, outputs))[column] * 0.5
+    if family == "squared":
+        target = 3 + signal[:, 0] + random.normal(size=rows)
+    elif family == "softmax":
+        target = (softmax(signal, axis=1).cumsum(axis=1) < random.random((rows, 1))).sum(axis=1)
+    else:
+        target = (signal + random.logistic(size=signal.shape) > 0.5).astype(int)
+        target = target[:, 0] if family == "binary" else target
+    dense = (plain + random.normal(size=terms)) * random.uniform(0.2, 5, size=terms)
+    weights = random.integers(0, 4, size=rows) if weighted else None
+    return Table.of(family, dense, target, codes, weights, levels=tuple(levels), **options)

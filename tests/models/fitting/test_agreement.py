@@ -1,0 +1,184 @@
+"""Default settings against tightly converged scikit-learn and statsmodels."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy.special import expit, softmax
+from sklearn.linear_model import ElasticNet, LassoCV, LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import log_loss
+from sklearn.model_selection import PredefinedSplit
+
+from tests.models.fitting.tables import made_up
+
+SHAPES = {
+    "plain": {},
+    "weighted with categories": {"weighted": True, "levels": (3, 7)},
+    "raw units": {"standardize": False},
+    "no intercept": {"fit_intercept": False},
+}
+
+
+def oracle(table, spec=None):
+    spec = spec or table.spec
+    shared = {"fit_intercept": spec.fit_intercept}
+    if spec.family != "squared":
+        return LogisticRegression(
+            C=spec.strength if spec.penalised else np.inf,
+            l1_ratio=spec.l1_share,
+            class_weight=spec.class_weights,
+            solver="saga" if spec.l1_share else "newton-cg",
+            tol=1e-10 if spec.l1_share else 1e-12,
+            max_iter=100_000,
+            random_state=0,
+            **shared,
+        )
+    if spec.l1_share:
+        return ElasticNet(spec.strength, l1_ratio=spec.l1_share, tol=1e-12, max_iter=1_000_000, **shared)
+    return Ridge(spec.strength, solver="svd", **shared) if spec.penalised else LinearRegression(**shared)
+
+
+def trained(table):
+    return oracle(table).fit(table.scaled(), table.block.target, sample_weight=table.block.weights)
+
+
+def answers(table, scores):
+    if table.spec.family == "softmax":
+        return softmax(scores, axis=1)
+    return scores[:, 0] if table.spec.family == "squared" else expit(scores * [-1, 1])
+
+
+def expected(model, matrix):
+    return getattr(model, "predict_proba", model.predict)(matrix)
+
+
+def assert_agrees(table):
+    fitted, right = table.fit(), expected(trained(table), table.scaled())
+    assert fitted.converged
+    assert np.abs(answers(table, table.scores(fitted)) - right).max() < 1e-6
+    nudged = table.asking(strength=table.spec.strength * 1.05)
+    if not table.spec.penalised:
+        nudged = nudged.asking(penalty="l2")
+    assert np.abs(answers(table, nudged.scores()) - right).max() > 1e-5
+    return fitted
+
+
+@pytest.mark.filterwarnings("ignore:.*[Ll]ine [Ss]earch", "ignore:Rounding errors")
+class TestScikitLearn:
+    @pytest.mark.parametrize("shape", SHAPES)
+    @pytest.mark.parametrize("penalty", ["none", "l2", "l1", "elasticnet"])
+    @pytest.mark.parametrize("family", ["squared", "binary", "softmax"])
+    def test_every_loss_and_penalty(self, family, penalty, shape):
+        assert_agrees(made_up(family, rows=200, penalty=penalty, strength=0.1, **SHAPES[shape]))
+
+    @pytest.mark.parametrize("family", ["binary", "softmax"])
+    def test_balanced_classes_under_sample_weights(self, family):
+        assert_agrees(made_up(family, weighted=True, penalty="l2", class_weights="balanced"))
+
+    @pytest.mark.parametrize(
+        ("family", "penalty", "strength", "options"),
+        [
+            ("squared", "l2", 100.0, {}),
+            ("squared", "l1", 0.05, {"weighted": True}),
+            ("squared", "elasticnet", 0.5, {"l1_ratio": 0.02}),
+            ("binary", "l2", 0.1, {}),
+            ("softmax", "l2", 0.1, {}),
+        ],
+    )
+    def test_more_terms_than_rows(self, family, penalty, strength, options):
+        assert_agrees(made_up(family, rows=50, terms=1100, penalty=penalty, strength=strength, **options))
+
+    @pytest.mark.parametrize("family", ["squared", "binary", "softmax"])
+    def test_a_category_with_over_a_thousand_levels(self, family):
+        table = made_up(family, rows=1300, terms=3, levels=(1100, 4), penalty="l2")
+        assert_agrees(table.asking(solver="newton"))
+
+    @pytest.mark.parametrize("family", ["binary", "softmax"])
+    def test_rows_enough_for_a_sampled_hessian(self, family):
+        table = made_up(family, rows=12_000, terms=25, penalty="l2", strength=0.1)
+        table.block.dense[:, -1] = np.arange(12_000) % 4001 == 17  # Too rare for a sample to see.
+        assert_agrees(table)
+
+    @pytest.mark.parametrize(("family", "penalty"), [("binary", "l2"), ("softmax", "l2"), ("squared", "l2")])
+    def test_each_fold_has_its_own_scaler_and_the_final_penalty_per_row(self, family, penalty):
+        table = made_up(family, levels=(4,), penalty=penalty, strength=0.5, folds=3)
+        ours = answers(table, table.held_out_scores(table.fit()))
+        for fold in range(3):
+            held = table.block.folds == fold
+            rest = table.rows(~held).asking(strength=0.5 * (2 / 3 if family == "squared" else 3 / 2))
+            right = expected(trained(rest), table.rows(held).scaled(like=rest))
+            assert np.abs(ours[held] - right).max() < 1e-6
+            assert np.abs(answers(table, table.scores())[held] - right).max() > 1e-3
+
+
+@pytest.mark.parametrize("terms", [12, 250])
+def test_the_lasso_path_is_lasso_cv_s(terms):
+    table = made_up("squared", 60, terms, penalty="l1", strength="auto", folds=3, standardize=False)
+    folds = PredefinedSplit(table.block.folds)
+    right = LassoCV(cv=folds, tol=1e-9, max_iter=200_000).fit(table.block.dense, table.block.target)
+    fitted = table.fit()
+    np.testing.assert_allclose(fitted.path.strengths, right.alphas_, rtol=1e-10)
+    np.testing.assert_allclose(fitted.path.losses, right.mse_path_, rtol=1e-3)
+    assert fitted.strength == pytest.approx(right.alpha_)
+    np.testing.assert_allclose(fitted.estimates[1:, 0], right.coef_, atol=1e-6)
+    assert fitted.path.nonzero[0] == 0 < np.count_nonzero(fitted.weights) < terms
+    assert fitted.path.nonzero[fitted.path.losses.mean(axis=1).argmin()] == np.count_nonzero(right.coef_)
+
+
+@pytest.mark.parametrize("penalty", ["l2", "l1"])
+def test_a_path_of_c_reports_each_candidate_s_held_out_log_loss(penalty):
+    table = made_up("binary", penalty=penalty, strength=(10.0, 0.01, 0.3), folds=3)
+    fitted = table.fit()
+    assert list(fitted.path.strengths) == [0.01, 0.3, 10.0]
+    for strength, losses in zip(fitted.path.strengths, fitted.path.losses, strict=True):
+        alone = table.asking(strength=strength).fit()
+        right = log_loss(table.block.target, expit(table.held_out_scores(alone)[:, 0]))
+        assert losses.mean() == pytest.approx(right, abs=1e-5)
+    assert np.ptp(fitted.path.losses.mean(axis=1)) > 0.01
+    assert fitted.strength == fitted.path.strengths[fitted.path.losses.mean(axis=1).argmin()]
+    np.testing.assert_allclose(
+        fitted.weights, table.asking(strength=fitted.strength).fit().weights, atol=1e-8
+    )
+
+
+@pytest.mark.parametrize("options", [{"penalty": "l2", "class_weights": "balanced"}, {"penalty": "none"}])
+def test_multilabel_is_a_binary_fit_for_each_label(options):
+    table = made_up("multilabel", classes=10, levels=(3,), folds=2, **options)
+    fitted = table.fit()
+    for label in (0, 4, 9):
+        alone = table.asking(family="binary").holding(target=table.block.target[:, label]).fit()
+        np.testing.assert_allclose(fitted.estimates[:, [label]], alone.estimates, atol=1e-9)
+        np.testing.assert_allclose(fitted.fold_weights[..., [label]], alone.fold_weights, atol=1e-9)
+        if alone.inference:
+            np.testing.assert_allclose(fitted.inference.std_errors[:, [label]], alone.inference.std_errors)
+    assert np.abs(fitted.weights[:, 0] - fitted.weights[:, 9]).max() > 0.1
+
+
+@pytest.mark.parametrize(
+    ("family", "link", "theirs"),
+    [
+        ("squared", "logit", sm.families.Gaussian()),
+        ("binary", "logit", sm.families.Binomial()),
+        ("binary", "probit", sm.families.Binomial(sm.families.links.Probit())),
+        ("binary", "cloglog", sm.families.Binomial(sm.families.links.CLogLog())),
+        ("binary", "gompertz", sm.families.Binomial(sm.families.links.LogLog())),
+    ],
+)
+def test_weighted_inference_is_statsmodels(family, link, theirs):
+    table = made_up(family, levels=(4,), weighted=True, link=link, reference_levels=(2,))
+    block, fitted = table.block, table.fit()
+    matrix = np.column_stack((np.ones(300), block.dense, np.eye(4)[block.codes[:, 0]][:, [0, 1, 3]]))
+    right = sm.GLM(block.target, matrix, theirs, freq_weights=block.weights).fit(
+        tol=1e-13, use_t=family == "squared"
+    )
+    inference, used = fitted.inference, np.arange(11) != 9
+    np.testing.assert_allclose(fitted.estimates[used, 0], right.params, rtol=1e-5, atol=1e-7)
+    np.testing.assert_allclose(inference.std_errors[used, 0], right.bse, rtol=1e-6)
+    np.testing.assert_allclose(inference.p_values[used, 0], right.pvalues, rtol=1e-4)
+    np.testing.assert_allclose(
+        np.hstack((inference.lower, inference.upper))[used], right.conf_int(), atol=1e-6
+    )
+    assert inference.statistics["deviance"] == pytest.approx(right.deviance)
+    assert inference.statistics["null_deviance"] == pytest.approx(right.null_deviance)
+    assert fitted.estimates[9, 0] == 0 and np.isnan(inference.std_errors[9, 0])
+    unweighted = table.holding(weights=None).fit().inference
+    assert not np.allclose(unweighted.std_errors[used, 0], right.bse, rtol=1e-2)
