@@ -15,18 +15,20 @@ ABSENT = frozenset(
     | {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 )
 # Missing among numbers, in any letter case. In a category, NA may be North America and None a kind of veneer.
-_NOT_A_NUMBER = frozenset(
+NOT_A_NUMBER = frozenset(
     {"na", "n.a.", "n.a", "none", "nil", "missing", "(null)", ".", "..", "...", "-", "--", "–", "—"}
     | {text.casefold() for text in ABSENT}
 )
-_TRUTHS = {
+TRUTHS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"], 1.0),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"], 0.0),
 }
 
-_UNIT = r"%|(?:US|[ACR])?\$|[€£¥₩₹₽₺₪₫₱฿]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|KRW|INR|kr\.?|zł|원|円"
+_CURRENCY = r"(?:US|[ACR])?\$|[€£¥₩₹₽₺₪₫₱฿]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|KRW|INR|kr\.?|zł|원|円"
+_MEASURE = r"[%°]|°[CF]|[kmµ]g|lbs?|oz|[cmk]m|m²|ft|sq ?ft|km/h|mph|m[lL]|kWh?|b?hp|cc|CC|mmHg|kcal|ms"
 _SIGNED = re.compile(
-    rf"([-+]?) ?({_UNIT})? ?([-+]?)([.,]?\d(?:[\d.,' ]*[\d.])?(?:[eE][-+]?\d+)?) ?({_UNIT})?(-?)"
+    rf"([-+]?) ?({_CURRENCY})? ?([-+]?)([.,]?\d(?:[\d.,' ]*[\d.])?(?:[eE][-+]?\d+)?)"
+    rf" ?({_CURRENCY}|{_MEASURE})?(-?)"
 )
 _DIGITS = {
     # Whole digits, grouped in threes or the Indian way, then the fraction and the exponent.
@@ -47,7 +49,7 @@ class Spelling:
     decimal: Mark = "."
     na: tuple[str, ...] = ()
     unit: str = ""
-    """The percent or currency sign on its numbers. It does not scale them: 12% is 12."""
+    """The sign on its numbers, such as %, € or kg. It does not scale them: 12% is 12."""
 
 
 class Amount(NamedTuple):
@@ -108,7 +110,7 @@ def tidy(text: str) -> str:
 
 def is_missing(text: str, spelling: Spelling) -> bool:
     """Whether tidy text marks a gap among numbers, booleans or dates."""
-    return text.casefold() in _NOT_A_NUMBER or text in spelling.na
+    return text.casefold() in NOT_A_NUMBER or text in spelling.na
 
 
 def missing_numbers(spelling: Spelling) -> list[float]:
@@ -116,8 +118,13 @@ def missing_numbers(spelling: Spelling) -> list[float]:
     return [amount.number for text in spelling.na if (amount := parse_amount(text, spelling.decimal))]
 
 
+def is_number(text: str) -> bool:
+    """Whether tidy text is a number with either decimal mark."""
+    return any(parse_amount(text, mark) for mark in MARKS)
+
+
 def parse_truth(text: str) -> float | None:
-    return _TRUTHS.get(text.casefold())
+    return TRUTHS.get(text.casefold())
 
 
 def parse_amount(text: str, decimal: Mark) -> Amount | None:
@@ -135,6 +142,8 @@ def parse_amount(text: str, decimal: Mark) -> Amount | None:
         return None
     whole, fraction, exponent = digits.groups("")
     if not whole.isdecimal():
+        if whole and exponent:
+            return None
         whole = "".join(filter(str.isdecimal, whole))
     number = float(f"{sign}{whole}.{fraction}{exponent}")
     return Amount(number, prefix or suffix) if math.isfinite(number) else None
@@ -147,4 +156,4 @@ def _narrow(character: str) -> str:
 
 def _fits(unit: str, expected: str) -> bool:
     """Whether a sign leaves no doubt of the scale: beside plain numbers, 12% could be 12 or 0.12."""
-    return unit in ("", expected) or (not expected and unit != "%")
+    return unit in ("", expected) or (not expected and bool(re.fullmatch(_CURRENCY, unit)))

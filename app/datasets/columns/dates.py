@@ -1,5 +1,6 @@
 """Dates and times, as instants in UTC. One without a zone is taken to be in UTC."""
 
+from datetime import datetime
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -28,7 +29,7 @@ def read_dates(text: pl.Series, *orders: Order) -> list[pl.Series]:
     """The instants for each order, which matters only for the likes of 01/02/2024. Null for no date."""
     text = text.str.strip_chars()
     length = text.str.len_bytes().max()
-    if isinstance(length, int) and length in _ISO and text.str.contains("^[0-9]{4}-").all():
+    if isinstance(length, int) and length in _ISO and text.str.contains("^[1-9][0-9]{3}-").all():
         stamps = text.str.to_datetime(_ISO[length], time_unit="us", strict=False)
         if stamps.null_count() == text.null_count():
             return [stamps for _ in orders]
@@ -37,7 +38,10 @@ def read_dates(text: pl.Series, *orders: Order) -> list[pl.Series]:
     day = text.str.strip_suffix(time)
     days, times = day.unique(), time.unique()
     elapsed = time.replace_strict(times, _times(times), return_dtype=pl.Duration("us"))
-    return [day.replace_strict(days, _days(days, order), return_dtype=_TYPE) + elapsed for order in orders]
+    instants = (
+        day.replace_strict(days, _days(days, order), return_dtype=_TYPE) + elapsed for order in orders
+    )
+    return [instant.clip(upper_bound=datetime.max) for instant in instants]
 
 
 def _days(text: pl.Series, order: Order) -> pl.Series:
@@ -72,7 +76,7 @@ def _days(text: pl.Series, order: Order) -> pl.Series:
             ("1 " + spelt).str.to_date("%d %b %Y", strict=False)
         ),
     )
-    return fields.select(dates.cast(_TYPE)).to_series()
+    return fields.select(pl.when(dates.dt.year() > 1).then(dates.cast(_TYPE))).to_series()
 
 
 def _times(text: pl.Series) -> pl.Series:

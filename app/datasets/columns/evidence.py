@@ -12,7 +12,7 @@ import polars as pl
 
 from app.datasets.columns.cells import Cells, plain_numbers, shapes
 from app.datasets.columns.dates import looks_like_dates, read_dates
-from models.values import MARKS, Mark, Spelling, is_missing, parse_amount, read_level, tidy
+from models.values import MARKS, Mark, Spelling, is_missing, is_number, parse_amount, read_level, tidy
 
 MAX_LEVELS = 50_000
 """More distinct values than this are text."""
@@ -88,7 +88,7 @@ class Evidence:
             text = cells.series.cast(pl.String)
             cells = Cells(text.str.replace(".", self.parsed_mark, literal=True))
         # Numbers seldom repeat, and cost less to parse than to tally.
-        is_numeric = not self.words and any(cell and _is_number(cell) for cell in cells.series.head(3))
+        is_numeric = not self.words and any(cell and is_number(cell.strip()) for cell in cells.series.head(3))
         pool = _Pool(cells.series.drop_nulls()) if is_numeric else _Pool(*cells.tally)
         if self.spelling.na:
             pool.take("missing", pool.text.str.strip_chars().is_in(self.spelling.na))
@@ -129,7 +129,7 @@ class Evidence:
                 self._take_fractions(pool, mark)
         if pool.text.len() and len(self.words) < _SURELY_WORDS and looks_like_dates(pool.text):
             _take_dates(pool)
-        if pool.text.len() > _SURELY_WORDS and _is_number(pool.text[0]):
+        if pool.text.len() > _SURELY_WORDS and is_number(pool.text[0].strip()):
             self._take_by_shape(pool)
 
     def _take_fractions(self, pool: _Pool, mark: Mark) -> None:
@@ -208,10 +208,6 @@ class Evidence:
         largest = sizes.max()
         if isinstance(largest, float):
             self.largest_bare = max(self.largest_bare, largest)
-
-
-def _is_number(text: str) -> bool:
-    return any(parse_amount(text.strip(), mark) for mark in MARKS)
 
 
 def _take_dates(pool: _Pool) -> None:

@@ -19,10 +19,13 @@ from models.errors import Notice
 
 _COUNTED = 1_000
 _FEW = 20
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_])|[a-z](?:Id|ID)$")
-_ROW_NAME = re.compile(
-    r"(?:(?:row|record|serial|sl|sr|s|case|obs)[\W_]*)?(?:no|nr|num|number|#)\.?|index|idx|row|obs|instant|key"
-    r"|row[\W_]?names?|unnamed: \d+|__index_level_\d__|\w+id",
+_ID_NAME = re.compile(
+    r"[a-z](?:Id|ID)$|(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:user|cust|customer|client|account|member"
+    r"|order|product|item|person|patient|passenger|employee|student|loan|record|row|case|session)id$)"
+)
+_COUNTER_NAME = re.compile(
+    r"(?:^|[\W_]|row|serial|s)(?:no|nr|num|number|#)\.?$|^(?:index|idx|row|obs|instant|row\W?_?names?)$"
+    r"|^unnamed: \d+$|^__index_level_\d__$",
     re.IGNORECASE,
 )
 
@@ -38,7 +41,6 @@ class Summary:
     high: Any = None
     mean: float = 0
     whole: bool = True
-    rising: bool = True
 
     def add(self, cells: Cells) -> None:
         series = cells.series.drop_nulls() if cells.series.has_nulls() else cells.series
@@ -67,8 +69,6 @@ class Summary:
     def _add_numbers(self, numbers: Floats) -> None:
         self._list(numbers)
         self.whole = self.whole and bool((numbers == np.rint(numbers)).all())
-        follows = self.high is None or numbers[0] > self.high
-        self.rising = self.rising and follows and bool((numbers[1:] > numbers[:-1]).all())
         self._widen(float(numbers.min()), float(numbers.max()))
         with np.errstate(over="ignore", invalid="ignore"):
             self.mean += (float(numbers.mean()) - self.mean) * (len(numbers) / self.filled)
@@ -105,13 +105,8 @@ def _numbers_name_rows(name: str, unnamed: bool, summary: Summary) -> bool:
     unique = summary.filled > 1 and distinct >= min(summary.filled, _COUNTED)
     if _ID_NAME.search(name):
         return unique or distinct > _FEW
-    if _ROW_NAME.fullmatch(name):
-        return (
-            unique
-            and (summary.rising or distinct > _FEW)
-            and (distinct <= _COUNTED or summary.high - summary.low + 1 >= summary.filled)
-        )
-    return unnamed and unique
+    is_dense = summary.filled <= summary.high - summary.low + 1 <= 2 * summary.filled
+    return unique and (unnamed or (is_dense and bool(_COUNTER_NAME.search(name))))
 
 
 def _describe_levels(

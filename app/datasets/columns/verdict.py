@@ -1,5 +1,6 @@
 """From the evidence to a reading for each column, with a word to the user wherever there was doubt."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -157,13 +158,12 @@ def _levels(name: str, column: Evidence) -> Verdict:
     spelling = column.spelling
     if len(_truths(column)) == 2:
         spelling = replace(spelling, na=(*spelling.na, *sorted(column.markers)))
-    merges = _case_merges(column.words)
+    kept = {marker: count for marker, count in column.markers.items() if marker not in ("NA", *spelling.na)}
+    merges = _case_merges({**column.words, **kept})
     if not merges:
         return Verdict(Reading("level", spelling))
     examples = ", ".join(f"{quoted(rare)} as {quoted(usual)}" for rare, usual in sorted(merges.items())[:3])
-    message = (
-        f"Column {quoted(name)} has levels that differ only in letter case, and were read alike: {examples}."
-    )
+    message = f"Column {quoted(name)} has levels that were typed in several ways, and read alike: {examples}."
     return Verdict(Reading("level", spelling, merges=merges), Notice("levels_merged", message, (name,)))
 
 
@@ -174,7 +174,7 @@ def _case_merges(words: Mapping[str, int]) -> dict[str, str]:
         return {}
     spellings = defaultdict(list)
     for word in sorted(words, key=lambda word: (-words[word], not word.istitle(), word)):
-        spellings[word.casefold()].append(word)
+        spellings[unicodedata.normalize("NFKC", word).casefold().removesuffix(".")].append(word)
     merges = {rare: usual for usual, *others in spellings.values() for rare in others}
     are_codes = len(spellings) != 2 and all(len(word) <= 2 for word in words)
     return {} if are_codes and sum(words[rare] for rare in merges) > total / 5 else merges

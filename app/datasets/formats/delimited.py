@@ -5,13 +5,15 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from typing import TextIO
 
-from app.datasets.formats.layout import HEAD_ROWS, Layout, Row, find_layout, is_value, table_rows
+from app.datasets.formats.layout import HEAD_ROWS, Layout, Row, find_layout, is_value
 from app.datasets.formats.regular import RegularBlocks, sample_decimal
 from app.datasets.formats.source import Batch, Limits, Source, quoted, text_columns
 from app.datasets.formats.text import Text
+from app.datasets.formats.trimming import table_rows
 from app.datasets.schemas import ReadAs, ReadOptions
 from models.errors import Notice, Refusal
 
@@ -24,7 +26,7 @@ def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
     csv.field_size_limit(limits.max_cell_length)
     skip = options.skip or 0
     with text.open() as file:
-        lines = _head(islice(file, skip, None))
+        lines = _head(islice(iter(partial(_line, file, limits), ""), skip, None))
     delimiter = _given_delimiter(options.delimiter) if options.delimiter else _find_delimiter(lines)
     with text.open() as file:
         records = _records(islice(file, skip, None), delimiter, skip + 1, limits)
@@ -54,13 +56,25 @@ def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
     return Source(read_as, batches, reader.notices)
 
 
+def _line(file: TextIO, limits: Limits) -> str:
+    """A file with no line ends is refused before it fills the memory."""
+    longest = max(16 * limits.max_cell_length, 400 * limits.max_columns)
+    if len(line := file.readline(longest)) == longest:
+        raise Refusal(
+            "line_too_long",
+            f"A line is over {longest:,} characters long, starting with {quoted(line)}. If it is one row, "
+            "raise LINSERVE_MAX_CELL_LENGTH or LINSERVE_MAX_COLUMNS.",
+        )
+    return line
+
+
 def _head(lines: Iterable[str]) -> list[str]:
     """The first lines: fewer of them where they are long."""
     head, size, filled = [], 0, 0
     for line in lines:
         head.append(line)
         size, filled = size + len(line), filled + (not line.isspace())
-        if filled >= HEAD_ROWS or (filled >= 12 and size > 2**17):
+        if filled >= HEAD_ROWS or (filled >= 12 and size > 2**17) or len(head) > 100 * HEAD_ROWS:
             break
     return head
 
@@ -143,10 +157,10 @@ def _with_row_labels(layout: Layout, head: Sequence[Row], numbers: Sequence[int]
         and len({r[0] for _, r in body}) == len(body)
     ):
         return replace(layout, names=["", *layout.names[:named]])
-    raise _long_row(*longer[0], named, delimiter)
+    raise _ragged_row(*longer[0], named, delimiter)
 
 
-def _long_row(number: int, row: Row, width: int, delimiter: str) -> Refusal:
+def _ragged_row(number: int, row: Row, width: int, delimiter: str) -> Refusal:
     return Refusal(
         "ragged_row",
         f"Line {number} has {len(row)} cells where the table has {width}: {quoted(delimiter.join(row))}. "
@@ -167,7 +181,7 @@ class _Reader:
         with self.text.open() as file:
             for _ in range(number - 1):
                 file.readline()
-            while block := file.read(BLOCK_CHARACTERS) + file.readline():
+            while block := file.read(BLOCK_CHARACTERS) + _line(file, self.limits):
                 lines = block.rstrip("\n")
                 if (frame := regular.read(lines.encode())) is None:
                     batch, number = self._irregular(block, file, number)
@@ -203,8 +217,11 @@ class _Reader:
         if not "".join(row).strip(" \t\x1a") or row[0].startswith(("# ", "```")):
             return []
         if "".join(row[width:]).strip():
-            raise _long_row(number, row, width, self.delimiter)
-        if any(self.layout.names[len(row) :]) or (len(row) < width and not self.layout.header):
+            raise _ragged_row(number, row, width, self.delimiter)
+        if len(row) < width and self.delimiter == " " and any(map(is_value, row)):
+            raise _ragged_row(number, row, width, self.delimiter)  # Spaces do not show which cell is absent.
+        is_short = any(self.layout.names[len(row) :]) or (len(row) < width and not self.layout.header)
+        if is_short and (len(row) > 1 or " " not in row[0]):
             message = (
                 f"Line {number} has {len(row)} of the table's {width} cells. In such rows the last cells "
                 "were taken to be missing. If a cell was lost further left, correct the file."

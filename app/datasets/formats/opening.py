@@ -1,6 +1,7 @@
 """From an uploaded file to its cells. The content says what format it is; names and media types often lie."""
 
 import gzip
+import re
 import zipfile
 import zlib
 from dataclasses import replace
@@ -63,7 +64,7 @@ def _start(path: Path) -> bytes:
 
 def _open_plain(path: Path, options: ReadOptions, limits: Limits) -> Source:
     start = _start(path)
-    if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t\r\n":
+    if re.match(rb"PAR1[^\s -~]", start):
         return open_parquet(path, limits)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return open_workbook(path, options, limits)

@@ -14,6 +14,7 @@ from app.datasets.schemas import ReadAs
 from models.errors import Refusal
 
 BATCH_CELLS = 500_000
+_READ_CHARACTERS = 2**20
 
 STARTS_AS_JSON = re.compile(r'\s*(//[^\n]*\s*|```\w*\s*)*(\[\s*(\{|\[|\]\s*$)|\{\s*["}])')
 _BETWEEN = re.compile(r"[\s,]*")
@@ -36,7 +37,7 @@ def open_records(text: Text, limits: Limits) -> Source:
 def _values(file: TextIO, limits: Limits) -> Iterator[Any]:
     """The items of the file's array, or else its values in turn. Numbers stay text, to keep every digit."""
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object)
-    buffer, line = file.read(2**20), 1
+    buffer, line = file.read(_READ_CHARACTERS), 1
     in_array = buffer.lstrip().startswith("[")
     at = buffer.index("[") + 1 if in_array else 0
     while True:
@@ -48,8 +49,9 @@ def _values(file: TextIO, limits: Limits) -> Iterator[Any]:
         try:
             value, at = decoder.raw_decode(buffer, at)
         except json.JSONDecodeError as error:
-            # Text that is merely cut short fails on its last line.
-            more = "" if "\n" in buffer[error.pos :] else file.read(max(2**20, len(buffer) - at))
+            # Text that is merely cut short fails at its end, or at the start of its last string.
+            is_cut = error.pos > len(buffer) - 16 or error.msg.startswith("Unterminated")
+            more = file.read(max(_READ_CHARACTERS, len(buffer) - at)) if is_cut else ""
             if not more:
                 if at == len(buffer) and not in_array:
                     return

@@ -34,9 +34,9 @@ class RegularBlocks:
     def read(self, data: bytes) -> pl.DataFrame | None:
         """The block's rows, or None if it is not regular."""
         delimiter = self._delimiter.encode()
-        if (b'"' in data and delimiter + b' "' in data) or (
-            delimiter == b" " and (b"  " in data or b"\t" in data)
-        ):
+        if delimiter == b" " and (b"  " in data or b"\t" in data):
+            return None
+        if b'"' in data and not _quotes_wrap_cells(data, delimiter):
             return None
         if pl.Int64 in self._types.values() and _has_leading_zero(data, delimiter):
             self._drop(pl.Int64)
@@ -44,6 +44,8 @@ class RegularBlocks:
         if frame is not None and self._decimal == "," and _outside_text(frame, data, "."):
             self._drop(pl.Float64)  # Polars would take a thousands point for a decimal one.
             frame = self._parse(data, self._types)
+        if frame is not None and self._marker and _has_null_row(frame):
+            return self._parse(data, {})  # A row of markers is a row, and a blank one is not.
         if frame is None and self._types and (frame := self._parse(data, {})) is not None:
             self._types = {name: kind for name, kind in self._types.items() if self._fits(frame[name], kind)}
         return frame
@@ -108,6 +110,14 @@ def _number_type(cells: set[str], decimal: Mark) -> type[pl.DataType] | None:
     return pl.Float64 if any(not parse_amount(cell, rival) for cell in numbers) else None
 
 
+def _quotes_wrap_cells(data: bytes, delimiter: bytes) -> bool:
+    """Whether each quote opens a cell, closes one, or is doubled. Polars drops or trips on any other."""
+    octets = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    quotes = np.flatnonzero(octets == ord('"'))
+    outside = octets[quotes[::2] - 1].tobytes() + octets[quotes[1::2] + 1].tobytes()
+    return len(quotes) % 2 == 0 and not outside.translate(None, delimiter + b'\n"')
+
+
 def _has_leading_zero(data: bytes, delimiter: bytes) -> bool:
     """Whether a cell may start like 007: after a delimiter, a line's end, a space or a quote."""
     octets = np.frombuffer(data, np.uint8)
@@ -117,6 +127,13 @@ def _has_leading_zero(data: bytes, delimiter: bytes) -> bool:
         if (opens & (piece[1:-1] == ord("0")) & (piece[2:] - ord("0") < 10)).any():
             return True
     return data[:1] == b"0" and data[1:2].isdigit()
+
+
+def _has_null_row(frame: pl.DataFrame) -> bool:
+    return (
+        all(column.has_nulls() for column in frame)
+        and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+    )
 
 
 def _outside_text(frame: pl.DataFrame, data: bytes, character: str) -> int:

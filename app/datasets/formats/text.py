@@ -17,6 +17,7 @@ _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp949", "cp932", "gb18030", "big5"),
 )
+_DOS_END = b"\x1a"
 _ASCII_RUN = re.compile(rb"([\t-~]{5})[\0-\x7f]+([\t-~]{5})")
 
 
@@ -28,7 +29,9 @@ def find_encoding(path: Path) -> str | None:
             block = file.read(2**18)
         # ASCII says nothing of the encoding, and a table holds enough of it to drown the rest.
         sample = _ASCII_RUN.sub(rb"\1\2", block + file.read(2**12)) if block else sample
-    found = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
+    found = chardet.detect(sample.removesuffix(_DOS_END), include_encodings=_CANDIDATES, compat_names=False)[
+        "encoding"
+    ]
     return "utf-8" if found == "ascii" else found
 
 

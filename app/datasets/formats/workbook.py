@@ -7,8 +7,9 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from app.datasets.formats.layout import HEAD_ROWS, find_layout, table_rows
+from app.datasets.formats.layout import HEAD_ROWS, find_layout
 from app.datasets.formats.source import Batch, Limits, Source, quoted
+from app.datasets.formats.trimming import table_rows
 from app.datasets.schemas import ReadAs, ReadOptions
 from models.errors import Notice, Refusal
 

@@ -1,0 +1,147 @@
+"""Finding the table in delimited text."""
+
+import pytest
+
+CLEAN = {"city": ["Lugo", "New York", "Lugo", "Leeds"], "price": [7.25, 2480.5, None, 3], "y": [1, 0, 1, 0]}
+HEADER, ROWS = "city,price,y", "Lugo,7.25,1 / New York,2480.5,0 / Lugo,,1 / Leeds,3,0"
+TABLE = f"{HEADER} / {ROWS}"
+
+SAVED = {
+    "clean": TABLE,
+    "crlf": TABLE.replace(" / ", "\r\n") + "\r\n",
+    "cr": TABLE.replace(" / ", "\r"),
+    "doubled line ends": TABLE.replace(" / ", "\r\r\n"),
+    "semicolons": TABLE.replace(",", ";"),
+    "tabs": TABLE.replace(",", "\t"),
+    "pipes": TABLE.replace(",", "|"),
+    "spaces": 'city  price y / Lugo   7.25 1 /  "New York" 2480.5\t0 / Lugo NA 1 / Leeds 3 0 ',
+    "decimal commas": TABLE.replace(",", ";").replace(".", ",").replace("2480", "2.480"),
+    "padded": TABLE.replace(",", " , "),
+    "quoted after a space": TABLE.replace(",7.25", ', "7.25"').replace("2480.5", ' "2,480.5" '),
+    "names in single quotes": f"'city','price','y' / {ROWS}",
+    "header as a comment": f"# {TABLE}",
+    "title": f"Sales, by city /  / {TABLE}",
+    "padded title": f"Sales,, / ,, / {TABLE}",
+    "export details": f"Exported:,2024-01-31 / Rows:,4 /  / {TABLE}",
+    "comments": f"# made by hand / {HEADER} / # checked / {ROWS}",
+    "separator hint": "sep=; / " + TABLE.replace(",", ";"),
+    "group names above": f",Results, / {TABLE}",
+    "units below": f"{HEADER} / ,EUR,flag / {ROWS}",
+    "a rule below": f"{HEADER} / ----,-----,- / {ROWS}",
+    "blank rows": TABLE.replace(" / ", " /  / ") + " / ,, /  , , /  / ",
+    "empty columns": " / ".join(f",{line},," for line in TABLE.split(" / ")),
+    "header ends in a comma": f"{HEADER}, / {ROWS}",
+    "rows end in a comma": f"{HEADER} / " + ROWS.replace(" / ", ", / ") + ",",
+    "header repeated": TABLE.replace("Lugo,,1", f"{HEADER} / Lugo,,1"),
+    "totals and notes": f"{TABLE} / Total,2490.75,2 /  / Source: our own books",
+    "end of file mark": f"{TABLE} / \x1a",
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_the_same_table_however_it_was_saved(read, saved):
+    assert read(SAVED[saved]).values == CLEAN
+
+
+def test_lines_that_are_left_out_are_named(read):
+    assert "Sales by city" in read(SAVED["title"]).warnings["lines_skipped"]
+    assert "line 6" in read(SAVED["totals and notes"]).warnings["footer_skipped"]
+    assert "EUR" in read(SAVED["units below"]).warnings["units_skipped"]
+    assert read(TABLE).warnings == {}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ROWS,
+        "1,2,3 / 4,5,6 / 7,8,9 / 1,1,1",
+        "p,x,s / e,x,s / p,b,y / e,b,s",
+        "0,1 / 1,0 / 0,0 / 1,1",
+        "7,25;1 / 3,5;0 / 1;1 / 2,5;0",
+    ],
+)
+def test_without_a_header_the_first_row_is_data(read, content):
+    result = read(content)
+    assert result.table.rows == 4
+    assert next(iter(result.values)) == "column_1"
+    assert "header=true" in result.warnings["no_header"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["country,2019,2020", "0,1,2", "0,1,target", "country,1/22/20,1/23/20", "PAR1_a,b,c", "Na,Mg,K"],
+    ids=str,
+)
+def test_names_may_be_numbers(read, header):
+    first = "Peru" if header[0] == "c" else "0.5"
+    assert list(read(f"{header} / {first},1.5,2.5 / {first},3.5,4.5").values) == header.split(",")
+
+
+def test_options_override_the_layout(read, refusal):
+    assert read("5,3 / 1,2", header=True).values == {"5": [1], "3": [2]}
+    assert read("a,b / c,d", header=False, names=["x,y"]).values == {"x": ["a", "c"], "y": ["b", "d"]}
+    assert read("y,age,y / 1,2,3", names=["y", "age", "z"]).values == {"y": [1], "age": [2], "z": [3]}
+    assert read("a:b / 1:2", delimiter=":").values == {"a": [1], "b": [2]}
+    assert read("p,q / x,y / 1,2", skip=1).values == {"x": [1], "y": [2]}
+    refusal(TABLE, "wrong_names", "2 names", "3 columns", names=["a,b"])
+    refusal(TABLE, "bad_delimiter", "tab", delimiter="::")
+
+
+def test_row_labels_without_a_name(read):
+    for content in ",x / 0,2.5 / 1,3.5", '"x" "y" / "1" 2.5 7 / "2" 3.5 7':
+        result = read(content)
+        assert result.values["x"] == [2.5, 3.5]
+        assert result["column_1"].identifier
+
+
+def test_one_column(read):
+    assert read("city / New York / Lugo / San José").values == {"city": ["New York", "Lugo", "San José"]}
+    assert read("x / 1.5 / NA / 2").values == {"x": [1.5, None, 2]}
+
+
+def test_an_inch_mark_is_no_quote(read):
+    assert read('y,item / 1,27" screen / 0,cable / 1,mouse').values["item"] == [
+        '27" screen',
+        "cable",
+        "mouse",
+    ]
+    assert read('y,item / 1,27" screen / 0,cable / 1,32"').values["item"] == ['27" screen', "cable", '32"']
+
+
+@pytest.mark.usefixtures("any_batches")
+def test_line_numbers_allow_for_cells_of_several_lines(read):
+    rows = [f'{n}.5,"first\n\n""second"", third"' if n % 3 else f"{n}.5,plain\n" for n in range(250)]
+    content = "\n".join(["x,note", *rows, "oops,last"])
+    result = read(content)
+    assert result.values["note"] == [
+        *('first "second", third' if n % 3 else "plain" for n in range(250)),
+        "last",
+    ]
+    assert result["x"].stray.place == f"line {content.count(chr(10)) + 1}"
+
+
+@pytest.mark.usefixtures("any_batches")
+def test_broken_rows_are_named(read, refusal):
+    good = "x,item,y / " + "1.5,a,0 / " * 300
+    refusal(good + "2,Smith, John,1 / 3,b,1", "ragged_row", "Line 302", "4 cells", "Smith")
+    refusal(good + '2,"big,1 / 3,b,1', "unclosed_quote", "line 302")
+    refusal(good + '2,"big,1 / 3,"small,1 / 4,c,0', "unclosed_quote", "line 302")
+    short = read(good + "2,b / 3,c,1")
+    assert short.values["y"][-2:] == [None, 1]
+    assert "Line 302" in short.warnings["short_rows"]
+
+
+@pytest.mark.parametrize(
+    ("content", "code", "mention"),
+    [
+        ("y,age,y / 1,2,3", "duplicate_column", "'y'"),
+        ("id,price / 1,7,25 / 2,3,50", "ragged_row", "Line 2"),
+        ("a b c / 1 2 3 / 4 5 / 6 7 8 / 9 1 2", "ragged_row", "Line 3"),
+        ("", "empty_table", "empty"),
+        (" /  / ", "empty_table", "blank"),
+        ("a,b", "empty_table", "no rows"),
+        ("<!DOCTYPE html> / <html>", "unknown_format", "web page"),
+    ],
+)
+def test_refusals_name_the_cause(refusal, content, code, mention):
+    refusal(content, code, mention)

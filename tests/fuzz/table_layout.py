@@ -1,0 +1,170 @@
+"""Fuzzes the table reader: python -m tests.fuzz.table_layout [seconds]
+
+Any file must give a table or a refusal, and the same one whether it is read whole, a line at a time, or
+without the fast way. A table that is saved in any of the usual ways must come back as it was.
+"""
+
+import csv
+import io
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import polars as pl
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from app.datasets.convert import convert
+from app.datasets.formats import delimited
+from app.datasets.formats.regular import RegularBlocks
+from app.datasets.formats.source import Limits
+from app.datasets.schemas import ReadOptions
+from models.errors import Refusal
+
+LIMITS = Limits(max_upload_bytes=10**6, max_columns=100, max_cell_length=1000, max_nesting=8)
+CELLS = [
+    *(
+        "",
+        " ",
+        "NA",
+        "n/a",
+        "-",
+        "0",
+        "1",
+        "-1",
+        "+1",
+        "007",
+        "2.5",
+        "2,5",
+        "1.234",
+        "1,234",
+        " 3 ",
+        "1e5",
+        "1e999",
+    ),
+    *(
+        "9007199254740993",
+        "nan",
+        "inf",
+        "$5",
+        "5%",
+        "(5)",
+        "true",
+        "No",
+        "y",
+        "a",
+        "A",
+        "b c",
+        "é",
+        "Total",
+        "# x",
+    ),
+    *(
+        "2024-01-31",
+        "01/02/2024",
+        "31/12/9999 23:59-11:00",
+        '"',
+        '""',
+        '"a,b"',
+        '"a\nb"',
+        'a"b',
+        '"1"',
+        "\0",
+        "\x1a",
+    ),
+]
+cells = st.sampled_from(CELLS)
+rounds = settings(max_examples=300, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+
+
+def outcome(content, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        upload, stored = Path(folder, "upload"), Path(folder, "table.parquet")
+        upload.write_bytes(content)
+        try:
+            table = convert(upload, stored, ReadOptions(**options), LIMITS)
+        except Refusal:
+            return None
+        frame = pl.read_parquet(stored)
+    assert [(column.name, column.missing) for column in table.columns] == [
+        (s.name, s.null_count()) for s in frame
+    ]
+    assert table.rows == frame.height
+    return frame.to_dict(as_series=False)
+
+
+@st.composite
+def scrambled(draw):
+    """Columns that mostly hold a value or two, with odd lines among the rows."""
+    delimiter = draw(st.sampled_from(",;\t| "))
+    columns = draw(st.lists(st.lists(cells, min_size=1, max_size=3), min_size=1, max_size=4))
+    row = st.tuples(*map(st.sampled_from, columns))
+    rows = draw(st.lists(st.one_of(row, row, row, row, st.lists(cells, max_size=5)), max_size=10))
+    header = [list("pqrs"[: len(columns)])] * draw(st.booleans())
+    return "\n".join(delimiter.join(row) for row in header + rows).encode()
+
+
+@rounds
+@given(
+    scrambled(), st.sampled_from([{}, {}, {"decimal": ","}, {"na": ["1"]}, {"header": False}, {"skip": 1}])
+)
+def every_way_of_reading_agrees(content, options):
+    whole = outcome(content, **options)
+    with patch.object(RegularBlocks, "read", return_value=None):
+        assert outcome(content, **options) == whole
+    # Three rows say which way to try the rest, so the fast way meets surprises.
+    with patch.object(delimited, "HEAD_ROWS", 3):
+        early = outcome(content, **options)
+        with patch.object(delimited, "BLOCK_CHARACTERS", 1):
+            assert outcome(content, **options) == early
+        with patch.object(RegularBlocks, "read", return_value=None):
+            assert outcome(content, **options) == early
+
+
+@rounds
+@given(
+    st.lists(
+        st.sampled_from([*CELLS, *'{}[]:,;\n\r"', '"k":', "null"]).map(str.encode) | st.binary(max_size=3)
+    )
+)
+def nothing_crashes(pieces):
+    outcome(b"".join(pieces))
+    outcome(b'[{"k":' + b"".join(pieces) + b"}]")
+
+
+@rounds
+@given(
+    st.lists(
+        st.tuples(
+            st.floats(-1e9, 1e9), st.sampled_from(["Lugo", 'a "b"', "c;d", "e, f", "g|h"]), st.integers(-9, 9)
+        ),
+        min_size=3,
+        max_size=12,
+    ),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC]),
+    st.sampled_from([[], [["Sales"]], [["Sales, by city"], []], [["From", "2024-01-31"], []]]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def a_saved_table_comes_back(rows, delimiter, end, quoting, titles, encoding):
+    rows = [*rows, (0.5, "Lugo", 1)]
+    writer = csv.writer(file := io.StringIO(), delimiter=delimiter, lineterminator=end, quoting=quoting)
+    writer.writerows([*titles, ["x", "city", "n"], *rows])
+    expected = dict(zip(["x", "city", "n"], map(list, zip(*rows, strict=True)), strict=True))
+    assert outcome(file.getvalue().encode(encoding)) == expected
+
+
+def main(seconds=600):
+    deadline, count = time.monotonic() + float(seconds), 0
+    while time.monotonic() < deadline:
+        for check in every_way_of_reading_agrees, nothing_crashes, a_saved_table_comes_back:
+            check()
+            count += rounds.max_examples
+    print(f"{count:,} examples, no failure")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
