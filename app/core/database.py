@@ -3,15 +3,17 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from importlib.util import find_spec
 from typing import Any
 
 import orjson
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
 
-from app.core.errors import unavailable
+from app.core.errors import invalid, unavailable
 from app.core.settings import Settings
 
 _WRITER_LOCK = 0x6C696E73  # Any number that other users of the same PostgreSQL database are unlikely to pick.
@@ -24,7 +26,7 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             url,
-            connect_args={"timeout": self._patience} if self.is_sqlite else _postgres_options(settings),
+            connect_args={"timeout": self._patience} if self.is_sqlite else _postgres_options(settings, url),
             pool_pre_ping=not self.is_sqlite,
             pool_size=4,
             max_overflow=12,
@@ -42,6 +44,14 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """Each statement sees all that was committed before it began."""
         with self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every statement sees what the first one saw. Writers carry on."""
+        with self.engine.connect() as connection:
+            isolate = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            connection.exec_driver_sql(isolate)
             yield connection
 
     @contextmanager
@@ -93,8 +103,16 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 def database_url(settings: Settings) -> URL:
     if settings.database_url is None:
         return URL.create("sqlite", database=str(settings.data_dir / "linserve.db"))
-    url = make_url(settings.database_url)
-    return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
+    with suppress(ArgumentError, ValueError):
+        url = make_url(settings.database_url)
+        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+            return url
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            if not find_spec("psycopg"):
+                raise invalid("no_driver", "PostgreSQL needs its driver: pip install 'linserve[postgres]'.")
+            return url.set(drivername="postgresql+psycopg")
+    forms = "postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE"
+    raise invalid("invalid_database_url", f"LINSERVE_DATABASE_URL must have the form {forms}.")
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
@@ -102,11 +120,12 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.executescript("PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
 
 
-def _postgres_options(settings: Settings) -> dict[str, Any]:
+def _postgres_options(settings: Settings, url: URL) -> dict[str, Any]:
     patience = round(settings.lock_timeout_seconds * 1000)
+    # The second keeps a paused process from holding the writer's lock for ever.
+    timeouts = f"-c lock_timeout={patience} -c idle_in_transaction_session_timeout={6 * patience}"
     return {
-        "connect_timeout": 3,
+        "connect_timeout": url.query.get("connect_timeout", 3),
         "tcp_user_timeout": 2 * patience,
-        # The second keeps a paused process from holding the writer's lock for ever.
-        "options": f"-c lock_timeout={patience} -c idle_in_transaction_session_timeout={6 * patience}",
+        "options": f"{timeouts} {url.query.get('options', '')}",
     }

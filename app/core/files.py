@@ -4,14 +4,26 @@ import os
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from sqlalchemy import Connection, select
+
 from app.core.settings import Settings
+from app.core.tables import datasets, jobs, models
 
 Shelf: TypeAlias = Literal["datasets", "models", "jobs"]
-"""Each is also the name of the table whose ids its folders bear."""
 
 
 def folder(settings: Settings, shelf: Shelf, id: str) -> Path:
     return settings.data_dir / shelf / id
+
+
+def owned(connection: Connection) -> set[Path]:
+    """The folders that rows may own, relative to the data directory."""
+    owners = {
+        "datasets": select(datasets.c.id),
+        "models": select(models.c.id),
+        "jobs": select(jobs.c.id).where(jobs.c.status == "succeeded"),
+    }
+    return {Path(shelf, id) for shelf, ids in owners.items() for id in connection.scalars(ids)}
 
 
 def scratch(settings: Settings) -> Path:
@@ -26,3 +38,8 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_tree(root: Path) -> None:
+    for path in (*root.rglob("*"), root):
+        sync(path)

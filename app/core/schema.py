@@ -5,10 +5,11 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from filelock import FileLock
-from sqlalchemy import event
+from sqlalchemy import Connection, event
+from sqlalchemy.exc import DBAPIError
 
 from app.core.database import Database
-from app.core.errors import Problem
+from app.core.errors import Problem, unavailable
 from app.core.settings import Settings
 
 
@@ -26,12 +27,18 @@ def migrate(settings: Settings, scripts: str = "migrations:") -> None:
     try:
         with FileLock(settings.data_dir / "migration.lock"):
             with database.read() as connection:
-                current = MigrationContext.configure(connection).get_current_revision()
+                current = revision(connection)
             if current not in {None, *(script.revision for script in history.walk_revisions())}:
                 detail = f"The database has schema {current}, from a newer release. Upgrade linserve."
                 raise Problem(500, "newer_database", detail)
             if current != history.get_current_head():
                 with database.write() as config.attributes["connection"]:
                     command.upgrade(config, "head")
+    except DBAPIError as error:
+        raise unavailable("database_unavailable", f"Cannot prepare the database: {error.orig}") from error
     finally:
         database.close()
+
+
+def revision(connection: Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()

@@ -1,5 +1,7 @@
 """A warm process that runs jobs, as the trainer sees it from outside."""
 
+import math
+import os
 import time
 from multiprocessing import Pipe
 
@@ -20,12 +22,13 @@ class Child:
         with theirs:
             self._process = spawn(module, settings, threads=cores(), share=[theirs.fileno()])
         self._gauge = psutil.Process(self._process.pid)
-        self._gauge.nice(19)  # Predictions come first when cores are short.
+        # Predictions come first when cores are short. At 19, a job would starve with the writer's lock held.
+        self._gauge.nice(min(os.nice(0) + 10, 19))
         self.progress = 0.0
-        self._started = 0.0
+        self._started = math.inf
 
     def start(self, lease: Lease) -> None:
-        self.progress, self._started = 0.0, time.monotonic()
+        self.progress, self._started = 0.0, math.inf  # The clock waits for a new child to finish importing.
         self.pipe.send(lease)
 
     def is_done(self) -> bool:
@@ -34,7 +37,7 @@ class Child:
             while self.pipe.poll():
                 if (progress := self.pipe.recv()) is None:
                     return True
-                self.progress = progress
+                self.progress, self._started = progress, min(self._started, time.monotonic())
         except (EOFError, ConnectionError):
             self._process.wait()
             return True

@@ -16,18 +16,19 @@ from app.core.settings import Settings
 from app.jobs import leases
 from app.jobs.leases import Lease
 from app.jobs.task import Handler, Outcome, Task
-from app.jobs.workspace import workspace
+from app.jobs.workspace import sign, workspace
 
 log = logging.getLogger(__name__)
 
 
 def run_jobs(settings: Settings, handlers: Mapping[str, Handler], trainer: Connection) -> None:
-    """The trainer sends a lease, and hears back the job's progress and then None."""
+    """The trainer sends a lease, and hears back the job's progress, from 0, and then None."""
     when_orphaned(lambda: os._exit(1))
     database = Database(settings)
     with suppress(EOFError, ConnectionError):
         while True:
             lease: Lease = trainer.recv()
+            trainer.send(0.0)
             start = time.monotonic()
             code = _run(lease, handlers[lease.type], settings, database, _throttled(trainer.send))
             seconds = round(time.monotonic() - start, 3)
@@ -43,7 +44,7 @@ def _run(
     try:
         with workspace(settings) as scratch:
             task = Task(lease.id, lease.request, lease.created_by, settings, database, scratch, progress)
-            _store(lease, task, handler(task))
+            _store_patiently(lease, task, handler(task))
     except Exception as error:
         problem = as_problem(error)
         if problem.code == "database_unavailable":
@@ -54,12 +55,25 @@ def _run(
     return None
 
 
+def _store_patiently(lease: Lease, task: Task, outcome: Outcome) -> None:
+    """Hours of work are worth waiting out a locked or restarting database, within the job's time cap."""
+    while True:
+        try:
+            return _store(lease, task, outcome)
+        except Exception as error:
+            # Once the files have moved, the sweep may take them, and only a new attempt is safe.
+            if (problem := as_problem(error)).code != "database_unavailable" or not task.scratch.exists():
+                raise problem from None
+            time.sleep(0.2)
+
+
 def _store(lease: Lease, task: Task, outcome: Outcome) -> None:
     """Files reach the disk, and their place, before the commit that makes them known."""
     if outcome.folder:
-        for path in (*task.scratch.rglob("*"), task.scratch):
-            files.sync(path)
+        sign(task.scratch, task.id)
+        files.sync_tree(task.scratch)
         outcome.folder.parent.mkdir(exist_ok=True)
+        files.sync(task.settings.data_dir)
     with task.database.write() as connection:
         if not leases.succeed(connection, lease, outcome.result):
             return

@@ -23,7 +23,7 @@ class Trainer:
     def __init__(self, settings: Settings, runner_module: str) -> None:
         self._settings = settings
         self._database = Database(settings)
-        self._new_child = lambda: Child(runner_module, settings)
+        self._runner_module = runner_module
         self._slots: Counter[Lane] = Counter({"upload": settings.upload_slots, "fit": settings.fit_slots})
         self._idle: list[Child] = []
         self._busy: dict[Child, Lease] = {}
@@ -38,8 +38,8 @@ class Trainer:
                 time.sleep(0.5)
         for child in (*self._idle, *self._busy):
             child.kill()
-        with self._database.write() as connection:
-            for lease in self._busy.values():
+        for lease in self._busy.values():
+            with self._database.write() as connection:
                 leases.hand_back(connection, lease)
         sweep(self._settings, self._database)
 
@@ -49,12 +49,12 @@ class Trainer:
                 self._retire(child)
             elif overrun := child.overrun():
                 self._retire(child, overrun)
-        self._take_work()
         now = time.monotonic()
         if now > self._renew_at:
             self._renew()
         if now > self._tidy_at:
             self._tidy()
+        self._take_work()
         if self._busy:
             self._last_busy = now
         # Jobs come in bursts (upload, train, evaluate), so look more often after one.
@@ -68,8 +68,8 @@ class Trainer:
         if not free:
             return
         # A second child is kept warm too, so that an upload during a fit does not wait for imports.
-        while len(self._idle) < max(1, 2 - len(self._busy)):
-            self._idle.insert(0, self._new_child())
+        while len(self._idle) < (1 if self._busy else min(2, free.total())):
+            self._idle.insert(0, Child(self._runner_module, self._settings))
         if lease := leases.claim(self._database, free, self._settings.lease_seconds):
             child = self._idle.pop()
             self._busy[child] = lease
@@ -105,9 +105,9 @@ class Trainer:
     def _tidy(self) -> None:
         """Clears up after processes that died, here or on another machine."""
         self._tidy_at = time.monotonic() + self._settings.lease_seconds / 3
+        sweep(self._settings, self._database)  # First, as a full disk may need the room for the next write.
         with self._database.read() as connection:
-            lapsed = leases.expired(connection)
+            lapsed = [lease for lease in leases.expired(connection) if lease not in self._busy.values()]
         for lease in lapsed:
             with self._database.write() as connection:
                 leases.retry(connection, lease, self._settings.job_attempts)
-        sweep(self._settings, self._database)

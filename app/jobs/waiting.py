@@ -2,10 +2,12 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.exc import OperationalError
 
 from app.core.database import Database
 from app.core.dependencies import Config, Db
@@ -27,7 +29,8 @@ async def wait_for(request: Request, job: Job, seconds: float) -> Job:
             break
         # Looking ever less often adds about a twentieth to any wait.
         await asyncio.sleep(min(0.003 + waited / 20, 0.25))
-        job = await run_in_threadpool(look_up, state.database, job.id)
+        with suppress(OperationalError):  # The job outlasts a database's restart, and so does the wait.
+            job = await run_in_threadpool(look_up, state.database, job.id)
     return job
 
 

@@ -1,68 +1,78 @@
 """Scratch folders, which vanish with whoever holds them, however that one ends."""
 
 import fcntl
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import get_args
-
-from sqlalchemy import select
 
 from app.core import files
 from app.core.database import Database
 from app.core.settings import Settings
-from app.core.tables import metadata
+from app.core.tables import jobs
+
+_MAKER = ".maker"
+"""A file in each folder: locked while the folder is scratch, and naming its job once it is kept."""
 
 
 @contextmanager
 def workspace(settings: Settings) -> Iterator[Path]:
-    """An empty folder, removed afterwards. The kernel drops its lock if we die, and `sweep` does the rest."""
+    """A new folder, removed afterwards. The kernel drops its lock if we die, and `sweep` does the rest."""
     root = files.scratch(settings)
     root.mkdir(exist_ok=True)
-    with _locked(root, fcntl.LOCK_SH):  # No sweep comes between making a folder and locking it.
-        folder = Path(tempfile.mkdtemp(dir=root))
-        held = os.open(folder, os.O_RDONLY)
-        fcntl.flock(held, fcntl.LOCK_EX)
-    try:
+    with ExitStack() as held:
+        # No sweep comes between making a folder and locking it.
+        with _locked(root.with_suffix(".lock"), fcntl.LOCK_SH):
+            folder = Path(tempfile.mkdtemp(dir=root))
+            held.callback(shutil.rmtree, folder, ignore_errors=True)
+            held.enter_context(_locked(folder / _MAKER, fcntl.LOCK_EX))
         yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        os.close(held)
+
+
+def sign(folder: Path, job: str) -> None:
+    (folder / _MAKER).write_text(job)
 
 
 def sweep(settings: Settings, database: Database) -> None:
     """Removes the scratch folders that nobody holds, and the folders whose row is gone or never came."""
-    litter = _abandoned(files.scratch(settings))
-    for shelf in get_args(files.Shelf):
-        folders = {folder.name: folder for folder in (settings.data_dir / shelf).glob("*_*")}
-        known = select(metadata.tables[shelf].c.id)
-        with database.read() as connection:
-            ownerless = folders.keys() - set(connection.scalars(known))
-        if ownerless:
-            # A folder is put in place by the transaction that writes its row, which may have been under way.
-            with database.write() as connection:
-                litter += [folders[id] for id in ownerless - set(connection.scalars(known))]
-    for folder in litter:
+    for folder in _abandoned(files.scratch(settings)):
         shutil.rmtree(folder, ignore_errors=True)
+    if suspects := _ownerless(settings.data_dir, database):
+        # A folder is put in place by the transaction that writes its row, which may have been under way.
+        with database.write() as connection:
+            for folder in suspects - files.owned(connection):
+                shutil.rmtree(settings.data_dir / folder, ignore_errors=True)
 
 
 def _abandoned(root: Path) -> list[Path]:
-    found = []
-    with suppress(BlockingIOError, FileNotFoundError), _locked(root, fcntl.LOCK_EX | fcntl.LOCK_NB):
+    found, at_once = [], fcntl.LOCK_EX | fcntl.LOCK_NB
+    with suppress(BlockingIOError, FileNotFoundError), _locked(root.with_suffix(".lock"), at_once):
         for folder in root.iterdir():
-            with suppress(BlockingIOError, FileNotFoundError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            with suppress(OSError), _locked(folder / _MAKER, at_once):
                 found.append(folder)
     return found
 
 
+def _ownerless(data_dir: Path, database: Database) -> set[Path]:
+    """Only what this database's own jobs made: a start on the wrong database must cost no file."""
+    present = {
+        Path(shelf, path.name) for shelf in get_args(files.Shelf) for path in data_dir.glob(f"{shelf}/*")
+    }
+    ours = set()
+    with database.read() as connection:
+        for folder in present - files.owned(connection):
+            with suppress(OSError):
+                maker = (data_dir / folder / _MAKER).read_text()
+                if connection.execute(jobs.select().where(jobs.c.id == maker)).first():
+                    ours.add(folder)
+    return ours
+
+
 @contextmanager
-def _locked(folder: Path, mode: int) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, mode)
+def _locked(path: Path, mode: int) -> Iterator[None]:
+    """A file, open for writing: NFS shares no other kind of lock between machines."""
+    with path.open("a+b") as file:
+        fcntl.flock(file, mode)
         yield
-    finally:
-        os.close(descriptor)

@@ -4,7 +4,9 @@ import logging
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -68,10 +70,11 @@ def _supervise(starters: Sequence[Starter], on_stop: Callable[[], None] = lambda
     on_stop()
     for child in children:
         child.terminate()
+    deadline = time.monotonic() + _STOP_SECONDS
     for child in children:
-        try:
-            child.wait(_STOP_SECONDS)
-        except subprocess.TimeoutExpired:
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(deadline - time.monotonic())
+        with child:
             child.kill()
 
 

@@ -1,0 +1,85 @@
+"""A copy of the service as it stood at one moment, made while it runs. The copy is a data directory."""
+
+import shutil
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from sqlalchemy import JSON, Connection, Text, cast, column, insert, select, table
+
+from app.core import files
+from app.core.database import Database
+from app.core.errors import invalid
+from app.core.schema import migrate, revision
+from app.core.settings import Settings
+from app.core.tables import metadata
+
+
+def backup(settings: Settings, destination: Path, database_url: str | None = None) -> None:
+    """The copy's rows go into SQLite, whatever they came from, or into the empty database at `database_url`.
+
+    `destination` appears whole or not at all.
+    """
+    destination = destination.expanduser().resolve()
+    if destination.exists() and (destination.is_file() or any(destination.iterdir())):
+        raise invalid("not_empty", f"{destination} is not empty. Name a new folder.")
+    if settings.database_url is None and not (settings.data_dir / "linserve.db").exists():
+        detail = f"{settings.data_dir} holds no database. Give --data-dir, or set LINSERVE_DATABASE_URL."
+        raise invalid("no_database", detail)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f"{destination.name}.partial-", dir=destination.parent) as draft:
+        copy = settings.model_copy(update={"data_dir": Path(draft), "database_url": database_url})
+        migrate(copy)
+        if settings.admin_key_file.exists():
+            shutil.copy(settings.admin_key_file, draft)
+        with closing(Database(settings)) as source, closing(Database(copy)) as target:
+            _require_alike_and_empty(source, target)
+            _copy(source, settings.data_dir, target, copy.data_dir)
+        files.sync_tree(copy.data_dir)
+        copy.data_dir.rename(destination)
+    files.sync(destination.parent)
+
+
+def _require_alike_and_empty(source: Database, target: Database) -> None:
+    with source.read() as old, target.read() as new:
+        if revision(old) != revision(new):
+            detail = "The database is not of this release. Back it up with the release that serves it."
+            raise invalid("other_release", detail)
+        if any(new.execute(select(each).limit(1)).first() for each in metadata.sorted_tables):
+            raise invalid("not_empty", "The database to copy into is not empty. Name a new one.")
+
+
+def _copy(source: Database, old_dir: Path, target: Database, new_dir: Path) -> None:
+    """Files never change, and outlive their rows. So a folder that was copied between two moments at which
+    its row existed is whole, and no writer has to wait."""
+    copied: set[Path] = set()
+    while True:
+        with source.snapshot() as moment:
+            owned = files.owned(moment)
+            if owned <= copied:
+                with target.write() as connection:
+                    _copy_rows(moment, connection)
+                break
+        for folder in owned - copied:
+            with suppress(FileNotFoundError):  # It has no files, or has just been deleted.
+                _copy_folder(old_dir / folder, new_dir / folder)
+        copied |= owned
+    for folder in copied - owned:
+        shutil.rmtree(new_dir / folder, ignore_errors=True)
+
+
+def _copy_folder(old: Path, new: Path) -> None:
+    """`copytree` would report a vanished file and a full disk as one kind of error."""
+    for path in old.rglob("*"):
+        if path.is_file():
+            (target := new / path.relative_to(old)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, target)
+
+
+def _copy_rows(source: Connection, target: Connection) -> None:
+    for each in metadata.sorted_tables:
+        # JSON travels as its text, through columns with no type.
+        query = select(*(cast(c, Text) if isinstance(c.type, JSON) else c for c in each.c))
+        untyped = table(each.name, *(column(c.name) for c in each.c))
+        for rows in source.execute(query, execution_options={"yield_per": 200}).partitions():
+            target.execute(insert(untyped), [row._asdict() for row in rows])
