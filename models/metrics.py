@@ -99,7 +99,7 @@ def _regression(scores: Labelled) -> RegressionMetrics:
 def _classes(scores: Labelled, decision: Decision) -> ClassMetrics:
     predicted, actual, weights = scores.predicted, np.asarray(scores.actual, np.intp), scores.weights
     count = len(decision.classes)
-    table = _confusion(actual, decision.decide(predicted), count, weights)
+    table = confusion(actual, decision.decide(predicted), count, weights)
     if count == 2:
         swept = sweep(predicted[:, 1], actual == 1, weights)
         area = roc_auc(swept)
@@ -127,7 +127,7 @@ def _labels(scores: Labelled, decision: Decision) -> ClassMetrics:
     verdicts = decision.decide(predicted)
     tables, reports = [], []
     for at, label in enumerate(decision.classes):
-        table = _confusion(actual[:, at].astype(np.intp), verdicts[:, at], 2, weights)
+        table = confusion(actual[:, at].astype(np.intp), verdicts[:, at], 2, weights)
         tables.append(table[:, :2].tolist())
         reports.append(_report(label, table, 1, *_ranking(sweep(predicted[:, at], actual[:, at], weights))))
     given = np.where(actual, predicted, 1 - predicted)
@@ -143,7 +143,7 @@ def _labels(scores: Labelled, decision: Decision) -> ClassMetrics:
     )
 
 
-def _confusion(actual: Integers, verdicts: Flags | Integers, count: int, weights: Floats | None) -> Floats:
+def confusion(actual: Integers, verdicts: Flags | Integers, count: int, weights: Floats | None) -> Floats:
     """[true, predicted], with a last column for the undecided."""
     cells = actual * (count + 1) + np.where(verdicts == UNDECIDED, count, verdicts)
     return np.bincount(cells, weights, count * (count + 1)).reshape(count, count + 1)  # type: ignore[return-value]

@@ -11,6 +11,8 @@ from models.fitting.result import Inference
 from models.model import Model
 
 INTERCEPT = "(intercept)"
+COEFFICIENT_BYTES = 2000
+"""What one coefficient costs as a document on its way to the database."""
 
 
 def coefficients(
@@ -31,11 +33,15 @@ def coefficients(
     standardized = np.vstack([model.intercept, np.array(model.weights).T])
     if spreads is not None:
         standardized[1 : 1 + len(spreads)] *= spreads[:, None]
+    unknown = np.full(estimates.shape, np.nan)
     with np.errstate(over="ignore"):
-        odds = np.exp(estimates) if model.classes and model.link == "logit" else None
-    known = [inference.std_errors, inference.p_values, inference.lower, inference.upper] if inference else []
-    table = np.full((7, *estimates.shape), np.nan)
-    table[: 3 + len(known)] = [estimates, standardized, table[0] if odds is None else odds, *known]
+        odds = np.exp(estimates) if model.classes and model.link == "logit" else unknown
+    inferred = (
+        [inference.std_errors, inference.p_values, inference.lower, inference.upper]
+        if inference
+        else [unknown] * 4
+    )
+    table = np.array([estimates, standardized, odds, *inferred])
     terms = [INTERCEPT, *map(model.encoder.spell, model.encoder.terms)]
     return [
         _coefficient(output, terms[row], figures)

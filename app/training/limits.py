@@ -6,14 +6,15 @@ from dataclasses import replace
 
 from app.core.errors import invalid
 from app.core.settings import GiB, Settings
+from app.registry.coefficients import COEFFICIENT_BYTES
 from app.training.schemas import TrainingRequest
 from models.fitting.memory import memory_needed
 from models.fitting.specification import Specification
 from models.inputs import Input
 from models.products import polynomial_terms
 
-_COEFFICIENT_BYTES = 2000
-"""What one coefficient costs as a document on its way to the database."""
+_MOST_CROSSED = 10_000
+"""An interaction's terms are written out for every row, where a category's levels stay codes."""
 
 
 def check_size(
@@ -30,7 +31,12 @@ def check_size(
     dense = {powers: polynomial_terms(numbers, request.degree)}
     dense["The boolean columns"] = len(inputs) - numbers - len(levels)
     for group in request.interactions or ():
-        dense[f"The interaction {group}"] = math.prod(levels.get(name, 1) for name in set(group))
+        crossed = dense[f"The interaction {group}"] = math.prod(levels.get(name, 1) for name in set(group))
+        if crossed > _MOST_CROSSED:
+            detail = f"The interaction {group} makes {crossed:,} terms, and the limit is {_MOST_CROSSED:,}."
+            raise invalid(
+                "too_many_terms", f"{detail} Merge rare levels, or join categories into one column."
+            )
     causes = dense | {f"The levels of {name!r}": count for name, count in levels.items()}
     terms, culprit = sum(causes.values()), max(causes, key=causes.__getitem__)
     blame = f"{culprit}: {causes[culprit]:,} terms."
@@ -43,7 +49,7 @@ def check_size(
 
     outputs = spec.classes if spec.family in ("softmax", "multilabel") else 1
     needed = memory_needed(replace(spec, levels=tuple(levels.values())), rows, sum(dense.values()))
-    needed += terms * outputs * _COEFFICIENT_BYTES + rows * 8 * (3 * outputs + 10)
+    needed += terms * outputs * COEFFICIENT_BYTES + rows * 8 * (3 * outputs + 10)
     if needed > settings.job_memory_bytes:
         scale = f"{rows:,} rows" + (f" and {outputs} classes of {request.target!r}" if outputs > 1 else "")
         needs = f"about {needed / GiB:,.1f} GiB, and a job may use {settings.job_memory_bytes / GiB:.1f}"

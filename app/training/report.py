@@ -5,7 +5,6 @@ import numpy as np
 from app.registry.coefficients import coefficients
 from app.registry.schemas import Coefficient, FitDocument, PathStep
 from app.training.division import Division
-from app.training.learning import bases
 from app.training.plan import Plan
 from models.arrays import Floats
 from models.encoder import Encoder
@@ -40,8 +39,8 @@ def free_coefficients(
     model: Model, spec: Specification, fitted: Fit, spreads: Floats | None
 ) -> list[Coefficient]:
     """Without those that are zero by definition: base levels, a base class, an absent intercept."""
-    starts = 1 + len(model.encoder.dense_terms) + np.cumsum([0, *spec.levels])
-    fixed = {int(start) + level for start, level in zip(starts, spec.reference_levels, strict=False)}
+    starts = (1 + len(model.encoder.dense_terms) + np.cumsum([0, *spec.levels])).tolist()
+    fixed = {starts[at] + level for at, level in _base_levels(spec).items()}
     base_class = spec.reference_class if spec.family == "softmax" and spec.penalty == "none" else None
     fixed |= set() if spec.fit_intercept else {0}
     return coefficients(model, fitted.estimates, fitted.inference, spreads, fixed, base_class)
@@ -51,9 +50,9 @@ def describe_fit(
     plan: Plan, division: Division, model: Model, spec: Specification, fitted: Fit, tested: int
 ) -> FitDocument:
     encoder = model.encoder
-    levels = {category.name: category.levels for category in encoder.categories.values()}
+    categories = list(encoder.categories.values())
     reference: dict[str, Label | None] = {
-        name: levels[name][at] for name, at in bases(plan, encoder.inputs).items()
+        categories[at].name: categories[at].levels[level] for at, level in _base_levels(spec).items()
     }
     if plan.kind == "softmax" and spec.penalty == "none":
         reference[plan.targets[0]] = model.classes[spec.reference_class]
@@ -94,3 +93,8 @@ def describe_path(fitted: Fit) -> list[PathStep] | None:
             path.strengths.tolist(), losses, errors, path.nonzero, strict=True
         )
     ]
+
+
+def _base_levels(spec: Specification) -> dict[int, int]:
+    """By category. Without an intercept, the first category's levels take its place and are all fitted."""
+    return {at: level for at, level in enumerate(spec.reference_levels) if at or spec.fit_intercept}

@@ -1,0 +1,133 @@
+"""What must change nothing."""
+
+import numpy as np
+import pytest
+
+from tests.app.training.documents import ALL_ROWS, assert_same_inputs, by_term, customers, served, warned
+
+KINDS = pytest.mark.parametrize(
+    ("target", "kind", "fields"),
+    [
+        ("spend", "lasso", {"alpha": [0.1, 1, 10]}),
+        ("left", "logistic", {"C": [0.01, 0.1, 1], "class_weight": "balanced"}),
+        ("tier", "softmax", {}),
+    ],
+)
+
+
+def table_for(target, rows=120, seed=0):
+    features, targets = customers(rows, seed)
+    features["age"][::7] = np.nan
+    return features | {target: targets[target]}
+
+
+def fitted(model):
+    return [model[part] for part in ("inputs", "scaler", "coefficients", "path")], model["metrics"]["cv"]
+
+
+@KINDS
+def test_shifting_and_rescaling_an_input_changes_no_prediction(api, target, kind, fields):
+    table = table_for(target)
+    moved = table | {"age": table["age"] * -1e6 + 3e9, "noise": table["noise"] * 1e-9}
+    first, second = (api.train(rows, target, kind, **fields) for rows in (table, moved))
+    asked = customers(20, seed=5)[0]
+    asked_moved = asked | {"age": asked["age"] * -1e6 + 3e9, "noise": asked["noise"] * 1e-9}
+    np.testing.assert_allclose(served(api, first, asked), served(api, second, asked_moved), rtol=1e-6)
+    assert by_term(first)["age"] == pytest.approx(by_term(second)["age"] * -1e6)
+
+
+@KINDS
+def test_a_weight_of_k_is_k_copies(api, target, kind, fields):
+    table, weights = table_for(target), np.tile([4, 1, 0, 2], 30)
+    table["plan"][2] = "weightless"
+    fields = {
+        name: value[1] if isinstance(value, list) else value for name, value in fields.items()
+    } | ALL_ROWS
+    weighed = api.train(table | {"w": weights}, target, kind, sample_weight="w", **fields)
+    copied = api.train(
+        {name: np.repeat(values, weights) for name, values in table.items()}, target, kind, **fields
+    )
+    assert by_term(weighed) == pytest.approx(by_term(copied), rel=1e-6, abs=1e-9)
+    assert_same_inputs(weighed, copied)
+    metrics = [
+        {
+            name: value
+            for name, value in model["metrics"]["train"].items()
+            if isinstance(value, float) and value
+        }
+        for model in (weighed, copied)
+    ]
+    assert metrics[0] == pytest.approx(metrics[1], rel=1e-6)
+    assert by_term(api.train(table, target, kind, **fields)) != pytest.approx(by_term(copied), rel=1e-2)
+
+
+@KINDS
+def test_test_rows_change_nothing_that_is_fitted_or_chosen(api, target, kind, fields):
+    table, other = table_for(target), table_for(target, seed=9)
+    other |= {"income": other["income"] * 1e6, "plan": ["novel"] * 120, "noise": np.full(120, np.nan)}
+    spoilt = {name: np.concatenate([values[:90], other[name][90:]]) for name, values in table.items()}
+    order = np.random.default_rng(0).permutation(120)
+    models = [
+        api.train(
+            {name: np.asarray(values)[order] for name, values in rows.items()} | {"day": order},
+            *(target, kind),
+            **{"split": {"time": "day"}, "test_size": 0.25, **fields},
+        )
+        for rows in (table, spoilt)
+    ]
+    assert fitted(models[0]) == fitted(models[1])
+    assert models[0]["metrics"]["test"] != models[1]["metrics"]["test"]
+    assert models[0]["inputs"][1]["mean"] == pytest.approx(table["income"][:90].mean())
+
+
+def test_a_test_dataset_does_not_reach_the_scaler(api):
+    test = api.upload({"x": [1e6], "y": [0]})
+    model = api.train({"x": [1, 2, 3, 4], "y": [2, 4, 6, 8]}, "y", "linear", test_dataset=test["id"])
+    assert model["scaler"][0]["mean"] == 2.5
+    assert model["metrics"]["test"]["mae"] == pytest.approx(2e6)
+    assert model["fit"]["folds"] == 4
+
+
+def test_a_class_that_only_test_rows_have_is_not_learnt(api):
+    table = {"day": np.arange(30) / 2, "x": np.sin(np.arange(30)), "y": ["b", "c", "d"] * 9 + ["a"] * 3}
+    model = api.train(table, "y", "softmax", split={"time": "day"})
+    assert model["classes"] == ["b", "c", "d"]
+    assert [report["support"] for report in model["metrics"]["test"]["per_class"]] == [1, 1, 1]
+    assert warned(model, "unknown_class")["message"].startswith("3 test rows")
+
+
+def test_the_seed_alone_decides_a_random_split(api):
+    dataset = api.upload(table_for("left"))
+    first, again, other = (api.train(dataset, "left", "logistic", seed=seed) for seed in (1, 1, 2))
+    assert fitted(first) == fitted(again) != fitted(other)
+    assert (
+        first["metrics"]["test"]["per_class"][1]["support"]
+        == other["metrics"]["test"]["per_class"][1]["support"]
+    )
+
+
+def test_a_grouped_split_exposes_a_model_that_only_remembers_its_groups(api):
+    random = np.random.default_rng(0)
+    patient = np.arange(400) % 40
+    table = {
+        "patient": [f"p{at}" for at in patient],
+        "y": random.normal(size=40)[patient],
+        "x": random.random(400),
+    }
+    dataset, fields = api.upload(table), {"alpha": 0.1, "features": ["patient", "x"]}
+    leaky, honest = (
+        api.train(dataset, "y", "ridge", split=split, **fields) for split in (None, {"group": "patient"})
+    )
+    assert min(leaky["metrics"][rows]["r2"] for rows in ("cv", "test")) > 0.95
+    assert max(honest["metrics"][rows]["r2"] for rows in ("cv", "test")) < 0.05
+    assert len(honest["inputs"][0]["levels"]) == 32
+
+
+def test_out_of_fold_scores_come_from_fits_without_the_fold(api):
+    x, y = np.random.default_rng(0).normal(size=(2, 12))
+    errors = [
+        np.polyval(np.polyfit(np.delete(x, at), np.delete(y, at), 1), x[at]) - y[at] for at in range(12)
+    ]
+    model = api.train({"x": x, "y": y}, "y", "linear", test_size=0, folds=12)
+    assert model["metrics"]["cv"]["mse"] == pytest.approx(np.mean(np.square(errors)))
+    assert model["metrics"]["cv"]["mse"] > 1.1 * model["metrics"]["train"]["mse"]
