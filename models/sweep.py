@@ -81,10 +81,23 @@ class Sweep(Counts):
 
     def at(self, threshold: float) -> Counts:
         """The counts at any one threshold, as 0-d entries."""
-        reached = np.count_nonzero(flagged(self.thresholds[1:], threshold))
+        reached = self.place(threshold)
         return Counts(
             self.true_positives[reached], self.false_positives[reached], self.positives, self.negatives
         )
+
+    def place(self, threshold: float) -> int:
+        """The entry that flags the same rows as `threshold`."""
+        return int(np.count_nonzero(flagged(self.thresholds[1:], threshold)))
+
+    @cached_property
+    def flagged_rows(self) -> Floats:
+        """How many rows of equal weight each threshold's flags are worth: the evidence for its precision."""
+        negatives, positives = self.effective_rows
+        # A row's mean weight is its class's total over its effective rows; an absent class has none.
+        squares = self.false_positives * (self.negatives / (negatives or 1))
+        squares += self.true_positives * (self.positives / (positives or 1))
+        return _ratio(self.flags**2, squares)
 
     @cached_property
     def steps(self) -> tuple[Floats, Floats]:

@@ -33,6 +33,24 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_deployments_name")),
     )
     op.create_table(
+        "feedback",
+        sa.Column("deployment_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("predicted_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("deployment_id", "id", "received_at", name=op.f("pk_feedback")),
+        sqlite_with_rowid=False,
+    )
+    with op.batch_alter_table("feedback", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_feedback_deployment_id"),
+            ["deployment_id", "predicted_at", "id", "received_at"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_feedback_received_at"), ["received_at"], unique=False)
+
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("type", sa.Text(), nullable=False),
@@ -78,12 +96,54 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
     )
     op.create_table(
+        "predictions",
+        sa.Column("deployment_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("predicted_at", sa.Double(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("predicted", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("deployment_id", "id", "predicted_at", name=op.f("pk_predictions")),
+        sqlite_with_rowid=False,
+    )
+    with op.batch_alter_table("predictions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_predictions_predicted_at"), ["predicted_at"], unique=False)
+
+    op.create_table(
+        "totals",
+        sa.Column("deployment_id", sa.Text(), nullable=False),
+        sa.Column("rows", sa.BigInteger(), nullable=False),
+        sa.Column("flagged", sa.BigInteger(), nullable=False),
+        sa.Column("dropped", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("deployment_id", name=op.f("pk_totals")),
+    )
+    op.create_table(
+        "traffic",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("deployment_id", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("span", sa.Integer(), nullable=False),
+        sa.Column("first_at", sa.Double(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
+        sa.Column("counts", sa.JSON(), nullable=False),
+        sa.Column("sample", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_traffic")),
+    )
+    with op.batch_alter_table("traffic", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_traffic_deployment_id"), ["deployment_id", "last_at"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_traffic_span"), ["span", "first_at"], unique=False)
+
+    op.create_table(
         "revisions",
         sa.Column("deployment_id", sa.Text(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("model_id", sa.Text(), nullable=False),
         sa.Column("shadow_id", sa.Text(), nullable=True),
         sa.Column("state", sa.JSON(), nullable=False),
+        sa.Column("changes", sa.JSON(), nullable=False),
+        sa.Column("restores", sa.Integer(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),

@@ -1,0 +1,111 @@
+"""The rows that a rule may choose on, and the test rows, which it may not."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from app.core import files
+from app.core.errors import Problem, invalid
+from app.core.settings import Settings
+from app.core.tables import revisions
+from app.jobs import queue
+from app.monitoring import history, recent
+from app.monitoring.history import Models
+from app.monitoring.outcomes import learn
+from app.registry import scores
+from models.effects import Bench
+from models.labelled import Labelled
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one request can find out about one deployment's models."""
+
+    settings: Settings
+    models: Models
+    deployment_id: str
+    _found: dict[tuple[str, str], Bench] = field(default_factory=dict)
+
+    def test(self, model_id: str) -> Bench | None:
+        return _stored(files.folder(self.settings, "models", model_id), "test")
+
+    def to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> Bench:
+        """By default out-of-fold scores; or the final model's, where outcomes cannot flatter them."""
+        if on is None:
+            return self._training(model_id, "cv" if needs_outcomes else "train")
+        if (model_id, on) not in self._found:
+            live = {"feedback": self._feedback, "traffic": self._traffic}.get(on)
+            self._found[model_id, on] = live(model_id) if live else self._evaluation(model_id, on)
+        return self._found[model_id, on]
+
+    def _training(self, model_id: str, part: scores.Part) -> Bench:
+        if bench := _stored(files.folder(self.settings, "models", model_id), part):
+            return bench
+        raise invalid(
+            "no_scores",
+            f"{model_id} has no scores to choose on, as it was imported or trained with no folds. "
+            "Evaluate it on labelled rows and give that job's id as the rule's \"on\", "
+            'use "costs", or set a threshold.',
+        )
+
+    def _evaluation(self, model_id: str, job_id: str) -> Bench:
+        try:
+            job = queue.get(self.models.connection, job_id)
+        except Problem:
+            detail = f'"on" is {job_id!r}. It takes "feedback", "traffic" or the id of an evaluation job.'
+            raise invalid("no_scores", detail) from None
+        bench = _stored(files.folder(self.settings, "jobs", job.id), "evaluation") if job.finished else None
+        if job.status != "succeeded" or bench is None:
+            detail = (
+                f'"on" takes an evaluation that has succeeded. {job.id} is a {job.type} job: {job.status}.'
+            )
+            raise invalid("no_scores", detail)
+        if job.model != model_id:
+            raise invalid(
+                "no_scores",
+                f"{job.id} scored {job.model}, and a threshold belongs to its own model's scores. "
+                f'Evaluate {model_id}, and send the rule with that job as "on".',
+            )
+        return bench
+
+    def _feedback(self, model_id: str) -> Bench:
+        connection = self.models.connection
+        served = history.query([self.deployment_id]).where(revisions.c.model_id == model_id)
+        learnt = learn(
+            connection, self.models[model_id], list(map(history.as_served, connection.execute(served)))
+        )
+        if learnt is None:
+            raise invalid(
+                "too_few_rows",
+                f"No prediction of {model_id} has feedback yet. Send ids with predictions and then their "
+                'outcomes, or send the rule without "on".',
+            )
+        if learnt.gap:
+            raise invalid(
+                "one_sided_feedback",
+                f"{learnt.gap}. Feedback cannot show what happens there. Get outcomes for a random sample of "
+                'those rows, or choose "on" an evaluation job.',
+            )
+        return Bench(learnt.representative())
+
+    def _traffic(self, model_id: str) -> Bench:
+        sample = recent.sample(self.models.connection, self.deployment_id, [model_id])
+        if sample is None:
+            raise invalid(
+                "too_few_rows",
+                f"{model_id} has scored no traffic here in the last day. Let it serve or shadow first, "
+                'or send the rule without "on".',
+            )
+        predicted, many = sample.predicted[model_id], self.models[model_id].kind == "multilabel"
+        return Bench(
+            Labelled(predicted, np.zeros(predicted.shape if many else len(predicted)), sample.weights)
+        )
+
+
+@lru_cache(maxsize=6)
+def _stored(folder: Path, part: scores.Part) -> Bench | None:
+    """These files never change, and a slider asks about the same ones many times a second."""
+    found = scores.load(folder, part)
+    return Bench(found) if found else None

@@ -1,0 +1,144 @@
+"""The state that a change leads to, or the reason why it must not be made."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from app.core.errors import Problem, invalid
+from app.deployments import choosing
+from app.deployments.evidence import Evidence
+from app.deployments.rule import RULES, Rules
+from app.deployments.schemas import Change
+from app.deployments.store import State
+from app.monitoring.history import Models, answer_alike
+from models.decision import default_decision
+from models.errors import Refusal
+from models.model import Model
+from models.targets import listing
+
+
+def plan(evidence: Evidence, before: State | None, change: Change) -> State:
+    """`before` is None for a new deployment."""
+    model_id = change.model or (before.model if before else "")
+    swapped = before is not None and model_id != before.model
+    state = before if before and not swapped else _start(evidence.models, before, model_id, change.force)
+    state = replace(
+        state, on_missing=change.on_missing or state.on_missing, on_unseen=change.on_unseen or state.on_unseen
+    )
+    rule = change.rule
+    if before and swapped and state.decision:
+        rule = _rule_across_swap(before, state, change)
+    state = _decide(evidence, state, change, rule)
+    shadow = change.shadow if "shadow" in change.model_fields_set else state.shadow
+    return _shade(evidence, before, state, shadow)
+
+
+def _start(models: Models, before: State | None, model_id: str, force: bool) -> State:
+    """A model with its default decision. A shadow that is promoted is a shadow no longer."""
+    model = models[model_id]
+    if not force:
+        if before and (difference := _difference(models[before.model], model)):
+            raise Problem(
+                409,
+                "incompatible_model",
+                f"{model_id} {difference}, which would break callers. "
+                'Deploy it under another name, or send "force": true.',
+            )
+        if not model.converged:
+            detail = f'{model_id} did not converge: see its warnings. Train it again, or send "force": true.'
+            raise Problem(409, "not_converged", detail)
+    decision = default_decision(model.kind, model.classes) if model.classes else None
+    threshold = None if decision is None else 0.0 if model.kind == "softmax" else 0.5
+    fresh = State(model=model_id, kind=model.kind, decision=decision, threshold=threshold)
+    if before is None:
+        return fresh
+    shadow = None if before.shadow == model_id else before.shadow
+    return replace(fresh, shadow=shadow, on_missing=before.on_missing, on_unseen=before.on_unseen)
+
+
+def _difference(old: Model, new: Model) -> str | None:
+    if old.classes != new.classes:
+        return f"has the classes {list(new.classes)}, not {list(old.classes)}"
+    if not answer_alike(old, new):
+        return f"is a {new.kind} model, not a {old.kind} one"
+    was, now = ({input.name: input.type for input in model.encoder.inputs} for model in (old, new))
+    differences = {
+        "also needs": [name for name in now if name not in was],
+        "does not take": [name for name in was if name not in now],
+        "has another type for": [name for name in now if was.get(name, now[name]) != now[name]],
+    }
+    if any(differences.values()):
+        return " and ".join(f"{words} {listing(names)}" for words, names in differences.items() if names)
+    return None if list(was) == list(now) else f"takes its inputs in another order ({listing(list(now))})"
+
+
+def _rule_across_swap(before: State, state: State, change: Change) -> Rules | None:
+    """No threshold crosses to another model, and none falls back to a default, unless the client says so."""
+    assert state.decision
+    inherits = "rule" not in change.model_fields_set and change.threshold is None
+    rule = RULES.validate_python(before.rule) if inherits else change.rule
+    labels = state.decision.classes
+    if state.kind == "multilabel":
+        given = [
+            choosing.by_label(part, labels, "threshold")
+            for part in (change.threshold, rule)
+            if part is not None
+        ]
+        settled = len(set().union(*given)) == len(labels)
+    else:
+        keeps_confidence = state.kind == "softmax" and inherits and before.threshold
+        settled = change.threshold is not None or (rule is not None and not keeps_confidence)
+    if not settled:
+        every = " for every label" if state.kind == "multilabel" else ""
+        was = "" if before.threshold is None else f" It is {before.threshold} now."
+        raise invalid(
+            "threshold_required",
+            f"A threshold belongs to its model's scores, "
+            f'so a new model needs "threshold" or "rule"{every}.{was}',
+        )
+    return rule
+
+
+def _decide(evidence: Evidence, state: State, change: Change, rule: Rules | None) -> State:
+    decision, threshold = state.decision, change.threshold
+    if decision is None:
+        if threshold is not None or rule is not None:
+            raise invalid("no_threshold", f"{state.model} is a regression, which has no threshold or rule.")
+        return state
+    if threshold is None and "threshold" in change.model_fields_set and rule is None:
+        raise invalid("invalid_threshold", "threshold is null. Send a number from 0 to 1, or leave it out.")
+    if rule is None:
+        if threshold is None:
+            kept = replace(state, rule=None, decision=replace(decision, costs=None))
+            return kept if "rule" in change.model_fields_set else state
+        decision = choosing.with_threshold(decision, threshold)
+        shown = choosing.shown(decision) if isinstance(threshold, dict) else threshold
+        return replace(state, rule=None, decision=decision, threshold=shown)
+    if threshold is not None and state.kind != "softmax" and not isinstance(rule, dict):
+        raise invalid("invalid_request", "A rule works the threshold out. Send threshold or rule, not both.")
+    if threshold is not None or state.kind == "softmax":
+        decision = choosing.with_threshold(decision, threshold or 0.0)
+    decision = choosing.with_rule(decision, rule, evidence, state.model)
+    written = RULES.dump_python(rule, exclude_none=True)
+    return replace(state, rule=written, decision=decision, threshold=choosing.shown(decision))
+
+
+def _shade(evidence: Evidence, before: State | None, state: State, shadow: str | None) -> State:
+    """The shadow decides by the rule, worked out on its own scores; failing that, by the same threshold."""
+    if shadow is None:
+        return replace(state, shadow=None, shadow_decision=None)
+    if before and replace(state, shadow=shadow) == before:
+        return before
+    models = evidence.models
+    is_new_pair = before is None or (before.model, before.shadow) != (state.model, shadow)
+    if is_new_pair and not answer_alike(models[shadow], models[state.model]):
+        raise Problem(
+            409,
+            "incompatible_model",
+            f"The shadow {shadow} has another kind or other classes than {state.model}, so their answers "
+            'cannot be compared. Choose another, or send "shadow": null.',
+        )
+    decision = state.decision
+    if decision and (rule := RULES.validate_python(state.rule)):
+        with suppress(Problem, Refusal):
+            decision = choosing.with_rule(decision, rule, evidence, shadow)
+    return replace(state, shadow=shadow, shadow_decision=decision)

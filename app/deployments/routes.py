@@ -1,0 +1,124 @@
+"""/v1/deployments: making, changing and undoing. `watching` and `batches` have the rest."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Path, Query, Response
+
+from app.core.dependencies import Config, Db, Pager
+from app.core.schemas import Page
+from app.core.tables import deployments, revisions
+from app.deployments import batches, preview, store, watching
+from app.deployments.editing import Editor, describe, require_match
+from app.deployments.evidence import Evidence
+from app.deployments.schemas import Change, Creation, Deployment, Revision, Rollback
+from app.keys.access import Who, may
+from app.monitoring import recent
+from app.monitoring.history import Models
+from models.effects import Prices
+
+IfMatch = Annotated[
+    str | None, Header(description="The ETag last seen. If it is stale, the answer is a 412.")
+]
+Price = Annotated[
+    float | None, Query(ge=0, le=1e15, description="For `cost` in `effect`; it changes nothing.")
+]
+NewName = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
+
+
+async def _prices(false_positive_cost: Price = None, false_negative_cost: Price = None) -> Prices | None:
+    given = false_positive_cost, false_negative_cost
+    return None if given == (None, None) else Prices(*(1.0 if price is None else price for price in given))
+
+
+Priced = Annotated[Prices | None, Depends(_prices)]
+
+
+async def _editor(
+    name: str,
+    database: Db,
+    settings: Config,
+    caller: Who,
+    prices: Priced,
+    if_match: IfMatch = None,
+    dry_run: Annotated[bool, Query(description="Give the same answer, and change nothing.")] = False,
+) -> Editor:
+    return Editor(database, settings, name, caller.name, if_match, dry_run, prices)
+
+
+Edit = Annotated[Editor, Depends(_editor)]
+
+own = APIRouter(prefix="/v1/deployments")
+
+
+@own.get("", dependencies=[may("read")])
+def list_deployments(database: Db, paging: Pager) -> Page[Deployment]:
+    """Deployments, newest first, each with its last day's volume and whatever needs attention."""
+    with database.read() as connection:
+        page = paging.fetch(connection, store.CURRENT, deployments.c.id, store.as_version)
+        days = recent.summarise(Models(connection), {now.id: now.model for now in page.items})
+    return Page(items=[describe(now, recent=days[now.id]) for now in page.items], next=page.next)
+
+
+@own.put("/{name}", status_code=201, dependencies=[may("operate")])
+def create_deployment(name: NewName, request: Creation, editor: Edit, response: Response) -> Deployment:
+    """Give a model a name to be served under, with a threshold or a rule."""
+    return _tagged(response, editor.create(request))
+
+
+@own.get("/{name}", dependencies=[may("read")])
+def get_deployment(
+    name: str,
+    database: Db,
+    settings: Config,
+    prices: Priced,
+    response: Response,
+    effect: Annotated[bool, Query(description="Add how it does on the test rows and on traffic.")] = False,
+) -> Deployment:
+    """The current revision, and its ETag."""
+    with database.read() as connection:
+        now, models = store.current(connection, name), Models(connection)
+        day = recent.summarise(models, {now.id: now.model})[now.id]
+        outcome = preview.effect(Evidence(settings, models, now.id), now, now, prices) if effect else None
+    return _tagged(response, describe(now, recent=day, effect=outcome))
+
+
+@own.patch("/{name}", dependencies=[may("operate")])
+def change_deployment(request: Change, editor: Edit, response: Response) -> Deployment:
+    """Append a revision. No request that starts after this answer is served by an older one."""
+    return _tagged(response, editor.change(request))
+
+
+@own.delete("/{name}", status_code=204, dependencies=[may("operate")])
+def delete_deployment(name: str, database: Db, if_match: IfMatch = None) -> None:
+    """Stop serving it, and forget its history, traffic and feedback."""
+    with database.write() as connection:
+        now = store.current(connection, name)
+        require_match(connection, now, if_match)
+        store.remove(connection, now)
+
+
+@own.get("/{name}/revisions", dependencies=[may("read")])
+def list_revisions(name: str, database: Db, paging: Pager) -> Page[Revision]:
+    """Who changed what, when and why, with the whole state of each revision. Newest first."""
+    with database.read() as connection:
+        query = store.HISTORY.where(deployments.c.id == store.current(connection, name).id)
+        return paging.fetch(
+            connection, query, revisions.c.revision, lambda row: Revision(**row._asdict() | row.state)
+        )
+
+
+@own.post("/{name}/rollback", dependencies=[may("operate")])
+def roll_back(request: Rollback, editor: Edit, response: Response) -> Deployment:
+    """Append a revision with exactly the state of an earlier one. Its rule is not worked out again."""
+    return _tagged(response, editor.roll_back(request))
+
+
+def _tagged(response: Response, deployment: Deployment) -> Deployment:
+    if deployment.etag:
+        response.headers["ETag"] = deployment.etag
+    return deployment
+
+
+router = APIRouter(tags=["deployments"])
+for part in (own, watching.router, batches.router):
+    router.include_router(part)

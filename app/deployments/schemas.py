@@ -1,0 +1,107 @@
+"""Deployments as clients see them."""
+
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
+
+from app.core.schemas import Body, Moment, Words
+from app.deployments.rule import Rules
+from app.monitoring.schemas import Recent
+from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Shift
+from models.model import Kind, Label
+from models.scoring import OnMissing, OnUnseen
+
+Probability = Annotated[float, Field(strict=True, ge=0, le=1)]
+Threshold: TypeAlias = float | dict[str, float]
+
+
+class Change(Body):
+    """What is left out stays as it is. Null removes a `rule` or a `shadow`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"threshold": 0.3, "reason": "More reviewers this week"},
+                {"rule": {"costs": {"false_positive": 1, "false_negative": 5}}},
+                {"rule": {"min_recall": 0.95, "confidence": 0.95}},
+            ]
+        }
+    )
+
+    model: Words | None = None
+    threshold: Probability | dict[str, Probability] | None = Field(
+        None, description="A softmax's least confidence. For multi-label, also `{label: number}`."
+    )
+    rule: Rules | None = None
+    shadow: Words | None = Field(None, description="A model to score on live traffic, and never to serve.")
+    on_missing: OnMissing | None = None
+    on_unseen: OnUnseen | None = None
+    reason: Words | None = None
+    force: StrictBool = Field(False, description="Take a model that may break callers or did not converge.")
+
+
+class Creation(Change):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "mdl_6654f1c2a9b3e0d41c7aa"}]})
+
+    model: Words
+
+
+class Rollback(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"revision": 3, "reason": "Too many alerts"}]})
+
+    revision: StrictInt
+    reason: Words | None = None
+
+
+class BatchRequest(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "ds_6654f1c2a9b3e0d41c7aa"}]})
+
+    dataset: Words
+
+
+class Difference(BaseModel):
+    field: str
+    before: Any
+    after: Any
+
+
+class Revision(BaseModel):
+    revision: int
+    model: str
+    threshold: Threshold | None
+    rule: dict[str, Any] | None
+    shadow: str | None
+    on_missing: OnMissing
+    on_unseen: OnUnseen
+    changes: list[Difference] = Field(description="From the revision before.")
+    restores: int | None = Field(description="The revision that this one rolled back to.")
+    reason: str | None
+    created_by: str
+    created_at: Moment
+
+
+class Side(BaseModel):
+    model: str
+    threshold: Threshold | None
+    test: Outcomes | ClassOutcomes | LabelOutcomes | None = Field(
+        description="For logistic, softmax and multi-label. Null for a regression, or with no test rows."
+    )
+    traffic: Shift | None = Field(description="Null if the model has neither served nor shadowed for a day.")
+
+
+class Effect(BaseModel):
+    before: Side | None = Field(description="Null for a new deployment.")
+    after: Side
+
+
+class Deployment(Revision):
+    """Its current revision; or, from a dry run, the revision that the change would make."""
+
+    name: str
+    etag: str | None = Field(
+        description="For `If-Match`. After a dry run it is still that of the current one."
+    )
+    kind: Kind
+    classes: list[Label]
+    recent: Recent | None = Field(None, description="Given by GET.")
+    effect: Effect | None = Field(None, description="Given by a change, and by GET with `effect=true`.")

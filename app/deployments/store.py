@@ -1,0 +1,143 @@
+"""Deployments in the database. `commit` is where a threshold changes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Row, Select, delete, func, insert, select, update
+
+from app.core.changes import announce
+from app.core.errors import Problem, not_found
+from app.core.tables import deployments, models, revisions, totals
+from app.deployments.schemas import Difference, Threshold
+from models.decision import Decision
+from models.model import Kind
+from models.scoring import OnMissing, OnUnseen
+
+
+@dataclass(frozen=True, kw_only=True)
+class State:
+    """All that a revision serves by, and so all that a rollback restores."""
+
+    model: str
+    kind: Kind
+    threshold: Threshold | None = None
+    rule: dict[str, Any] | None = None
+    shadow: str | None = None
+    on_missing: OnMissing = "reject"
+    on_unseen: OnUnseen = "average"
+    decision: Decision | None = None
+    shadow_decision: Decision | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Version(State):
+    """One revision of one deployment."""
+
+    id: str
+    name: str
+    revision: int
+    changes: list[Difference]
+    restores: int | None = None
+    reason: str | None
+    created_by: str
+    created_at: float
+
+    @property
+    def etag(self) -> str:
+        """It holds the id, so that it cannot match a later deployment of the same name."""
+        return f'"{self.id}.{self.revision}"'
+
+    @property
+    def state(self) -> State:
+        return State(**{name: getattr(self, name) for name in State.__dataclass_fields__})
+
+
+class Totals(NamedTuple):
+    name: str
+    threshold: Threshold | None
+    revision: int
+    rows: int
+    flagged: int
+    dropped: int
+
+
+_VERSION = TypeAdapter(Version)
+
+HISTORY: Select[*tuple[Any, ...]] = select(deployments.c.id, deployments.c.name, revisions).join(revisions)
+CURRENT = HISTORY.where(revisions.c.revision == deployments.c.revision)
+
+
+def current(connection: Connection, name: str) -> Version:
+    row = connection.execute(CURRENT.where(deployments.c.name == name)).first()
+    if row is None:
+        raise not_found("deployment", name)
+    return as_version(row)
+
+
+def earlier(connection: Connection, now: Version, revision: int) -> Version:
+    if not 1 <= revision <= now.revision:
+        detail = f"{now.name!r} has no revision {revision}. Its revisions are 1 to {now.revision}."
+        raise Problem(404, "revision_not_found", detail)
+    row = connection.execute(
+        HISTORY.where(deployments.c.id == now.id, revisions.c.revision == revision)
+    ).first()
+    if row is None:
+        raise not_found("deployment", now.name)
+    return as_version(row)
+
+
+def require_free(connection: Connection, name: str) -> None:
+    if connection.scalar(select(deployments.c.id).where(deployments.c.name == name)):
+        detail = f"There is a deployment {name!r} already. Change it with PATCH, or choose another name."
+        raise Problem(409, "deployment_exists", detail)
+
+
+def commit(connection: Connection, new: Version) -> bool:
+    """Appends the revision, unless another has been appended since the one before it was read."""
+    if new.revision == 1:
+        require_free(connection, new.name)
+        connection.execute(insert(deployments).values(id=new.id, name=new.name, revision=1))
+    else:
+        unchanged = update(deployments).where(
+            deployments.c.id == new.id, deployments.c.revision == new.revision - 1
+        )
+        if not connection.execute(unchanged.values(revision=new.revision)).rowcount:
+            return False
+    _require_models(connection, filter(None, (new.model, new.shadow)))
+    fields = _VERSION.dump_python(new, mode="json")
+    row = {column.name: fields[column.name] for column in revisions.c if column.name in fields}
+    state = {name: fields[name] for name in State.__dataclass_fields__}
+    connection.execute(
+        insert(revisions).values(
+            deployment_id=new.id, model_id=new.model, shadow_id=new.shadow, state=state, **row
+        )
+    )
+    announce(connection, "deployment", new.name)
+    return True
+
+
+def remove(connection: Connection, now: Version) -> None:
+    connection.execute(delete(deployments).where(deployments.c.id == now.id))
+    announce(connection, "deployment", now.name)
+
+
+def running_totals(connection: Connection) -> list[Totals]:
+    """For each deployment, since it was made."""
+    counts = [func.coalesce(totals.c[name], 0) for name in ("rows", "flagged", "dropped")]
+    query = CURRENT.outerjoin(totals, totals.c.deployment_id == deployments.c.id).with_only_columns(
+        deployments.c.name, revisions.c.state, deployments.c.revision, *counts
+    )
+    return [Totals(name, state["threshold"], *rest) for name, state, *rest in connection.execute(query)]
+
+
+def as_version(row: Row[*tuple[Any, ...]]) -> Version:
+    return _VERSION.validate_python(row._asdict() | row.state)
+
+
+def _require_models(connection: Connection, ids: Iterable[str]) -> None:
+    """One may have been deleted while the change was being worked out."""
+    for id in ids:
+        if not connection.scalar(select(models.c.id).where(models.c.id == id)):
+            raise not_found("model", id)

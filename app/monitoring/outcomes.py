@@ -1,0 +1,126 @@
+"""What feedback tells of live predictions, and how much of them it covers."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from sqlalchemy import BindParameter, Connection, Select, bindparam, exists, func, select
+
+from app.core.tables import feedback, predictions
+from app.monitoring import log
+from app.monitoring.history import Served, share, total
+from app.monitoring.labels import as_actual
+from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides
+from app.monitoring.tally import Tally
+from models import verdicts
+from models.arrays import Floats
+from models.decision import Decision
+from models.errors import Notice
+from models.intervals import share_interval
+from models.labelled import Labelled
+from models.metrics import ClassMetrics, measure
+from models.model import Model
+from models.rules import FEWEST_ROWS
+
+MOST_ROWS = 200_000
+"""Metrics and rules use so many of the latest labelled rows. Coverage counts them all."""
+
+
+@dataclass(frozen=True)
+class Replay(Decision):
+    """Decides as was decided at the time, whatever the threshold was then."""
+
+    answered: verdicts.Verdicts | None = None
+
+    def decide(self, probabilities: Floats) -> verdicts.Verdicts:
+        assert self.answered is not None
+        return self.answered
+
+
+@dataclass(frozen=True)
+class Learnt:
+    scores: Labelled
+    replay: Replay | None
+    coverage: Sides
+
+    @property
+    def gap(self) -> str | None:
+        """Says so if one side of the threshold has hardly any labels, while the other has."""
+        sides = [("flagged", self.coverage.flagged), ("unflagged", self.coverage.unflagged)]
+        (name, poor), (_, rich) = sorted(
+            sides, key=lambda side: 1.0 if side[1].share is None else side[1].share
+        )
+        if poor.share is None or rich.share is None:
+            return None
+        if poor.share >= rich.share * (0.5 if poor.labelled < FEWEST_ROWS else 0.01):
+            return None
+        return (
+            f"Only {poor.labelled:,} of {poor.logged:,} {name} rows have a label, "
+            f"against {rich.labelled:,} of {rich.logged:,} on the other side of the threshold"
+        )
+
+    def representative(self) -> Labelled:
+        """Weighted to stand for all logged rows, if one side gets more labels than chance explains."""
+        sides = self.coverage.unflagged, self.coverage.flagged
+        spans = [share_interval(side.share or 0.0, side.logged) or (0.0, 1.0) for side in sides]
+        if self.replay is None or max(spans)[0] <= min(spans)[1]:
+            return self.scores
+        flags = verdicts.flags(self.replay, self.replay.decide(self.scores.predicted))
+        weights = np.array([side.logged / max(side.labelled, 1) for side in sides])[flags.astype(int)]
+        return Labelled(self.scores.predicted, self.scores.actual, weights)
+
+
+def learn(connection: Connection, model: Model, history: Sequence[Served]) -> Learnt | None:
+    """The labelled rows among those of `history`, whose models must all answer like `model`."""
+    if (logged := total(history, "logged").get("logged")) is None:
+        return None
+    query = _labelled([served.tally for served in history])
+    rows = connection.execute(query.order_by(feedback.c.predicted_at.desc()).limit(MOST_ROWS)).all()
+    predicted, answered, labels = (log.parse([row[at] for row in rows]) for at in range(3))
+    actual, known = as_actual(model, labels)
+    if not known.any():
+        return None
+    replay, by_side = None, np.array([len(rows), 0])
+    if model.classes:
+        replay = Replay(model.kind, model.classes, 0.0, answered=log.as_verdicts(model.kind, answered)[known])
+        groups = connection.execute(
+            query.with_only_columns(predictions.c.verdict, func.count()).group_by("verdict")
+        )
+        kinds, sizes = zip(*groups, strict=True)
+        by_side = np.bincount(verdicts.flags(replay, log.as_verdicts(model.kind, log.parse(kinds))), sizes, 2)
+    unflagged, flagged = (
+        Coverage(logged=max(whole, part), labelled=part, share=share(part, max(whole, part)))
+        for part, whole in zip(by_side.astype(int).tolist(), logged.tolist(), strict=True)
+    )
+    table = np.array(predicted)[known]
+    scores = Labelled(table if model.classes else table[:, 0], actual[known])
+    return Learnt(scores, replay, Sides(flagged=flagged, unflagged=unflagged))
+
+
+def report_feedback(learnt: Learnt) -> FeedbackMetrics:
+    metrics, intervals = measure(learnt.scores, learnt.replay), {}
+    if isinstance(metrics, ClassMetrics) and learnt.replay and learnt.replay.kind == "logistic":
+        table = np.array(metrics.confusion)
+        for name, rows in (("precision", table[:, 1].sum()), ("recall", table[1].sum())):
+            intervals[name] = share_interval(table[1, 1] / rows, rows) if rows else None
+    gaps = [Notice("one_sided_feedback", f"{gap}, so these metrics mislead.")] if (gap := learnt.gap) else []
+    return FeedbackMetrics(**asdict(metrics), coverage=learnt.coverage, intervals=intervals, warnings=gaps)
+
+
+def _labelled(tallies: Sequence[Tally]) -> Select[str, str, str]:
+    later = feedback.alias()
+    corrected = exists().where(
+        *(later.c[name] == feedback.c[name] for name in ("deployment_id", "id", "predicted_at")),
+        later.c.received_at > feedback.c.received_at,
+    )
+    # A time may lose its last bit on the way through the database's JSON parser.
+    first, last = min(one.first_at for one in tallies) - 1e-6, max(one.last_at for one in tallies) + 1e-6
+    served: BindParameter[list[int]] = bindparam(
+        "revisions", sorted({one.revision for one in tallies}), literal_execute=True
+    )
+    return (
+        select(predictions.c.predicted, predictions.c.verdict, feedback.c.label)
+        .join_from(feedback, predictions, log.joined())
+        .where(feedback.c.deployment_id == tallies[0].deployment_id, ~corrected)
+        .where(feedback.c.predicted_at.between(first, last), predictions.c.revision.in_(served))
+    )

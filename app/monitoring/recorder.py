@@ -1,0 +1,156 @@
+"""A worker's thread that empties the buffer: it digests requests in batches, and writes in short turns."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from app.core.database import Database
+from app.core.errors import as_problem
+from app.core.ids import new_id
+from app.core.settings import Settings
+from app.monitoring import log, store
+from app.monitoring.digest import Digester, Entry
+from app.monitoring.retention import Housekeeper
+from app.monitoring.shadow import Shadow
+from app.monitoring.stream import Buffer, Stream
+from app.monitoring.tally import MINUTE, Tally, add
+from models.decision import Decision
+from models.model import Model
+
+logger = logging.getLogger(__name__)
+
+FLUSH_SECONDS = 1.0
+_TALLIES_A_WRITE = 100
+
+
+class Recorder:
+    """Each worker owns a row for each revision and minute, which it overwrites as the minute goes on."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._buffer = Buffer(settings.traffic_buffer_bytes)
+        self._housekeeper = Housekeeper(database, settings.retention_days)
+        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self._stopping = False
+        self._flushing = False
+        self._readers: deque[threading.Event] = deque()
+        self._drafts: dict[tuple[str, int], store.Draft] = {}
+        self._parcels: deque[log.Parcel] = deque()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Call it once the last request has been answered."""
+        self._stopping = True
+        self._buffer.urgent.set()
+        self._thread.join()
+        # Another writer may hold the database for a while, and what is not written now is lost.
+        any(_attempt(self._flush) for _ in range(3))
+
+    def stream(
+        self,
+        deployment_id: str,
+        revision: int,
+        model: Model,
+        decision: Decision | None,
+        shadow: Model | None,
+        shadow_decision: Decision | None = None,
+    ) -> Stream:
+        second = Shadow(shadow, shadow_decision or decision) if shadow else None
+        return Stream(self._buffer, deployment_id, revision, Digester(model, decision, second))
+
+    def catch_up(self) -> None:
+        """Has all that this worker has answered written now, and waits for that unless it takes long."""
+        if self._buffer.waiting or self._flushing:
+            self._readers.append(written := threading.Event())
+            self._buffer.urgent.set()
+            written.wait(FLUSH_SECONDS)
+
+    def _flush(self) -> None:
+        """What a failure leaves is written next time."""
+        self._flushing = True
+        readers = [self._readers.popleft() for _ in range(len(self._readers))]
+        for _ in range(len(self._buffer.waiting)):
+            self._digest(self._buffer.waiting.popleft())
+        self._write_tallies()
+        self._write_parcels()
+        self._flushing = False
+        for reader in readers:
+            reader.set()
+
+    def _run(self) -> None:
+        while not self._stopping:
+            self._buffer.urgent.wait(FLUSH_SECONDS)
+            self._buffer.urgent.clear()
+            if _attempt(self._flush):
+                _attempt(self._housekeeper.step)
+            else:
+                time.sleep(FLUSH_SECONDS / 4)
+
+    def _digest(self, stream: Stream) -> None:
+        entries, mishaps = stream.take()
+        if mishaps:
+            self._count(Tally(stream.deployment_id, stream.revision, now := time.time(), now, mishaps))
+        whole = [entry for entry in entries if entry[-1] is None]
+        sampled = [entry for entry in entries if entry[-1] is not None] if len(whole) < len(entries) else []
+        for batch in filter(None, (whole, sampled)):
+            self._digest_batch(stream, batch)
+
+    def _digest_batch(self, stream: Stream, entries: list[Entry]) -> None:
+        origin = stream.deployment_id, stream.revision
+        try:
+            counts, sample, logged = stream.digester.digest(entries)
+        except Exception as error:
+            logger.error("traffic could not be digested", exc_info=error)
+            counts, sample, logged = (
+                {"dropped": sum(len(entry[2]) for entry in entries)},
+                np.empty((0, 0)),
+                None,
+            )
+        self._count(Tally(*origin, entries[0][0], entries[-1][0], counts, sample))
+        for parcel in log.parcels(*origin, logged) if logged else ():
+            self._parcels.append(parcel)
+            self._buffer.removed -= len(parcel.json)  # It takes up room until it is written.
+
+    def _count(self, tally: Tally) -> None:
+        key = tally.deployment_id, tally.revision
+        if draft := self._drafts.get(key):
+            unwritten = add([draft.unwritten, tally.counts], *store.TOTALS)
+            self._drafts[key] = store.Draft(draft.id, draft.tally + tally, unwritten)
+        else:
+            self._drafts[key] = store.Draft(new_id("t"), tally, add([tally.counts], *store.TOTALS))
+
+    def _write_tallies(self) -> None:
+        changed = [(key, draft) for key, draft in self._drafts.items() if draft.unwritten]
+        for start in range(0, len(changed), _TALLIES_A_WRITE):
+            some = changed[start : start + _TALLIES_A_WRITE]
+            store.save(self._database, [draft for _, draft in some])
+            self._drafts |= {key: draft._replace(unwritten={}) for key, draft in some}
+        # Only what is written is let go, so while writes fail a draft grows longer and takes no more memory.
+        minute = time.time() // MINUTE * MINUTE
+        self._drafts = {key: draft for key, draft in self._drafts.items() if draft.tally.first_at >= minute}
+
+    def _write_parcels(self) -> None:
+        while self._parcels:
+            some = log.fitting(self._parcels)
+            with self._database.write() as connection:
+                for parcel in some:
+                    log.write(connection, parcel)
+            for _ in some:
+                self._buffer.removed += len(self._parcels.popleft().json)
+            if self._parcels:
+                store.give_way()
+
+
+def _attempt(action: Callable[[], object]) -> bool:
+    try:
+        action()
+    except Exception as error:
+        logger.warning("monitoring will try again", extra={"cause": as_problem(error).code})
+        return False
+    return True

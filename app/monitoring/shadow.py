@@ -1,0 +1,71 @@
+"""A second model, scored on live requests after they have been answered."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from app.core.errors import Problem
+from app.monitoring.tally import Counts
+from models import verdicts
+from models.arrays import Floats, Integers
+from models.decision import Decision
+from models.errors import Refusal
+from models.inputs import Category, Input
+from models.model import Model
+from models.reading import UNREADABLE, Reader, Reading
+from models.scoring import Scorer
+
+Raw: TypeAlias = Callable[[Reader], Reading]
+"""Reads a request again, for another model."""
+
+
+@dataclass(frozen=True)
+class Shadow:
+    model: Model
+    decision: Decision | None
+
+    def reads_like(self, other: Model) -> bool:
+        """Whether any request gives both models the same cells, so that it need not be read twice."""
+        return list(map(_manner, self.model.encoder.inputs)) == list(map(_manner, other.encoder.inputs))
+
+    def reread(self, raws: Sequence[Raw], sizes: Integers) -> Floats:
+        """A request that lacks one of the shadow's inputs gives rows that cannot be scored."""
+        reader, start = self._scorer.reader, 0
+        cells = np.full((sizes.sum(), len(reader.inputs)), UNREADABLE)
+        for raw, size in zip(raws, sizes.tolist(), strict=True):
+            with suppress(Refusal, Problem):
+                cells[start : start + size] = raw(reader).cells
+            start += size
+        return cells
+
+    def compare(self, cells: Floats, served: Floats, decided: verdicts.Verdicts) -> tuple[Counts, Floats]:
+        """How its answers agree with those served, and those answers: NaN where it has none."""
+        scores, refused, _ = self._scorer.score(Reading(cells, lambda row, at: None))
+        second = self.model.predict(scores).reshape(served.shape)
+        scored = np.ones(len(cells), bool)
+        for fault in refused:
+            scored[fault.rows] = False
+        counts: Counts = {
+            "shadow_rows": np.count_nonzero(scored),
+            "shadow_failed": np.count_nonzero(~scored),
+            "shadow_gap": np.abs(second - served).max(axis=1)[scored].sum(),
+        }
+        if self.decision:
+            its = self.decision.decide(second)
+            counts["shadow_agreed"] = np.count_nonzero(scored & ~verdicts.differ(its, decided))
+            counts["shadow_flagged"] = np.count_nonzero(scored & verdicts.flags(self.decision, its))
+        second[~scored] = np.nan
+        return counts, second
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.model, on_missing="impute")
+
+
+def _manner(input: Input) -> tuple[object, ...]:
+    levels = (input.levels, input.numeric) if isinstance(input, Category) else None
+    return input.name, input.type, input.spelling, levels

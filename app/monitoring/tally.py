@@ -1,0 +1,110 @@
+"""What one revision answered over a stretch of time, in a form that adds up across workers and minutes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from sqlalchemy import Row
+
+from models.arrays import Floats, Integers
+
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+RECENT = DAY
+
+Count: TypeAlias = Literal[
+    "requests",
+    "rows",
+    "flagged",  # Rows decided positive, given any label, or left undecided.
+    "verdicts",  # [classes or labels]
+    "histogram",  # [outputs, bins]
+    "sum",  # Of a regression's predictions.
+    "logged",  # [2]: rows with ids that were passed, and flagged.
+    "dropped",
+    "refused",  # Requests.
+    "refusals",  # [inputs]: values that were refused.
+    "faults",  # [2, inputs], as `Baseline.faults` counts them.
+    "bins",  # As `Baseline.bins` weighs them.
+    "squares",  # The sum of the squared weights of the rows in those bins.
+    "shadow_rows",
+    "shadow_agreed",
+    "shadow_flagged",
+    "shadow_gap",  # The sum over rows of the largest difference between the two models' outputs.
+    "shadow_failed",
+]
+Counts: TypeAlias = dict[Count, Any]
+"""Numbers and arrays. One that is absent is zero."""
+
+_SAMPLE_CELLS = 16_384
+
+
+@dataclass(frozen=True)
+class Tally:
+    deployment_id: str
+    revision: int
+    first_at: float
+    last_at: float
+    counts: Counts
+    sample: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    """A uniform sample of the rows' predictions, with the shadow's beside them: NaN where it gave none."""
+
+    @property
+    def rows(self) -> int:
+        return int(self.counts.get("rows", 0))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return replace(
+            self,
+            first_at=min(self.first_at, other.first_at),
+            last_at=max(self.last_at, other.last_at),
+            counts=add([self.counts, other.counts]),
+            sample=_merge_samples(self, other),
+        )
+
+    def as_row(self, id: str, span: int) -> dict[str, Any]:
+        counts = self.counts | {"width": self.sample.shape[1]}
+        return vars(self) | {"id": id, "span": span, "counts": counts, "sample": self.sample.tobytes()}
+
+
+def from_row(row: Row[*tuple[Any, ...]]) -> Tally:
+    """The row may come without its sample."""
+    counts = dict(row.counts)
+    width, cells = counts.pop("width"), np.frombuffer(row._mapping.get("sample", b""))
+    sample = cells.reshape(len(cells) // max(width, 1), width)
+    return Tally(row.deployment_id, row.revision, row.first_at, row.last_at, counts, sample)
+
+
+def add(parts: Iterable[Counts], *only: Count) -> Counts:
+    """Arrays of different models differ in shape, so ask for `only` numbers where models are mixed."""
+    gathered: dict[Count, list[Any]] = {}
+    for counts in parts:
+        for name in only or counts:
+            if name in counts:
+                gathered.setdefault(name, []).append(counts[name])
+    return {name: np.add.reduce(values) for name, values in gathered.items()}
+
+
+def thin(rows: Floats, most: int | None = None) -> Floats:
+    """A uniform sample of at most so many rows; by default, as many as a tally keeps."""
+    most = _capacity(rows) if most is None else most
+    return rows if len(rows) <= most else rows.take(draw(len(rows), most), axis=0)
+
+
+def draw(rows: int, most: int) -> Integers:
+    return np.random.default_rng().choice(rows, min(rows, most), replace=False, shuffle=False)
+
+
+def _capacity(sample: Floats) -> int:
+    return max(256, _SAMPLE_CELLS // max(sample.shape[1], 1))
+
+
+def _merge_samples(one: Tally, other: Tally) -> Floats:
+    """Each gives in proportion to the rows that it stands for, so the result is uniform again."""
+    if not (one.sample.size and other.sample.size):
+        return one.sample if one.sample.size else other.sample
+    rate = min(
+        len(one.sample) / one.rows,
+        len(other.sample) / other.rows,
+        _capacity(one.sample) / (one.rows + other.rows),
+    )
+    return np.concatenate([thin(part.sample, round(rate * part.rows)) for part in (one, other)])
