@@ -150,11 +150,11 @@ def _sample(curvatures: Floats, weights: Floats, share: float) -> tuple[Integers
     """Rows drawn in proportion to their part in the Hessian, with weights that keep it unbiased."""
     reach = np.cumsum(curvatures * weights)
     count = int(np.ceil(share * len(reach)))
-    if share >= 1 or not 0 < reach[-1] < np.inf:
+    if share >= 1 or not 1e-100 < reach[-1] < np.inf:
         return np.arange(len(reach)), weights
     # Golden-ratio offsets, because evenly spaced draws would beat against data that repeats with a period.
     draws = np.arange(count) + (np.arange(1, count + 1) * 0.6180339887) % 1
-    rows = np.searchsorted(reach, draws * (reach[-1] / count))
+    rows = np.searchsorted(reach, draws / count * reach[-1])
     return rows, reach[-1] / count / curvatures[rows]
 
 

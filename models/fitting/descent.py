@@ -28,8 +28,7 @@ class GradientDescent:
         theta[:, 0] -= self.problem.frame.offset
         point = yield Request(split, theta)
         first, history = self.doubling * point.loss, list[float]()
-        unit = float(self.problem.moments.deviation[-1] or 1.0) if spec.family == "squared" else 1.0
-        converged = False
+        converged, unit = False, self.problem.unit
         while not converged and len(history) < (spec.max_iter or _MOST_ITERATIONS):
             point = yield Request(
                 split, self._step(point.theta, point.gradient, penalty, rate * self.doubling)

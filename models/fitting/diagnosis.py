@@ -22,7 +22,7 @@ def diagnose(problem: Problem, solutions: Sequence[Solution], collinear: Groups)
     """`solutions` are the fits on all rows."""
     unused = np.setdiff1d(1 + np.arange(problem.frame.terms), problem.columns)
     constant = unused[problem.moments.deviation[unused] == 0] - 1
-    separating: set[int] = set()
+    separating = {column for split in problem.whole for column in split.pinned.tolist()}
     for solution in solutions:
         if solution.escape is not None:
             growth = np.abs(solution.escape[:, 1:]).max(axis=0)
@@ -40,9 +40,10 @@ def collinear_groups(gram: Floats, columns: Integers) -> Groups:
         )
     sizes = np.sqrt(gram.diagonal())
     groups: list[set[int]] = []
-    for relation in Factor.of(gram, _NEARLY).null_space().T:
+    relations = Factor.of(gram, _NEARLY).null_space().T
+    leftovers = np.sqrt(np.maximum(np.vecdot(relations @ gram, relations), 0.0))
+    for parts, leftover in zip(np.abs(relations) * sizes, leftovers, strict=True):
         # A column belongs if its part in the relation stands well clear of what the relation leaves over.
-        parts, leftover = np.abs(relation) * sizes, np.sqrt(max(relation @ gram @ relation, 0.0))
         members = set((columns[parts > max(5 * leftover, 1e-6 * parts.max())] - 1).tolist())
         joined = members.union(*(group for group in groups if group & members))
         groups = [group for group in groups if not group & members] + [joined]

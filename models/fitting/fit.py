@@ -22,7 +22,7 @@ from models.fitting.problem import Problem
 from models.fitting.result import Fit, Path
 from models.fitting.specification import Specification
 from models.fitting.ties import break_ties
-from models.fitting.wide import FewRows
+from models.fitting.wide import WideLeastSquares, WideNewton
 
 
 def fit(source: Source, spec: Specification, progress: Callable[[float], None] = lambda share: None) -> Fit:
@@ -68,16 +68,21 @@ def scores(fitted: Fit, spec: Specification, block: Block) -> tuple[Floats, Floa
     return final, held if folded else None
 
 
-def _method(rows: Rows) -> NormalEquations | FewRows | Iterative:
+def _method(rows: Rows) -> NormalEquations | WideLeastSquares | Iterative:
     """Survey the rows, and pick the method for their shape."""
     spec = rows.spec
-    survey = Survey.of(rows, NARROW if method_for(spec, 0, 0) != "iterative" else 0)
+    survey = Survey.of(rows, NARROW if method_for(spec, 0, 0) == "normal equations" else 0)
     problem = Problem.of(rows, survey)
-    name = method_for(spec, problem.moments.rows, problem.frame.terms)
-    if name == "normal":
-        columns = problem.frame.terms + sum(spec.levels)
-        return NormalEquations(problem, survey if columns <= NARROW else Survey.of(rows, columns), rows)
-    return FewRows(problem) if name == "wide" else Iterative(problem)
+    columns = problem.frame.terms + sum(spec.levels)
+    match method_for(spec, problem.moments.rows, problem.frame.terms):
+        case "normal equations":
+            return NormalEquations(problem, survey if columns <= NARROW else Survey.of(rows, columns), rows)
+        case "wide least squares":
+            return WideLeastSquares(problem)
+        case "wide newton":
+            return WideNewton(problem)
+        case "iterative":
+            return Iterative(problem)
 
 
 def _report(problem: Problem, outcome: Outcome, strength: float | None, path: Path | None) -> Fit:
@@ -96,7 +101,7 @@ def _report(problem: Problem, outcome: Outcome, strength: float | None, path: Pa
         sum(each.history[min(step, len(each.history) - 1)] for each in whole if each.history)
         for step in range(longest)
     ]
-    class_weights = problem.class_weights
+    class_weights, diagnosis = problem.class_weights, diagnose(problem, whole, outcome.collinear)
     return Fit(
         mean=frame.mean[frame.dense],
         scale=frame.scale[frame.dense],
@@ -105,7 +110,7 @@ def _report(problem: Problem, outcome: Outcome, strength: float | None, path: Pa
         estimates=estimates.T,
         fold_weights=stored[1:, 1:],
         fold_intercepts=stored[1:, 0],
-        converged=all(each.converged for each in whole),
+        converged=all(each.converged for each in whole) and not diagnosis.separating,
         iterations=longest,
         history=tuple(history),
         strength=strength,
@@ -114,5 +119,5 @@ def _report(problem: Problem, outcome: Outcome, strength: float | None, path: Pa
         if class_weights is None or problem.spec.family == "multilabel"
         else class_weights[0],
         inference=infer(problem, outcome.evidence, estimates) if outcome.evidence else None,
-        diagnosis=diagnose(problem, whole, outcome.collinear),
+        diagnosis=diagnosis,
     )

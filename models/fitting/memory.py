@@ -6,11 +6,11 @@ from models.fitting.methods import (
     LABELS_AT_ONCE,
     LARGEST_HESSIAN,
     LARGEST_INFORMATION,
-    PATH_LENGTHS,
     SECANTS,
     chunk_rows,
     method_for,
     outline_head,
+    path_length,
 )
 from models.fitting.specification import Specification
 
@@ -25,13 +25,15 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
     threads = max(1, min(threads, -(-rows // max(chunk, 1))))
     cells = threads * chunk * (6 * terms + 16 * len(spec.levels) + 10 * fits * spec.outputs)
     method = method_for(spec, rows, terms)
-    if method == "normal":
+    if method == "normal equations":
         cells += ((3 * threads - 1) * max(spec.folds, 1) + 8) * width**2
-    elif method == "wide":
-        cells += 6 * rows * width + 4 * rows**2
-    else:
+    elif method == "iterative":
         cells += _iterative_cells(spec, terms, width, threads)
-    candidates = PATH_LENGTHS[method] if spec.strength == "auto" else np.size(spec.strength)
+    else:
+        cells += (
+            8 * rows * width + 4 * rows**2 + (method == "wide newton") * _iterative_cells(spec, rows, rows, 1)
+        )
+    candidates = path_length(method) if spec.strength == "auto" else np.size(spec.strength)
     return 8 * int(cells + (candidates + 8) * fits * spec.outputs * width)
 
 

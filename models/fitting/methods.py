@@ -1,8 +1,10 @@
 """Which method fits which shape of problem, and how large each lets its parts grow."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from models.fitting.specification import Specification
+
+Method: TypeAlias = Literal["normal equations", "wide least squares", "iterative", "wide newton"]
 
 NARROW = 200
 """Up to this many columns the method does not depend on the rows, so their products are summed at once."""
@@ -12,20 +14,25 @@ LARGEST_INFORMATION = 4000
 """The most weights that get standard errors."""
 SECANTS = 20
 LABELS_AT_ONCE = 8
-PATH_LENGTHS = {"normal": 100, "wide": 100, "iterative": 20}
-"""How many L1 penalties each method can afford to try."""
 _CHUNK_CELLS = 1 << 20
 
 
-def method_for(spec: Specification, rows: int, terms: int) -> Literal["normal", "wide", "iterative"]:
+def method_for(spec: Specification, rows: int, terms: int) -> Method:
     levels = sum(spec.levels)
     columns = terms + levels
+    wide = columns > max(rows, NARROW) and rows * columns <= 2e7 and spec.solver != "gradient_descent"
     if spec.family != "squared" or spec.solver != "auto":
-        return "iterative"
-    if columns > max(rows, NARROW) and rows * columns <= 2e7:
-        return "wide"
+        smooth = not spec.l1_share if spec.penalised else not levels and spec.family != "squared"
+        return "wide newton" if wide and smooth and rows < LARGEST_HESSIAN else "iterative"
+    if wide:
+        return "wide least squares"
     # Many levels make the rows so sparse that passes are cheaper than a path of large solves.
-    return "normal" if columns <= 2500 and (levels <= 1000 or not spec.penalised) else "iterative"
+    return "normal equations" if columns <= 2500 and (levels <= 1000 or not spec.penalised) else "iterative"
+
+
+def path_length(method: Method) -> int:
+    """How many L1 penalties a method can afford to try."""
+    return 100 if method in ("normal equations", "wide least squares") else 20
 
 
 def chunk_rows(spec: Specification, terms: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.fitting.methods import PATH_LENGTHS, method_for
+from models.fitting.methods import method_for, path_length
 from models.fitting.objective import Request, evaluate
 from models.fitting.penalty import rate_of
 from models.fitting.problem import Problem, Solution
@@ -24,7 +24,7 @@ def candidates(problem: Problem) -> list[float]:
     if spec.l1_share:
         strongest = _all_zero(problem)
         weakest = strongest * _L1_RANGE if spec.family == "squared" else strongest / _L1_RANGE
-        length = PATH_LENGTHS[method_for(spec, problem.moments.rows, problem.frame.terms)]
+        length = path_length(method_for(spec, problem.moments.rows, problem.frame.terms))
         return list(np.geomspace(strongest, weakest, length).tolist())
     if spec.family != "squared":
         return list(np.geomspace(1e-4, 1e4, 10).tolist())

@@ -25,9 +25,14 @@ class Split:
     free: Flags
     """Which cells of θ may move."""
     start: Floats
-    """The best θ with an intercept alone."""
+    """Where θ starts, and where its other cells stay."""
     units: Floats
     """[1 + columns]: θ times this is the weight under this split's own scaler, and 0 for the intercept."""
+
+    @property
+    def pinned(self) -> Integers:
+        """The levels, counted as a result's columns are, that are held where they make a class certain."""
+        return np.flatnonzero(self.start[:, 1:].any(axis=0))
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,11 @@ class Problem:
         return cls(spec, loss, frame, placed, moments, class_weights, splits)
 
     @property
+    def unit(self) -> float:
+        """The size of a typical score."""
+        return float(self.moments.deviation[-1] or 1.0) if self.spec.family == "squared" else 1.0
+
+    @property
     def columns(self) -> Integers:
         """The columns of θ that a fit on all rows may use."""
         return np.flatnonzero(np.any([split.free for split in self.whole], axis=(0, 1)))
@@ -79,6 +89,10 @@ class Problem:
     def whole(self) -> tuple[Split, ...]:
         """Each label's fit on all rows."""
         return self.splits[:: self.spec.folds + 1]
+
+
+def reference_columns(spec: Specification, terms: int) -> Integers:
+    return np.asarray(1 + terms + np.cumsum((0, *spec.levels[:-1])) + np.array(spec.reference_levels or 0))
 
 
 def _class_weights(spec: Specification, totals: Floats) -> Floats | None:
@@ -119,8 +133,7 @@ def _free_columns(spec: Specification, frame: Frame, moments: Moments) -> Flags:
     if not spec.fit_intercept:  # A constant term, or a category with all its levels, then stands in for one.
         free[frame.dense] |= moments.mean[frame.dense] != 0
     if not spec.penalised and spec.levels:
-        firsts = 1 + frame.terms + np.cumsum((0, *spec.levels[:-1]))
-        references = firsts + np.array(spec.reference_levels or 0)
+        references = reference_columns(spec, frame.terms)
         free[references if spec.fit_intercept else references[1:]] = False
     return free
 

@@ -1,25 +1,27 @@
 """Where several answers reach the same objective, picks one by rule, so that rounding does not."""
 
-from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from models.arrays import Floats
-from models.fitting.problem import Problem, Split
+from models.fitting.problem import Problem, Split, reference_columns
 
 
 def break_ties(problem: Problem, split: Split, theta: Floats) -> Floats:
     """θ, or a stack of them, after the shifts of levels and classes that no fitted row's prediction sees."""
     spec, theta = problem.spec, theta.copy()
     outputs = np.flatnonzero(split.free.any(axis=1))
+    if len(split.pinned):  # A pinned reference goes back to 0, and the others move to make up for it.
+        references = theta[..., reference_columns(spec, problem.frame.terms)]
+        theta[..., 1 + problem.frame.terms :] -= np.repeat(references, spec.levels, axis=-1)
+        theta[..., 0] += references.sum(axis=-1)
+        return theta - theta[..., [spec.reference_class], :] if spec.family == "softmax" else theta
     if not spec.penalised or not len(outputs):
         return theta
     chosen, used = theta[..., outputs, :], split.free[outputs[0]]
     # An elastic net's optimum is unique, and curved enough that the solvers find it.
-    shifts: dict[float, Callable[[Floats], Floats]] = {0: partial(np.mean, axis=-1), 1: _sparsest_shift}
-    best_shift = shifts.get(spec.l1_share)
+    best_shift = {0.0: _mean, 1.0: _sparsest_shift}.get(spec.l1_share)
     if best_shift and spec.fit_intercept:
         for first, end in pairwise(1 + problem.frame.terms + np.cumsum((0, *spec.levels))):
             levels = first + np.flatnonzero(used[first:end])
@@ -32,6 +34,10 @@ def break_ties(problem: Problem, split: Split, theta: Floats) -> Floats:
         chosen[..., 0] -= problem.frame.stored(chosen)[..., 0].mean(axis=-1, keepdims=True)
     theta[..., outputs, :] = chosen
     return theta
+
+
+def _mean(weights: Floats) -> Floats:
+    return np.asarray(weights.mean(axis=-1))
 
 
 def _sparsest_shift(weights: Floats) -> Floats:

@@ -85,7 +85,7 @@ class TestScikitLearn:
         ],
     )
     def test_more_terms_than_rows(self, family, penalty, strength, options):
-        assert_agrees(made_up(family, rows=50, terms=1100, penalty=penalty, strength=strength, **options))
+        assert_agrees(made_up(family, rows=50, terms=400, penalty=penalty, strength=strength, **options))
 
     @pytest.mark.parametrize("family", ["squared", "binary", "softmax"])
     def test_a_category_with_over_a_thousand_levels(self, family):

@@ -1,0 +1,61 @@
+"""Reads from the run of Newton's steps how a fit is going."""
+
+from enum import Enum, auto
+
+import numpy as np
+
+from models.arrays import Floats
+from models.fitting.problem import Problem, Split
+
+_HOPELESS_STEPS = 100  # For a fit that is known to have no optimum.
+
+
+class Verdict(Enum):
+    FAR = auto()
+    CLOSING = auto()
+    SLOW = auto()
+    ARRIVED = auto()
+    STALLED = auto()
+    """At the optimum, with steps that only follow rounding along collinear columns."""
+    ESCAPING = auto()
+    """The classes are separated, and weights grow without end."""
+
+
+class Watch:
+    def __init__(self, problem: Problem, split: Split, tolerance: float, first_objective: float) -> None:
+        self.may_escape = problem.spec.family != "squared" and not problem.spec.penalised
+        self.hopeless = len(split.pinned) > 0
+        self.unit, self.tolerance, self.first = problem.unit, tolerance, first_objective
+        self.direction: Floats | None = None
+        """The last step that was taken."""
+        self.gain = self.size = self.lost_rank = np.inf
+        self.slow, self.steps, self.idle_strides = False, 0, 0
+
+    def judge(self, theta: Floats, step: Floats, objective: float, gain: float, lost_rank: int) -> Verdict:
+        """`gain` is what the step promises."""
+        size = float(np.abs(step).max())
+        if self.hopeless and (gain < 1e-9 * objective or self.steps == _HOPELESS_STEPS):
+            self.direction = None
+            return Verdict.ESCAPING
+        if self.may_escape and self._is_escaping(objective, gain, size, lost_rank):
+            return Verdict.ESCAPING
+        self.slow = not 0 < gain < 0.2 * self.gain
+        self.gain, self.size, self.lost_rank, self.direction = gain, size, lost_rank, step
+        self.steps += 1
+        if size <= self.tolerance * max(self.unit, np.abs(theta).max()):
+            return Verdict.ARRIVED
+        if self.slow and gain <= 1e-18 * objective:
+            return Verdict.STALLED
+        if gain > 1e-3 * objective:
+            return Verdict.FAR
+        return Verdict.SLOW if self.slow else Verdict.CLOSING
+
+    def _is_escaping(self, objective: float, gain: float, size: float, lost_rank: int) -> bool:
+        """The loss has vanished, long steps gain nothing, or the direction they took has gone flat."""
+        self.idle_strides += gain < 1e-11 * self.first and size > max(1e-3, self.size / 2)
+        striding = self.slow and self.size > 0.1 and self.gain < 1e-4 * self.first
+        return (
+            objective < 1e-10 * self.first
+            or self.idle_strides >= 3
+            or (striding and lost_rank > self.lost_rank)
+        )

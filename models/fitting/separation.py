@@ -1,0 +1,62 @@
+"""Separation: without a penalty, a direction that only ever improves the fit has no best weight."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from models.arrays import Floats, Integers
+from models.fitting.factor import Factor
+from models.fitting.passes import Chunk
+from models.fitting.problem import Problem, Split
+
+_CERTAIN = 30.0  # A score beyond which a row has no more loss to lose.
+
+
+def with_pure_levels_pinned(problem: Problem) -> Problem:
+    """A level that lacks a class is separation known in advance, and often there are thousands of them."""
+    spec = problem.spec
+    if spec.penalised or spec.family == "squared" or not (spec.levels and spec.fit_intercept):
+        return problem
+    classes, keys = problem.moments.classes.shape[1], [(split.fold, split.label) for split in problem.splits]
+    totals = problem.rows.total(partial(_class_totals, classes, keys))
+    splits = (_pinned(problem, *each) for each in zip(problem.splits, totals, strict=True))
+    return replace(problem, splits=tuple(splits))
+
+
+def escape_from(
+    information: Factor, gradient: Floats, gram: Floats, split: Split, columns: Integers
+) -> Floats | None:
+    """A direction that moves some rows' scores while the loss, gone flat there, no longer tells.
+
+    A solver that overshoots may land on such a plateau and take it for the optimum.
+    """
+    directions = np.zeros((1 + len(information.order) - information.rank, *split.free.shape))
+    directions[:, split.free] = np.vstack(
+        (information.solve(gradient[split.free]), information.null_space().T)
+    )
+    used = directions[..., columns]
+    movement = ((used @ gram) * used).sum(axis=(1, 2))
+    least = np.maximum(1e-9 * (used**2 @ gram.diagonal()).sum(axis=1), 1e-4 * split.weight / split.rows)
+    return directions[np.argmax(movement / least)] if (movement > least).any() else None
+
+
+def _class_totals(classes: int, keys: list[tuple[int, int]], chunk: Chunk) -> tuple[Floats, ...]:
+    levels, each = (
+        chunk.design.select(np.r_[0, chunk.design.head : chunk.design.width]),
+        np.arange(classes)[:, None],
+    )
+    return tuple(levels.sums(chunk.weights_without(*key) * (chunk.target[key[1]] == each)) for key in keys)
+
+
+def _pinned(problem: Problem, split: Split, totals: Floats) -> Split:
+    seen, head = totals[:, 1:] > 0, 1 + problem.frame.terms
+    lacking = ~seen & seen.any(axis=0) & (totals[:, :1] > 0)
+    start, free = split.start.copy(), split.free.copy()
+    if problem.spec.family == "softmax":
+        start[:, head:] -= _CERTAIN * lacking
+        free[:, head:] &= seen & (seen.sum(axis=0) > 1)
+    else:
+        start[:, head:] += _CERTAIN * (lacking[0] * 1.0 - lacking[1])
+        free[:, head:] &= seen.all(axis=0)
+    return replace(split, start=start, free=free)
