@@ -1,0 +1,1 @@
+"""Models coming in as plain numbers, and going out as JSON or SQL."""

@@ -1,0 +1,66 @@
+"""The two documents that can be imported. Both are plain data, so nothing in them is ever run."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import ConfigDict, Field, StrictFloat
+
+from app.core.schemas import Body, Words
+from models.model import Kind, Label, Model
+
+Numbers: TypeAlias = Annotated[list[StrictFloat], Field(fail_fast=True)]
+Matrix: TypeAlias = Annotated[list[Numbers], Field(fail_fast=True)]
+
+
+class Check(Body):
+    """What the model answered where it was fitted. The import is refused unless it answers the same here."""
+
+    instances: list[Any] = Field(min_length=1, description="Unscaled rows, as `predict` takes them.")
+    probabilities: Matrix | Numbers | None = Field(
+        None, description="From `predict_proba`; of two classes, the last column alone will do."
+    )
+    predictions: list[Label | list[Label]] | None = Field(None, description="From `predict`.")
+
+
+class Exported(Body):
+    """What `export?format=json` gives."""
+
+    format: Literal["linserve"]
+    version: Literal[1]
+    name: Words | None = None
+    model: Model
+    check: Check | None = None
+
+
+class StandardScaler(Body):
+    mean: Numbers | None = Field(description="`mean_`, or null for `with_mean=False`.")
+    scale: Numbers | None = Field(description="`scale_`")
+
+
+class Fitted(Body):
+    """A scikit-learn estimator's attributes."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "kind": "linear",
+                    "inputs": ["area", "age"],
+                    "coefficients": [3.2, -1.1],
+                    "intercept": 12,
+                    "check": {"instances": [[30, 2]], "predictions": [105.8]},
+                }
+            ]
+        }
+    )
+
+    kind: Kind
+    inputs: list[Words] = Field(fail_fast=True, description="`feature_names_in_`")
+    coefficients: Matrix | Numbers = Field(description="`coef_`")
+    intercept: Numbers | StrictFloat = Field(description="`intercept_`")
+    classes: list[Label] | None = Field(None, description="`classes_`; the labels' names for `multilabel`.")
+    scaler: StandardScaler | None = None
+    link: Literal["logit", "probit", "gompertz", "cloglog"] = "logit"
+    class_weights: Numbers = Field([], description="As fitted, by class. A rule of costs allows for them.")
+    target: Words | None = Field(None, description="The column of outcomes that an evaluation looks for.")
+    name: Words | None = None
+    check: Check | None = None
