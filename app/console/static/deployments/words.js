@@ -1,0 +1,78 @@
+// A deployment's state, in plain words.
+
+import { h } from "../core/dom.js";
+import { number, percent } from "../core/format.js";
+import { link } from "../ui/parts.js";
+
+export const GOALS = {
+  f1: "F1",
+  f_beta: "F-beta",
+  accuracy: "accuracy",
+  balanced_accuracy: "balanced accuracy",
+  mcc: "Matthews correlation",
+};
+
+export const ON_MISSING = { reject: "Refuse the request", impute: "Fill it in, and warn" };
+
+export const ON_UNSEEN = { average: "Score as the average, and warn", reject: "Refuse the request" };
+
+/** What the rows that a threshold picks out are called. */
+export const flaggedAs = (kind) => ({ softmax: "Undecided", multilabel: "Given a label" })[kind] ?? "Flagged";
+
+export const isByLabel = (value) => value !== null && typeof value === "object";
+
+export function thresholdText(threshold) {
+  if (!isByLabel(threshold)) return number(threshold);
+  const values = Object.values(threshold);
+  return [...new Set([Math.min(...values), Math.max(...values)].map(number))].join(" to ");
+}
+
+function goalText({ costs, maximize, min_recall, min_precision, max_flag_rate }) {
+  if (typeof costs?.false_positive === "number") {
+    return `Least cost, with a false alarm at ${number(costs.false_positive)} and a miss at ${number(costs.false_negative)}`;
+  }
+  if (typeof maximize === "string") return `Best ${GOALS[maximize]}`;
+  if (min_recall > 0) return `Catch at least ${percent(min_recall)}`;
+  if (min_precision > 0) return `At least ${percent(min_precision)} of flags right`;
+  if (max_flag_rate > 0) return `Flag at most ${percent(max_flag_rate)}`;
+  return costs ? "Least cost, by a table of costs" : "A rule for each label";
+}
+
+export function ruleText(rule) {
+  if (!rule) return "None";
+  const sure = rule.confidence > 0 ? `, with ${percent(rule.confidence)} confidence` : "";
+  return `${goalText(rule)}${sure}${typeof rule.on === "string" ? `, on ${rule.on}` : ""}`;
+}
+
+export const modelLink = (id) => (id ? link(["models", id], `…${id.slice(-5)}`) : "None");
+
+const FIELDS = {
+  threshold: ["Threshold", thresholdText],
+  rule: ["Rule", ruleText],
+  model: ["Model", modelLink],
+  shadow: ["Shadow", modelLink],
+  on_missing: ["Missing value", (value) => ON_MISSING[value]],
+  on_unseen: ["Unseen category", (value) => ON_UNSEEN[value]],
+};
+
+/** A revision's `changes` as { title, before, after }, with a line for each label whose threshold moved. */
+export function differences(changes) {
+  return changes.flatMap(({ field, before, after }) => {
+    if (field === "threshold" && isByLabel(before) && isByLabel(after)) {
+      const moved = Object.keys(after).filter((label) => before[label] !== after[label]);
+      return moved.map((label) => ({
+        title: label,
+        before: number(before[label]),
+        after: number(after[label]),
+      }));
+    }
+    const [title, text] = FIELDS[field];
+    return { title, before: text(before), after: text(after) };
+  });
+}
+
+export function changeList({ changes }) {
+  const item = ({ title, before, after }) =>
+    h("li", h("span.hint", title), " ", before, " → ", h("strong", after));
+  return h("ul.changes", differences(changes).map(item));
+}

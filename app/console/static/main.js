@@ -1,0 +1,50 @@
+// Draws the page that the address names, or asks for a key.
+
+import { get } from "./core/api.js";
+import { fill } from "./core/dom.js";
+import { address, beginVisit } from "./core/navigation.js";
+import { may, session } from "./core/session.js";
+import { drawBar } from "./ui/bar.js";
+import { link } from "./ui/parts.js";
+import { signIn } from "./ui/signin.js";
+import { empty, later, notPermitted } from "./ui/states.js";
+
+// By the address's first part: the right that the page needs, its module, and that of one of its items.
+const PAGES = new Map([
+  ["deployments", ["read", "./deployments/list.js", "./deployments/page.js"]],
+  ["models", ["read", "./models/list.js", "./models/page.js"]],
+  ["compare", ["evaluate", "./models/compare.js"]],
+  ["train", ["train", "./train/upload.js", "./train/page.js"]],
+  ["jobs", ["read", "./train/job.js"]],
+  ["try", ["predict", "./try/page.js"]],
+]);
+
+const main = document.querySelector("main");
+
+async function page() {
+  session.me ??= await get("v1/me");
+  const [section = may("read") ? "deployments" : "try", ...rest] = address();
+  drawBar(section);
+  if (!PAGES.has(section)) return empty("There is no such page", "", link([], "Go to the start"));
+  const [right, whole, item = whole] = PAGES.get(section);
+  if (!may(right)) return notPermitted(right);
+  const { render } = await import(rest.length ? item : whole);
+  return render(...rest);
+}
+
+function draw() {
+  const keepsPlace = document.activeElement?.closest(".tabs");
+  beginVisit();
+  if (!session.me) drawBar();
+  if (!session.key) return fill(main, signIn());
+  fill(main, later(page, settle));
+
+  function settle() {
+    document.title = [main.querySelector("h1")?.textContent, "linserve"].filter(Boolean).join(" · ");
+    const focus = keepsPlace && main.querySelector(".tabs [aria-current]");
+    (focus || main).focus({ preventScroll: true });
+  }
+}
+
+addEventListener("hashchange", draw);
+draw();

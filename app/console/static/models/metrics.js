@@ -1,0 +1,85 @@
+// A model's measures, in a few figures and in full.
+
+import { h } from "../core/dom.js";
+import { count, percent, plural, score } from "../core/format.js";
+import { hint, stat, stats } from "../ui/parts.js";
+import { longTable, table } from "../ui/table.js";
+import { isRegression, MEASURES, ROWS } from "./words.js";
+
+/** The rows that the model was measured on, the most trustworthy first. */
+export const measuredOn = (model) => Object.keys(ROWS).filter((rows) => model.metrics[rows]);
+
+export function headline(model) {
+  const [rows] = measuredOn(model);
+  const metrics = model.metrics[rows];
+  const names = isRegression(model.kind)
+    ? ["r2", "mae", "rmse"]
+    : ["roc_auc", "accuracy", "precision", "recall"];
+  const source = {
+    test: "that were kept out of training",
+    cv: "by cross-validation",
+    train: "that it was trained on, which flatters it",
+  };
+  const deciding = { logistic: ", at a threshold of 0.5", multilabel: ", at thresholds of 0.5" }[model.kind];
+  const figure = (name) =>
+    stat(MEASURES[name].title, MEASURES[name].format(metrics[name]), MEASURES[name].means);
+  return [
+    stats(names.map(figure)),
+    hint(`Measured on ${plural(metrics.rows, "row")} ${source[rows]}`, deciding, "."),
+  ];
+}
+
+/** `sets` are [title, metrics] pairs, and each is a column. */
+export function metricsTable(sets, extra) {
+  const names = Object.keys(MEASURES).filter((name) => sets.every(([, metrics]) => name in metrics));
+  const column = ([title, metrics]) => ({
+    title,
+    style: "number",
+    cell: (name) => MEASURES[name].format(metrics[name]),
+  });
+  return table(
+    [{ title: "Measure", cell: (name) => MEASURES[name].title }, ...sets.map(column), extra],
+    names,
+  );
+}
+
+export function classTable(reports) {
+  const columns = [
+    { title: "Class", style: "name", cell: (row) => String(row.label) },
+    { title: "Rows", style: "number", cell: (row) => count(row.support) },
+    { title: "Precision", style: "number", cell: (row) => percent(row.precision) },
+    { title: "Recall", style: "number", cell: (row) => percent(row.recall) },
+    { title: "ROC AUC", style: "number.wide", cell: (row) => score(row.roc_auc) },
+  ];
+  return longTable(columns, reports, { noun: "classes", text: (row) => String(row.label) });
+}
+
+/** A row for each true class and a column for each predicted one. `cell(actual, predicted)` makes a <td>. */
+export function matrix(classes, cell) {
+  const head = classes.map((label) => h("th", { scope: "col" }, `Called ${label}`));
+  const row = (label, actual) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, `Really ${label}`),
+      classes.map((_, predicted) => cell(actual, predicted)),
+    );
+  return h(".scroll", h("table.matrix", h("thead", h("tr", h("th"), head)), h("tbody", classes.map(row))));
+}
+
+const OUTCOMES = [
+  ["rightly passed", "false alarms"],
+  ["missed", "caught"],
+];
+
+export function confusion({ classes, kind }, counts) {
+  if (classes.length > 20) return hint("There are too many classes to show each pair.");
+  return matrix(classes, (actual, predicted) => {
+    const rows = counts[actual][predicted];
+    const tone = actual === predicted ? "good" : "bad";
+    return h(
+      rows ? `td.${tone}` : "td",
+      count(rows),
+      kind === "logistic" && h("small", OUTCOMES[actual][predicted]),
+    );
+  });
+}
