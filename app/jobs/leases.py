@@ -12,6 +12,10 @@ from app.core.errors import Problem, invalid
 from app.core.tables import jobs
 from app.jobs.queue import Lane
 
+_LEASE = jobs.c["id", "type", "lane", "request", "created_by", "attempts"]
+_OLDEST = select(func.min(jobs.c.id)).where(jobs.c.status == "queued", jobs.c.lane.in_(bindparam("lanes")))
+"""Built once, as an idle trainer asks it many times a second."""
+
 
 @dataclass(frozen=True)
 class Lease:
@@ -25,9 +29,8 @@ class Lease:
 
 def claim(database: Database, lanes: Collection[Lane], seconds: float) -> Lease | None:
     """The oldest job that waits in one of the lanes."""
-    oldest = select(func.min(jobs.c.id)).where(jobs.c.status == "queued", jobs.c.lane.in_(bindparam("lanes")))
     with database.read() as connection:
-        id = connection.scalar(oldest, {"lanes": list(lanes)})
+        id = connection.scalar(_OLDEST, {"lanes": list(lanes)})
     if id is None:
         return None
     now = time.time()
@@ -82,6 +85,3 @@ def _change(connection: Connection, lease: Lease, **values: Any) -> bool:
         jobs.c.id == lease.id, jobs.c.status == "running", jobs.c.attempts == lease.attempts
     )
     return connection.execute(held.values(**values)).rowcount == 1
-
-
-_LEASE = jobs.c["id", "type", "lane", "request", "created_by", "attempts"]

@@ -64,7 +64,8 @@ def _store_patiently(lease: Lease, task: Task, outcome: Outcome) -> None:
             # Once the files have moved, the sweep may take them, and only a new attempt is safe.
             if (problem := as_problem(error)).code != "database_unavailable" or not task.scratch.exists():
                 raise problem from None
-            time.sleep(0.2)
+            log.warning("job waits for the database", extra={"job": lease.id})
+            time.sleep(0.5)
 
 
 def _store(lease: Lease, task: Task, outcome: Outcome) -> None:

@@ -8,6 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psutil
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -40,13 +42,16 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = (
-            f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300"
-        )
+        address = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
+        options = f"{address} -c max_connections=300 -c fsync=off"  # No test cuts the power.
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self):
         self._run("pg_ctl", "stop", "-D", "data", "-m", "fast")
+
+    def processes(self):
+        server = psutil.Process(int(Path(self._folder, "data/postmaster.pid").read_text().split()[0]))
+        return [server, *server.children()]
 
     def new_database(self):
         name = f"linserve_{secrets.token_hex(4)}"

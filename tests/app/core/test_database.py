@@ -1,0 +1,54 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from sqlalchemy import func, insert, select, text
+
+from app.core.database import Database
+from app.core.schema import migrate
+from app.core.settings import Settings
+from app.core.tables import changes
+
+COUNT = select(func.count()).select_from(changes)
+
+
+@pytest.fixture
+def settings(tmp_path, new_database_url):
+    settings = Settings(data_dir=tmp_path, database_url=new_database_url(), lock_timeout_seconds=60)
+    migrate(settings)
+    return settings
+
+
+def append(database):
+    with database.write() as connection:
+        count = connection.scalar(COUNT)
+        connection.execute(insert(changes).values(subject=str(count), counter=count))
+
+
+def test_writers_that_read_first_take_turns(settings):
+    def write_some(_):
+        with closing(Database(settings)) as database:
+            for _ in range(20):
+                append(database)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write_some, range(4)))
+    with closing(Database(settings)) as database, database.read() as connection:
+        assert sorted(connection.scalars(select(changes.c.counter))) == list(range(80))
+
+
+def test_a_snapshot_stands_still_while_a_read_moves_on(settings):
+    with closing(Database(settings)) as database, database.snapshot() as moment, database.read() as live:
+        assert (moment.scalar(COUNT), live.scalar(COUNT)) == (0, 0)
+        append(database)
+        assert (moment.scalar(COUNT), live.scalar(COUNT)) == (0, 1)
+
+
+def test_options_in_a_postgresql_url_are_kept(tmp_path, postgres):
+    url = f"{postgres.new_database()}?options=-csearch_path%3Dmine"
+    with (
+        closing(Database(Settings(data_dir=tmp_path, database_url=url))) as database,
+        database.read() as session,
+    ):
+        assert session.scalar(text("SHOW search_path")) == "mine"
+        assert session.scalar(text("SHOW lock_timeout")) == "5s"

@@ -1,0 +1,42 @@
+import pytest
+
+from tests.support.faults import ENDLESS, new_order
+from tests.support.service import Client, eventually, ok, refused
+
+
+@pytest.fixture(scope="module")
+def order(api):
+    return new_order(api)
+
+
+def test_a_job_is_accepted_at_once_and_can_be_awaited(api, order):
+    response = api.post("/v1/jobs", json=order)
+    assert (
+        ok(response, 202).items() >= {"status": "queued", "progress": 0, "model": None, "error": None}.items()
+    )
+    job = ok(api.get(response.headers["location"], params={"wait": 60}))
+    assert (job["status"], job["progress"]) == ("succeeded", 1)
+    assert ok(api.get("/v1/jobs"))["items"][0] == job
+    assert ok(api.post(f"/v1/jobs/{job['id']}/cancel")) == job
+
+
+def test_an_idempotency_key_makes_a_retry_safe(api, order):
+    once = {"Idempotency-Key": "monthly-2027-01"}
+    first, second = (ok(api.post("/v1/jobs?wait=60", json=order, headers=once)) for _ in range(2))
+    assert first == second
+    refused(api.post("/v1/jobs", json=order | {"C": 2}, headers=once), 422, first["id"])
+
+
+def test_cancelling_frees_the_trainer_and_uploads_never_wait(service, api, order):
+    running, waiting = (ok(api.post("/v1/jobs", json=order | ENDLESS))["id"] for _ in range(2))
+    eventually(lambda: ok(api.get(f"/v1/jobs/{running}"))["status"] == "running")
+    assert api.upload("x,y\n1,2\n3,4\n")["rows"] == 2
+    assert ok(api.get(f"/v1/jobs/{running}", params={"wait": 0.05}))["status"] == "running"
+    refused(api.delete(f"/v1/datasets/{order['dataset']}"), 409, "job_")
+    key = ok(api.post("/v1/keys", json={"name": "ops", "role": "operate"}))["key"]
+    with Client(service.url, key) as ops:
+        refused(ops.post(f"/v1/jobs/{running}/cancel"), 403)
+    for id in (waiting, running):
+        assert ok(api.post(f"/v1/jobs/{id}/cancel"))["status"] == "cancelled"
+    assert ok(api.post("/v1/jobs?wait=60", json=order), 200)["status"] == "succeeded"
+    assert ok(api.get(f"/v1/jobs/{running}"))["model"] is None

@@ -1,0 +1,44 @@
+from contextlib import closing
+
+import pytest
+from sqlalchemy import insert
+
+from app.core import files
+from app.core.database import Database
+from app.core.schema import migrate
+from app.core.settings import Settings
+from app.core.tables import datasets
+from app.jobs import queue
+from app.jobs.workspace import sign, sweep, workspace
+from app.keys.store import ADMIN
+
+
+@pytest.fixture
+def settings(tmp_path, new_database_url):
+    migrate(settings := Settings(data_dir=tmp_path, database_url=new_database_url()))
+    return settings
+
+
+@pytest.fixture
+def database(settings):
+    with closing(Database(settings)) as database:
+        yield database
+
+
+def test_a_sweep_takes_only_scratch_that_nobody_holds(settings, database):
+    with workspace(settings) as held:
+        (files.scratch(settings) / "abandoned").mkdir()
+        sweep(settings, database)
+        assert list(files.scratch(settings).iterdir()) == [held]
+    assert not held.exists()
+
+
+def test_a_sweep_takes_a_folder_without_a_row_only_if_this_database_made_it(settings, database):
+    with database.write() as connection:
+        job = queue.submit(connection, settings, ADMIN, queue.Order("upload", {}))
+        connection.execute(insert(datasets).values(id="ds_kept", document={}, preview={}))
+    for id, maker in {"ds_kept": job.id, "ds_uncommitted": job.id, "ds_foreign": "job_elsewhere"}.items():
+        (folder := files.folder(settings, "datasets", id)).mkdir(parents=True)
+        sign(folder, maker)
+    sweep(settings, database)
+    assert {path.name for path in settings.data_dir.glob("datasets/*")} == {"ds_kept", "ds_foreign"}
