@@ -93,7 +93,7 @@ def read_level(value: object, spelling: Spelling) -> str | None:
     if isinstance(value, bool):
         text = "true" if value else "false"
     elif isinstance(value, int | float):
-        text = str(value).removesuffix(".0")
+        text = str(value + 0).removesuffix(".0")  # Adding 0 turns -0.0 into 0.0.
     elif isinstance(value, str):
         text = tidy(value)
     else:

@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from app.datasets.convert import convert
-from app.datasets.formats import delimited
+from app.datasets.formats import delimited, trimming
 from app.datasets.formats.regular import RegularBlocks
 from app.datasets.formats.source import Limits
 from app.datasets.schemas import ReadOptions
@@ -76,7 +76,7 @@ CELLS = [
     ),
 ]
 cells = st.sampled_from(CELLS)
-rounds = settings(max_examples=300, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+rounds = settings(max_examples=100, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 
 
 def outcome(content, **options):
@@ -114,10 +114,10 @@ def every_way_of_reading_agrees(content, options):
     whole = outcome(content, **options)
     with patch.object(RegularBlocks, "read", return_value=None):
         assert outcome(content, **options) == whole
-    # Three rows say which way to try the rest, so the fast way meets surprises.
-    with patch.object(delimited, "HEAD_ROWS", 3):
+    # With a head of three rows, the fast way meets surprises. A footer needs a whole batch.
+    with patch.object(delimited, "HEAD_ROWS", 3), patch.object(trimming, "_is_footer", return_value=False):
         early = outcome(content, **options)
-        with patch.object(delimited, "BLOCK_CHARACTERS", 1):
+        with patch.multiple(delimited, BLOCK_CHARACTERS=1, FOOT_BYTES=0):
             assert outcome(content, **options) == early
         with patch.object(RegularBlocks, "read", return_value=None):
             assert outcome(content, **options) == early

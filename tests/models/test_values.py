@@ -88,6 +88,7 @@ def test_booleans():
 
 def test_levels():
     assert {read_level(value, PLAIN) for value in (2, 2.0, " 2")} == {"2"}
+    assert read_level(-0.0, PLAIN) == "0"
     assert read_level("Ma\u0301laga\u00a0 Este\u200b", PLAIN) == "Málaga Este"
     assert [read_level(value, PLAIN) for value in ("00501", "NA", "None")] == ["00501", "NA", "None"]
     assert {read_level(value, Spelling(na=("NA",))) for value in ("", "N/A", "NA", None)} == {None}

@@ -76,6 +76,10 @@ class Evidence:
     had_numbers: bool = False
     """Whether some cells came parsed, and so without their text."""
 
+    @property
+    def is_filled(self) -> bool:
+        return bool(self.markers) or any(self.counts.values())
+
     def total(self, kinds: Sequence[str]) -> int:
         return sum(self.counts[kind] for kind in kinds)
 

@@ -18,6 +18,7 @@ from app.datasets.schemas import ReadAs, ReadOptions
 from models.errors import Notice, Refusal
 
 BLOCK_CHARACTERS = 2**23
+FOOT_BYTES = 2**16
 
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 
@@ -178,10 +179,13 @@ class _Reader:
 
     def blocks(self, number: int, regular: RegularBlocks) -> Iterator[Batch]:
         """The rows from that line on."""
+        size = self.text.path.stat().st_size
         with self.text.open() as file:
             for _ in range(number - 1):
                 file.readline()
             while block := file.read(BLOCK_CHARACTERS) + _line(file, self.limits):
+                if size - file.buffer.tell() < FOOT_BYTES:
+                    block += file.read()  # Totals and notes are told by the rows above them.
                 lines = block.rstrip("\n")
                 if (frame := regular.read(lines.encode())) is None:
                     batch, number = self._irregular(block, file, number)

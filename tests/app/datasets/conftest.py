@@ -57,5 +57,6 @@ def any_batches(request, monkeypatch):
     """What is read must not depend on where the batches end."""
     if request.param == "many batches":
         monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 300)
+        monkeypatch.setattr(delimited, "FOOT_BYTES", 0)
         monkeypatch.setattr(records, "BATCH_CELLS", 100)
         monkeypatch.setattr(records, "_READ_CHARACTERS", 50)

@@ -1,8 +1,10 @@
 """Encodings, JSON, Parquet, workbooks, compression and limits."""
 
+import errno
 import gzip
 import io
 import json
+import resource
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
@@ -171,6 +173,18 @@ def test_limits_hold_in_every_format(read, refusal, method):
     refusal(content, "cell_too_long", "LINSERVE_MAX_CELL_LENGTH", limits={"max_cell_length": 4999})
     packed = gzip.compress(content) if method in ("csv", "json") else content
     refusal(packed, "body_too_large", "LINSERVE_MAX_UPLOAD_BYTES", limits={"max_upload_bytes": 4000})
+
+
+def test_a_full_disk_is_not_blamed_on_the_file(read):
+    content = b"x,y\n" + b"".join(b"%d,%d\n" % (n, -n) for n in range(5000))
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(content) + 100, before[1]))
+    try:
+        with pytest.raises(OSError) as caught:
+            read(content)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert caught.value.errno == errno.EFBIG
 
 
 def test_an_endless_line_is_not_read_to_its_end(refusal):

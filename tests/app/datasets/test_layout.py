@@ -2,6 +2,8 @@
 
 import pytest
 
+from app.datasets.formats import delimited
+
 CLEAN = {"city": ["Lugo", "New York", "Lugo", "Leeds"], "price": [7.25, 2480.5, None, 3], "y": [1, 0, 1, 0]}
 HEADER, ROWS = "city,price,y", "Lugo,7.25,1 / New York,2480.5,0 / Lugo,,1 / Leeds,3,0"
 TABLE = f"{HEADER} / {ROWS}"
@@ -92,6 +94,21 @@ def test_row_labels_without_a_name(read):
         result = read(content)
         assert result.values["x"] == [2.5, 3.5]
         assert result["column_1"].identifier
+
+
+@pytest.mark.usefixtures("any_batches")
+def test_a_column_without_a_name_keeps_its_place_however_late_it_starts(read):
+    assert list(read("1,,2, / " * 300).values) == ["column_1", "column_2", "column_3"]
+    assert read("1,2,, / " * 300 + "1,2,3,", names=["a,b,c"]).values["c"] == [None] * 300 + [3]
+
+
+def test_quotes_inside_a_quoted_cell_are_not_dropped_by_the_fast_way(read):
+    assert read('y,item / 1,"a 27" screen" / 0,cable').values["item"][0].count('"') == 1
+
+
+def test_totals_are_found_just_past_the_end_of_a_block(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", len(ROWS.replace(" / ", "\n")) - 1)
+    assert read(SAVED["totals and notes"]).values == CLEAN
 
 
 def test_one_column(read):
