@@ -65,13 +65,13 @@ class Encoder:
         if np.count_nonzero(missing):
             cells = np.where(missing, self.fills, cells)
         if self._transforms:
-            cells = cells.copy()
+            cells = cells.copy("K")
             for at, transform in self._transforms:
                 cells[:, at] = transform(cells[:, at])
-        dense = cells.take(self._number_positions, axis=1) if self.categories else cells
+        dense = _pick(cells, self._number_positions) if self.categories else cells
         if self.products:
             dense = np.concatenate([dense, self._multiply(cells)], axis=1)
-        return dense, cells.take(self._category_positions, axis=1).astype(np.int32)
+        return dense, _pick(cells, self._category_positions).astype(np.int32)
 
     @cached_property
     def fills(self) -> Floats:
@@ -89,7 +89,7 @@ class Encoder:
         values = np.ones((len(factors) + 1, len(cells)))
         for value, factor in zip(values, factors, strict=False):
             value[:] = self._evaluate(factor, cells[:, factor.input])
-        products = values[places[0]]
+        products: Floats = values[places[0]]
         for place in places[1:]:
             products *= values[place]
         return products.T
@@ -129,3 +129,8 @@ class Encoder:
     @cached_property
     def _category_positions(self) -> Integers:
         return np.array(list(self.categories), dtype=np.intp)
+
+
+def _pick(cells: Floats, positions: Integers) -> Floats:
+    """`take` is the quicker for a request's rows, but would copy a column-major table whole."""
+    return cells.take(positions, axis=1) if cells.flags.c_contiguous else cells[:, positions]

@@ -49,8 +49,10 @@ class Model:
 
     @np.errstate(all="ignore")  # Whoever asks checks for scores that are not finite, and can name the row.
     def scores(self, cells: Floats) -> Floats:
+        return self.weigh(*self.encoder.encode(cells))
+
+    def weigh(self, dense: Floats, codes: Integers) -> Floats:
         """[rows, outputs]. Each row is summed alone, so its last bit does not depend on its company."""
-        dense, codes = self.encoder.encode(cells)
         scores: Floats = np.matvec(self.slopes, np.subtract(dense, self._centre, order="C"))
         scores += self._intercept
         if codes.size:
@@ -68,7 +70,8 @@ class Model:
     @cached_property
     def slopes(self) -> Floats:
         """[outputs, dense terms], in the user's units."""
-        return np.array(self.weights)[:, : len(self.scaler.scale)] / np.array(self.scaler.scale)
+        weights: Floats = np.array(self.weights)[:, : len(self.scaler.scale)]
+        return weights / self.scaler.scale
 
     @cached_property
     def level_weights(self) -> Floats:

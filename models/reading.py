@@ -69,8 +69,9 @@ class Reader:
 
     def _column(self, at: int, column: Column) -> Floats:
         if not isinstance(column, Coded):
-            if _takes_numbers_as_they_are(self.inputs[at]):
-                return column
+            if (input := self.inputs[at]).type == "number":
+                markers = missing_numbers(input.spelling)
+                return np.where(np.isin(column, markers), np.nan, column) if markers else column
             values, codes = np.unique(column, return_inverse=True)
             column = Coded(codes, [None if math.isnan(value) else value for value in values.tolist()])
         return np.array(list(map(self._cell_readers[at], column.values)), dtype=float)[column.codes]

@@ -9,9 +9,18 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
+from app.console import routes as console
 from app.core.errors import Problem
 from app.core.validation import invalid_request
+from app.datasets import routes as datasets
+from app.deployments import routes as deployments
+from app.jobs import routes as jobs
+from app.keys import routes as keys
+from app.registry import routes as registry
+from app.registry.exchange import routes as exchange
+from app.serving import routes as serving
 from app.serving.openapi import describe, predictions
+from app.training import routes as training
 
 _DESCRIPTION = """Upload a table, train a linear model, deploy it, predict, and move its threshold live.
 
@@ -29,14 +38,8 @@ def create_api() -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    import importlib
-    import logging
-
-    for name in ["datasets", "training", "jobs", "registry", "deployments", "keys", "serving", "console"]:
-        try:
-            api.include_router(importlib.import_module(f"app.{name}.routes").router)
-        except ImportError as error:
-            logging.warning("no routes for %s: %r", name, error)
+    for subject in (datasets, training, jobs, exchange, registry, deployments, keys, serving, console):
+        api.include_router(subject.router)
     api.include_router(predictions)
     for kind in (RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, _pass_to_gateway)

@@ -65,6 +65,8 @@ def as_problem(error: BaseException) -> Problem:
             return error
         case Refusal():
             return invalid(error.code, error.message)
+        case MemoryError():
+            return invalid("memory_limit", "This needs more memory than the machine has.")
         case ClientDisconnect():
             return Problem(400, "client_gone", "The client left before it had sent the whole body.")
         case exc.DataError() | UnicodeEncodeError():
@@ -73,7 +75,12 @@ def as_problem(error: BaseException) -> Problem:
             return _disk_full()
         case exc.OperationalError() if "full" in str(error.orig):
             return _disk_full()
-        case exc.OperationalError() | exc.InterfaceError() | exc.TimeoutError():
+        case (
+            exc.OperationalError()
+            | exc.InterfaceError()
+            | exc.TimeoutError()
+            | exc.DBAPIError(connection_invalidated=True)
+        ):
             log.warning("database unavailable", extra={"cause": str(getattr(error, "orig", "pool is busy"))})
             return unavailable("database_unavailable", "The database is locked or out of reach. Try again.")
     log.error("unexpected error", exc_info=error)

@@ -1,6 +1,6 @@
 """Prometheus figures. Workers time requests into files that they share; the rest is in the database."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, get_args
 
 from prometheus_client import CollectorRegistry, Histogram, Metric, generate_latest
@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
 from app.core.tables import jobs
+from app.deployments.store import running_totals
 from app.jobs.schemas import Status
 
 _LABELS = ("method", "route", "status", "deployment")
@@ -40,11 +41,28 @@ class Scrape(Collector):
         return generate_latest(self)
 
     def collect(self) -> Iterable[Metric]:
-        timings = list(MultiProcessCollector(CollectorRegistry()).collect())
+        timings = list(MultiProcessCollector(CollectorRegistry()).collect())  # type: ignore[no-untyped-call]
         return [*timings, *_request_counts(timings), *self._deployments(), self._jobs()]
 
-    def _deployments(self) -> Iterator[Metric]:
-        yield from ()
+    def _deployments(self) -> list[Metric]:
+        threshold = GaugeMetricFamily(
+            "linserve_threshold", "The threshold in force.", labels=["deployment", "label"]
+        )
+        named = ["deployment"]
+        others = {
+            "revision": GaugeMetricFamily("linserve_revision", "The revision in force.", labels=named),
+            "rows": CounterMetricFamily("linserve_rows", "Rows answered.", labels=named),
+            "flagged": CounterMetricFamily("linserve_flagged_rows", "Rows flagged.", labels=named),
+            "dropped": CounterMetricFamily("linserve_dropped_rows", "Rows lost to monitoring.", labels=named),
+        }
+        for totals in running_totals(self._connection):
+            for field, family in others.items():
+                family.add_metric([totals.name], getattr(totals, field))
+            by_label = totals.threshold if isinstance(totals.threshold, dict) else {"": totals.threshold}
+            for label, value in by_label.items():
+                if value is not None:
+                    threshold.add_metric([totals.name, label], value)
+        return [threshold, *others.values()]
 
     def _jobs(self) -> Metric:
         counts = dict(self._connection.execute(select(jobs.c.status, func.count()).group_by("status")).all())

@@ -7,14 +7,9 @@ from typing import Any, NamedTuple
 
 from app.core.changes import subject
 from app.core.errors import Problem
-
-try:
-    from app.deployments import store as deployments
-    from app.monitoring.recorder import Recorder, Stream
-except ImportError:
-    from unittest.mock import MagicMock as Recorder
-
-    Stream = int
+from app.deployments import store as deployments
+from app.monitoring.recorder import Recorder
+from app.monitoring.stream import Stream
 from app.registry import store as registry
 from app.serving.cache import Cache
 from models.arrays import Floats
@@ -50,6 +45,8 @@ class Snapshot:
         reading = read(self.scorer.reader)
         scores, refused, tolerated = self.scorer.score(reading)
         if refused:
+            if self.stream:
+                self.stream.refuse(refused)
             raise _refusal(refused)
         predicted = self.scorer.model.predict(scores)
         if self.stream:
@@ -83,7 +80,9 @@ class Snapshots:
             now = await self._cache.query(deployments.current, name)
             model = await self._model(now.model)
             shadow = await self._model(now.shadow) if now.shadow else None
-            stream = self._recorder.stream(now.id, now.revision, model, now.decision, shadow)
+            stream = self._recorder.stream(
+                now.id, now.revision, model, now.decision, shadow, now.shadow_decision
+            )
             scorer = Scorer(model, now.on_missing, now.on_unseen)
             return Snapshot(now.model, scorer, now.decision, now.threshold, now.revision, stream)
 

@@ -15,22 +15,24 @@ from app.core.database import Database
 from app.core.logs import start_logging
 from app.core.processes import when_orphaned
 from app.core.settings import Settings
+from app.monitoring.recorder import Recorder
 from app.serving.cache import Cache
 from app.serving.gateway import Gateway
 from app.serving.server import Server
-from app.serving.snapshot import Recorder, Snapshots
+from app.serving.snapshot import Snapshots
 
 
 async def serve(settings: Settings, listener: socket.socket) -> None:
     database = Database(settings)
     cache = Cache(database, settings.max_stale_seconds)
-    recorder = Recorder(database, settings) if "monitoring" in Recorder.__module__ else Recorder()
+    recorder = Recorder(database, settings)
     snapshots = Snapshots(cache, recorder)
     api = create_api()
     # Confirming each second keeps a quiet worker within LINSERVE_MAX_STALE_SECONDS.
     server = Server(settings, Gateway(api, settings, cache, snapshots), each_second=cache.confirm)
     api.state.settings, api.state.database = settings, database
     api.state.cache, api.state.snapshots = cache, snapshots
+    api.state.recorder = recorder
     api.state.stopping = lambda: server.should_exit
 
     def abandon() -> None:
