@@ -1,0 +1,162 @@
+"""Fitting an array in memory, beside scikit-learn, glum and skglm: `python -m benchmarks.fitting [WORD]`.
+
+Everyone gets the same standardised array and the same threads. A peer's time is that of its fastest solver at
+the loosest tolerance that comes within 1e-6 of the best objective. Ours must be as low as any peer's to 1e-8.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import log_softmax
+
+from benchmarks.peers import environment
+from models.fitting.blocks import Block, InMemory
+from models.fitting.fit import fit, scores
+from models.fitting.specification import Specification
+
+PEERS = ("scikit-learn", "glum", "skglm")
+TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
+REPEATS = 5
+
+
+@dataclass(frozen=True)
+class Contest:
+    name: str
+    rows: int
+    terms: int
+    spec: Specification
+    goal: float
+    solvers: tuple[str, ...]
+
+
+def contests():
+    logistic, lasso = Specification("binary", penalty="l2"), Specification("squared", penalty="l1")
+    softmax, ridge = replace(logistic, family="softmax", classes=10), replace(lasso, penalty="l2")
+    smooth = ("scikit-learn newton-cholesky", "scikit-learn newton-cg", "scikit-learn lbfgs")
+    glms, descent = (
+        (*smooth, "glum irls-ls", "skglm prox-newton"),
+        ("scikit-learn cd", "glum irls-cd", "skglm cd"),
+    )
+    kinked = ("scikit-learn liblinear", "glum irls-cd", "skglm prox-newton")
+    c_path, alpha_path = (replace(spec, strength="auto", folds=5) for spec in (logistic, lasso))
+    many = replace(logistic, levels=tuple(np.geomspace(5, 1000, 20).round().astype(int).tolist()))
+    customers = replace(logistic, levels=(2, 3, 4) * 5, folds=5)
+    houses = replace(alpha_path, levels=(2, 4, 5, 6, 7, 15) * 7)
+    return [
+        Contest("Logistic, 500,000 × 100", 500_000, 100, logistic, 4, glms),
+        Contest("The same, 10 values of C × 5 folds", 500_000, 100, c_path, 5, smooth),
+        Contest("The same, L1", 500_000, 100, replace(logistic, penalty="l1", strength=0.01), 2, kinked),
+        Contest("Softmax, 200,000 × 50, 10 classes", 200_000, 50, softmax, 2.5, smooth),
+        Contest("Lasso, 500,000 × 100, 100 alphas × 5 folds", 500_000, 100, alpha_path, 20, descent[:1]),
+        Contest(
+            "Ridge, 500,000 × 100; we alone scale", 500_000, 100, ridge, 2, ("scikit-learn cholesky", glms[3])
+        ),
+        Contest("Logistic, 200,000 rows, 20 categories of up to 1,000 levels", 200_000, 5, many, 2, glms[1:]),
+        Contest("Lasso, 200 × 5,000", 200, 5000, replace(lasso, strength=0.05), 1, descent[::2]),
+        Contest("The same, 100 alphas × 5 folds", 200, 5000, alpha_path, 1, descent[::2]),
+        Contest("Small logistic, 569 × 30, 5 folds", 569, 30, replace(logistic, folds=5), 2, smooth),
+        Contest("Small logistic, 7,000 rows, 15 categories, 5 folds", 7000, 4, customers, 2, smooth),
+        Contest(
+            "Small Lasso, 1,460 × 36 and 42 categories, 100 alphas × 5 folds",
+            1460,
+            36,
+            houses,
+            2,
+            descent[:1],
+        ),
+    ]
+
+
+def main(only=""):
+    python = environment("fitting", *PEERS)
+    print(f"| work | linserve | {' | '.join(PEERS)} | ratio | goal | objective as low |")
+    print("|---" * (5 + len(PEERS)) + "|")
+    for contest in contests():
+        if only in contest.name:
+            print(f"| {' | '.join(compete(contest, python))} |", flush=True)
+
+
+def compete(contest, python):
+    block, spec = made_up(contest), contest.spec
+    ours = min(timed(block, spec) for _ in range(REPEATS))
+    best, as_low = {}, True
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(Path(folder) / "table.npz", dense=block.dense, codes=block.codes, target=block.target)
+        for solver in contest.solvers:
+            peer, setting = solver.split()
+            for seconds, excess in attempts(python, folder, solver, block, spec):
+                as_low &= excess >= -1e-8
+                if excess <= 1e-6 or spec.strength == "auto":  # A path is accepted at its default tolerance.
+                    best[peer] = min(best.get(peer, (np.inf, "")), (seconds, setting))
+                    break
+                if peer in best and seconds > best[peer][0]:
+                    break
+    cells = [f"{best[peer][0]:.3f} s ({best[peer][1]})" if peer in best else "–" for peer in PEERS]
+    ratio = min(best.values())[0] / ours
+    goal = f"{contest.goal:g}x" + ("" if ratio >= contest.goal else ", missed")
+    return contest.name, f"{ours:.3f} s", *cells, f"{ratio:.1f}x", goal, "yes" if as_low else "NO"
+
+
+def timed(block, spec):
+    start = time.perf_counter()
+    fit(InMemory([block]), spec)
+    return time.perf_counter() - start
+
+
+def attempts(python, folder, solver, block, spec):
+    """A peer's seconds, and how far its objective is above ours, at ever tighter tolerances."""
+    task = json.dumps(asdict(spec) | {"folder": folder, "solver": solver})
+    command = [python, Path(__file__).with_name("fitting_peer.py"), task]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+        for tolerance in (1e-4,) if spec.strength == "auto" else TOLERANCES:
+            print(tolerance, file=peer.stdin, flush=True)
+            answer = json.loads(peer.stdout.readline())
+            same = replace(spec, strength=answer["strength"], folds=0)
+            ours = fit(InMemory([block]), same)
+            theirs = replace(
+                ours, weights=np.array(answer["weights"]), intercept=np.array(answer["intercept"])
+            )
+            yield answer["seconds"], objective(theirs, block, same) / objective(ours, block, same) - 1
+
+
+def objective(fitted, block, spec):
+    linear, rows, weights = scores(fitted, spec, block)[0], len(block.target), fitted.weights
+    size = np.abs(weights).sum() if spec.penalty == "l1" else (weights**2).sum() / 2
+    if spec.family == "squared":
+        rate = spec.strength / (rows if spec.penalty == "l2" else 1)
+        return np.mean((linear[:, 0] - block.target) ** 2) / 2 + rate * size
+    logs = log_softmax(linear if spec.family == "softmax" else linear * [0, 1], axis=1)
+    return -logs[np.arange(rows), block.target].mean() + size / (spec.strength * rows)
+
+
+def made_up(contest):
+    """Neighbouring columns correlate at 0.8, levels are as uneven as words, and 20 columns at most matter."""
+    random, rows, spec = np.random.default_rng(0), contest.rows, contest.spec
+    columns = random.normal(size=(contest.terms, rows))
+    for term in range(1, contest.terms):
+        columns[term] = 0.8 * columns[term - 1] + 0.6 * columns[term]
+    dense = np.ascontiguousarray((columns.T - columns.mean(axis=1)) / columns.std(axis=1))
+    used = random.permutation(contest.terms)[:20]
+    signal = dense[:, used] @ random.normal(size=(len(used), spec.outputs)) * 0.4
+    codes = np.empty((rows, len(spec.levels)), dtype=np.int32)
+    for category, count in enumerate(spec.levels):
+        shares = 1 / np.arange(1, count + 1)
+        codes[:, category] = random.choice(count, rows, p=shares / shares.sum())
+        signal += random.normal(size=(count, spec.outputs))[codes[:, category]] * 0.3
+    if spec.family == "squared":
+        target = signal[:, 0] + random.normal(size=rows)
+    elif spec.family == "binary":
+        target = (signal[:, 0] + random.logistic(size=rows) > 0).astype(int)
+    else:
+        target = (signal + random.gumbel(size=signal.shape)).argmax(axis=1)
+    return Block(dense, codes, target, folds=np.arange(rows) % 5)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
