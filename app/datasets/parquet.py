@@ -19,7 +19,7 @@ def read(path: Path, names: Sequence[str], start: int = 0, stop: int | None = No
     positions = {name: position for position, name in enumerate(rows.collect_schema())}
     # By position, because Polars takes a name like "*" or "^a$" for a pattern.
     frame = rows.select(pl.nth([positions[name] for name in dict.fromkeys(names)])).collect()
-    return {series.name: _column(series) for series in frame}
+    return {series.name: _column(series.alias("")) for series in frame}
 
 
 def blocks(path: Path, names: Sequence[str], rows: int) -> Iterator[dict[str, Column]]:

@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from app.datasets.convert import convert
-from app.datasets.formats import delimited, trimming
+from app.datasets.formats import delimited, lines, trimming
 from app.datasets.formats.regular import RegularBlocks
 from app.datasets.formats.source import Limits
 from app.datasets.schemas import ReadOptions
@@ -115,7 +115,7 @@ def every_way_of_reading_agrees(content, options):
     with patch.object(RegularBlocks, "read", return_value=None):
         assert outcome(content, **options) == whole
     # With a head of three rows, the fast way meets surprises. A footer needs a whole batch.
-    with patch.object(delimited, "HEAD_ROWS", 3), patch.object(trimming, "_is_footer", return_value=False):
+    with patch.object(lines, "HEAD_ROWS", 3), patch.object(trimming, "_is_footer", return_value=False):
         early = outcome(content, **options)
         with patch.multiple(delimited, BLOCK_CHARACTERS=1, FOOT_BYTES=0):
             assert outcome(content, **options) == early

@@ -1,7 +1,8 @@
-"""One column of one batch."""
+"""One column of one batch, and what Polars can do to all its cells at once."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -23,6 +24,26 @@ class Cells:
         """The distinct values and their counts. Text repeats, so most work is done on these."""
         counts = self.series.drop_nulls().alias("value").value_counts()
         return counts["value"], counts["count"]
+
+
+@dataclass
+class Pool:
+    """Text that has yet to be given a kind, with how often each occurs if that is not once."""
+
+    text: pl.Series
+    counts: pl.Series | None = None
+    taken: dict[str, list[pl.Series]] = field(default_factory=lambda: defaultdict(list))
+    totals: Counter[str] = field(default_factory=Counter)
+
+    def note(self, kind: str, chosen: pl.Series) -> None:
+        self.taken[kind].append(self.text.filter(chosen))
+        self.totals[kind] += int((chosen if self.counts is None else self.counts.filter(chosen)).sum())
+
+    def take(self, kind: str, chosen: pl.Series) -> None:
+        if chosen.any():
+            self.note(kind, chosen)
+            self.text = self.text.filter(~chosen)
+            self.counts = None if self.counts is None else self.counts.filter(~chosen)
 
 
 def plain_numbers(text: pl.Series, decimal: Mark) -> pl.Series:

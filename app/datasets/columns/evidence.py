@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from app.datasets.columns.cells import Cells, plain_numbers, shapes
+from app.datasets.columns.cells import Cells, Pool, plain_numbers, shapes
 from app.datasets.columns.dates import looks_like_dates, read_dates
 from models.values import MARKS, Mark, Spelling, is_missing, is_number, parse_amount, read_level, tidy
 
@@ -37,26 +37,6 @@ _SURELY_WORDS = 1_000
 class Example(NamedTuple):
     place: int
     text: str
-
-
-@dataclass
-class _Pool:
-    """Text that has yet to be given a kind, with how often each occurs if that is not once."""
-
-    text: pl.Series
-    counts: pl.Series | None = None
-    taken: dict[str, list[pl.Series]] = field(default_factory=lambda: defaultdict(list))
-    totals: Counter[str] = field(default_factory=Counter)
-
-    def note(self, kind: str, chosen: pl.Series) -> None:
-        self.taken[kind].append(self.text.filter(chosen))
-        self.totals[kind] += int((chosen if self.counts is None else self.counts.filter(chosen)).sum())
-
-    def take(self, kind: str, chosen: pl.Series) -> None:
-        if chosen.any():
-            self.note(kind, chosen)
-            self.text = self.text.filter(~chosen)
-            self.counts = None if self.counts is None else self.counts.filter(~chosen)
 
 
 @dataclass
@@ -87,13 +67,13 @@ class Evidence:
         """Polars takes the cells that are plainly numbers or dates, and `models.values` judges the rest."""
         if cells.series.dtype != pl.String:
             self.had_numbers = True
-            if self._took_parsed(cells):
+            if self._took_parsed(cells, places):
                 return
             text = cells.series.cast(pl.String)
             cells = Cells(text.str.replace(".", self.parsed_mark, literal=True))
         # Numbers seldom repeat, and cost less to parse than to tally.
         is_numeric = not self.words and any(cell and is_number(cell.strip()) for cell in cells.series.head(3))
-        pool = _Pool(cells.series.drop_nulls()) if is_numeric else _Pool(*cells.tally)
+        pool = Pool(cells.series.drop_nulls()) if is_numeric else Pool(*cells.tally)
         if self.spelling.na:
             pool.take("missing", pool.text.str.strip_chars().is_in(self.spelling.na))
         if is_numeric or pool.text.len() > 100 or re.search("[0-9]", "".join(pool.text)):
@@ -102,30 +82,35 @@ class Evidence:
             self._take_rest(pool)
         del pool.totals["missing"]
         self.counts.update(pool.totals)
-        for kind in pool.totals.keys() - self.firsts.keys() - {"whole"}:
+        for kind in pool.totals.keys() - self.firsts.keys():
             row = cells.series.is_in(pl.concat(pool.taken[kind]).implode()).arg_max() or 0
             self.firsts[kind] = Example(places[row], cells.series[row].strip())
 
-    def _took_parsed(self, cells: Cells) -> bool:
+    def _took_parsed(self, cells: Cells, places: Sequence[int]) -> bool:
+        """Counts numbers that came parsed, unless one is infinite or too long for a float."""
         series = cells.series
-        if series.dtype == pl.Float64:
-            kind, size = str(self.parsed_mark), 0.0
-            if not cells.all_finite:
-                return False
-        else:
+        if series.dtype == pl.Int64:
             kind, size = "whole", float(np.abs(series.drop_nulls().to_numpy(), dtype=float).max(initial=0))
             if size >= _EXACT:
                 return False
+            self.largest_bare = max(self.largest_bare, size)
+        else:
+            kind = self.parsed_mark
+            if not cells.all_finite:
+                if series.is_infinite().any():
+                    return False
+                series = series.fill_nan(None)
         self.counts[kind] += series.count()
-        self.largest_bare = max(self.largest_bare, size)
+        if self.counts[kind] and kind not in self.firsts:
+            row = (series.is_not_null().arg_max() or 0) if series.has_nulls() else 0
+            self.firsts[kind] = Example(places[row], str(series[row]))
         return True
 
-    def _take_plain(self, pool: _Pool) -> None:
+    def _take_plain(self, pool: Pool) -> None:
         text = pool.text.str.strip_chars()
         size = text.cast(pl.Int64, strict=False).cast(pl.Float64).abs()
-        whole = ((size < _EXACT) & ((size == 0) & (text == "0") | ~text.str.starts_with("0"))).fill_null(
-            False
-        )
+        padded = text.str.starts_with("0") & (text != "0")
+        whole = ((size < _EXACT) & ~padded).fill_null(False)
         self._note_sizes(size.filter(whole))
         pool.take("whole", whole)
         for mark in MARKS:
@@ -136,7 +121,7 @@ class Evidence:
         if pool.text.len() > _SURELY_WORDS and is_number(pool.text[0].strip()):
             self._take_by_shape(pool)
 
-    def _take_fractions(self, pool: _Pool, mark: Mark) -> None:
+    def _take_fractions(self, pool: Pool, mark: Mark) -> None:
         marked = pool.text.str.contains(mark, literal=True)
         if not marked.any():
             return
@@ -149,7 +134,7 @@ class Evidence:
             plain = plain.filter(~grouped)
         pool.take(mark, plain)
 
-    def _take_by_shape(self, pool: _Pool) -> None:
+    def _take_by_shape(self, pool: Pool) -> None:
         """For many numbers with signs or separators, which would take long one by one."""
         shape, alike = shapes(pool.text), defaultdict(list)
         for text in shape.unique().to_list():
@@ -163,13 +148,13 @@ class Evidence:
                 pool.take(kind, chosen)
                 shape = shape.filter(~chosen)
 
-    def _take_rest(self, pool: _Pool) -> None:
+    def _take_rest(self, pool: Pool) -> None:
         if len(self.words) > MAX_LEVELS:
-            kind = max((WORD, *CODES), key=lambda kind: self.counts[kind])
-            return pool.take(kind, pool.text.is_not_null())
+            pool.take(max((WORD, *CODES), key=lambda kind: self.counts[kind]), pool.text.is_not_null())
+            return
         text, counts = Cells(pool.text).tally if pool.counts is None else (pool.text, pool.counts)
         # Past this, parsing each word would take long and could not make it a column of numbers.
-        hopeless = self.total(NUMBERS) + pool.totals["whole"] + pool.totals["."] + pool.totals[","] == 0
+        hopeless = not any(self.counts[kind] or pool.totals[kind] for kind in NUMBERS)
         sorted_cells = defaultdict(list)
         for cell, count in zip(text.to_list(), counts.to_list(), strict=True):
             level = read_level(cell, self.spelling)
@@ -186,7 +171,6 @@ class Evidence:
                     self.words[level] += count
         for kind, cells in sorted_cells.items():
             pool.taken[kind].append(pl.Series(cells))
-        return None
 
     def _kinds(self, text: str) -> list[str]:
         """A cell's kind, and its unit if it has one."""
@@ -214,7 +198,7 @@ class Evidence:
             self.largest_bare = max(self.largest_bare, largest)
 
 
-def _take_dates(pool: _Pool) -> None:
+def _take_dates(pool: Pool) -> None:
     dmy, mdy = read_dates(pool.text, "dmy", "mdy")
     kinds = pl.DataFrame([dmy.alias("dmy"), mdy.alias("mdy")]).select(
         (pl.col("dmy") == pl.col("mdy")).alias("date"),

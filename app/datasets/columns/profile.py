@@ -13,14 +13,14 @@ from app.datasets.columns.cells import Cells
 from app.datasets.columns.evidence import MAX_LEVELS, NUMBERS, Evidence
 from app.datasets.columns.verdict import Verdict
 from app.datasets.formats.source import quoted
-from app.datasets.schemas import ColumnProfile, Level
+from app.datasets.schemas import ColumnProfile, Level, Stray
 from models.arrays import Floats
 from models.errors import Notice
 
 _COUNTED = 1_000
 _FEW = 20
 _ID_NAME = re.compile(
-    r"[a-z](?:Id|ID)$|(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:user|cust|customer|client|account|member"
+    r"[a-z](?:Id|ID)$|(?i:(?:^|[\W_])(?:id|uuid|guid|identifier)$|^id[\W_]|^(?:user|cust|customer|client|account|member"
     r"|order|product|item|person|patient|passenger|employee|student|loan|record|row|case|session)id$)"
 )
 _COUNTER_NAME = re.compile(
@@ -112,35 +112,42 @@ def _numbers_name_rows(name: str, unnamed: bool, summary: Summary) -> bool:
 def _describe_levels(
     column: ColumnProfile, summary: Summary, verdict: Verdict, evidence: Evidence
 ) -> Notice | None:
-    distinct, stray = column.distinct, verdict.stray
-    scattered = distinct > MAX_LEVELS or (distinct > _FEW and distinct > summary.filled / 2)
-    spaced = sum(value.count(" ") > 0 for value in summary.values) > distinct / 2
-    column.identifier = (
-        scattered and not spaced and distinct > 0.9 * min(summary.filled, MAX_LEVELS)
-    ) or bool(_ID_NAME.search(column.name) and (distinct > _FEW or distinct == summary.filled > 1))
+    distinct, filled = summary.distinct, summary.filled
+    is_scattered = distinct > min(max(_FEW, filled / 2), MAX_LEVELS) or distinct == filled >= 10
+    is_prose = sum(" " in value for value in summary.values) > distinct / 2
+    is_unique = distinct > 0.9 * min(filled, MAX_LEVELS)
+    named_id = bool(_ID_NAME.search(column.name))
     notice = None
-    if stray and not _ID_NAME.search(column.name):
-        numbers = distinct - len(evidence.words) - len(evidence.markers)
-        share = evidence.total(NUMBERS) / summary.filled
-        found = f"Column {quoted(column.name)} has {quoted(stray.value)} at {stray.place} among its numbers"
-        if (
-            0 < numbers <= 10
-            and evidence.words
-            and min(evidence.words.values()) >= max(3, summary.filled / 50)
-        ):
-            # A scale such as 0, 1, 2, 3+.
-            message = f"{found}, so it is a category. If that marks a missing value, set `na=` to it."
-            notice = Notice("mixed_category", message, (column.name,))
-        elif share >= 0.9 or (len(evidence.words) <= 5 and (share >= 0.5 or numbers > _FEW)):
-            column.stray, column.identifier = stray, False
-            message = (
-                f"{found} ({stray.count:,} such in all), so it was stored as text and cannot be trained on. "
-                "Correct the file, or if that marks a missing value, upload again with `na=` set to it."
-            )
-            notice = Notice("nearly_numeric", message, (column.name,))
-    if column.stray or scattered or verdict.is_text:
+    if verdict.stray and not named_id:
+        notice = _weigh_strays(column, verdict.stray, filled, evidence, is_scattered)
+    if named_id:
+        column.identifier = distinct > _FEW or distinct == filled > 1
+    else:
+        column.identifier = is_scattered and is_unique and not is_prose and not column.stray
+    if column.stray or is_scattered or verdict.is_text:
         column.type = "text"
     else:
         ranked = sorted(summary.values.items(), key=lambda level: (-level[1], level[0]))
         column.levels = [Level(value=value, count=count) for value, count in ranked[:_FEW]]
     return notice
+
+
+def _weigh_strays(
+    column: ColumnProfile, stray: Stray, filled: int, evidence: Evidence, is_scattered: bool
+) -> Notice | None:
+    """Numbers mixed with words are numbers with mistakes, a scale such as 0, 1, 2, 3+, or codes."""
+    words, share = evidence.words, evidence.total(NUMBERS) / filled
+    numbers = column.distinct - len(words) - len(evidence.markers)
+    is_scale = numbers <= 10 and min(words.values(), default=0) >= max(3, filled / 50)
+    found = f"Column {quoted(column.name)} has {quoted(stray.value)} at {stray.place} among its numbers"
+    if not is_scale and (share >= 0.9 or (len(words) <= 5 and (share >= 0.5 or numbers > _FEW))):
+        column.stray = stray
+        message = (
+            f"{found} ({stray.count:,} such in all), so it was stored as text and cannot be trained on. "
+            "Correct the file, or if that marks a missing value, upload again with `na=` set to it."
+        )
+        return Notice("nearly_numeric", message, (column.name,))
+    if share >= 0.5 and not is_scattered:
+        message = f"{found}, so it is a category. If that marks a missing value, set `na=` to it."
+        return Notice("mixed_category", message, (column.name,))
+    return None

@@ -26,8 +26,11 @@ def open_parquet(path: Path, limits: Limits) -> Source:
             size += int(frame.estimated_size())
             limits.check_bytes(size)
             columns = [cells for column in frame for cells in _cells(column)]
+            # Nameless, because Polars takes a name like "^a$" for a pattern.
             yield Batch(
-                [column.name for column in columns], columns, range(start + 1, start + frame.height + 1)
+                [column.name for column in columns],
+                [column.alias("") for column in columns],
+                range(start + 1, start + frame.height + 1),
             )
 
     return Source(ReadAs(format="parquet"), batches)
@@ -37,14 +40,14 @@ def _cells(column: pl.Series) -> Iterator[pl.Series]:
     """A column as numbers or else as text. A struct gives a column a field."""
     dtype = column.dtype
     if dtype == pl.Struct:
-        for field in column.struct.unnest():
+        for field in column.alias("").struct.unnest():
             yield from _cells(field.alias(f"{column.name}.{field.name}"))
     elif dtype.is_float():
         yield column.cast(pl.Float64)
     elif dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
         yield column.cast(pl.Int64)
     elif dtype == pl.Duration:
-        yield column.dt.total_seconds(fractional=True)
+        yield column.alias("").dt.total_seconds(fractional=True).alias(column.name)
     elif dtype.is_nested():
         yield pl.Series(
             column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String

@@ -2,14 +2,14 @@
 
 import csv
 import io
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import TextIO
 
-from app.datasets.formats.layout import HEAD_ROWS, Layout, Row, find_layout, is_value
+from app.datasets.formats.layout import Layout, Row, find_layout, is_value
+from app.datasets.formats.lines import find_delimiter, given_delimiter, head_lines, numbered_rows, read_line
 from app.datasets.formats.regular import RegularBlocks, sample_decimal
 from app.datasets.formats.source import Batch, Limits, Source, quoted, text_columns
 from app.datasets.formats.text import Text
@@ -20,17 +20,15 @@ from models.errors import Notice, Refusal
 BLOCK_CHARACTERS = 2**23
 FOOT_BYTES = 2**16
 
-_DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
-
 
 def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
     csv.field_size_limit(limits.max_cell_length)
     skip = options.skip or 0
     with text.open() as file:
-        lines = _head(islice(iter(partial(_line, file, limits), ""), skip, None))
-    delimiter = _given_delimiter(options.delimiter) if options.delimiter else _find_delimiter(lines)
+        lines = head_lines(islice(iter(partial(read_line, file, limits), ""), skip, None))
+    delimiter = given_delimiter(options.delimiter) if options.delimiter else find_delimiter(lines)
     with text.open() as file:
-        records = _records(islice(file, skip, None), delimiter, skip + 1, limits)
+        records = numbered_rows(islice(file, skip, None), delimiter, skip + 1, limits)
         numbers, head = [], []
         for number, row in islice(records, len(lines)):
             limits.check_columns(len(row))
@@ -57,93 +55,6 @@ def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
     return Source(read_as, batches, reader.notices)
 
 
-def _line(file: TextIO, limits: Limits) -> str:
-    """A file with no line ends is refused before it fills the memory."""
-    longest = max(16 * limits.max_cell_length, 400 * limits.max_columns)
-    if len(line := file.readline(longest)) == longest:
-        raise Refusal(
-            "line_too_long",
-            f"A line is over {longest:,} characters long, starting with {quoted(line)}. If it is one row, "
-            "raise LINSERVE_MAX_CELL_LENGTH or LINSERVE_MAX_COLUMNS.",
-        )
-    return line
-
-
-def _head(lines: Iterable[str]) -> list[str]:
-    """The first lines: fewer of them where they are long."""
-    head, size, filled = [], 0, 0
-    for line in lines:
-        head.append(line)
-        size, filled = size + len(line), filled + (not line.isspace())
-        if filled >= HEAD_ROWS or (filled >= 12 and size > 2**17) or len(head) > 100 * HEAD_ROWS:
-            break
-    return head
-
-
-def _given_delimiter(option: str) -> str:
-    delimiter = {**_DELIMITERS, "\\t": "\t"}.get(option.lower(), option)
-    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
-        names = ", ".join(_DELIMITERS)
-        raise Refusal(
-            "bad_delimiter", f"`delimiter` is {quoted(option)}. Give one character, or one of {names}."
-        )
-    return delimiter
-
-
-def _find_delimiter(lines: Sequence[str]) -> str:
-    """The one that gives most rows one width. Commas and spaces, which occur inside cells, lose ties."""
-
-    def regularity(delimiter: str) -> int:
-        try:
-            rows = [row for row in _split(lines, delimiter) if row]
-        except csv.Error:
-            return 0
-        width, count = Counter(len(row) for row in rows).most_common(1)[0] if rows else (0, 0)
-        if delimiter == " " and sum(any(map(is_value, row)) for row in rows) * 2 < len(rows):
-            return 0
-        if width == 1 or (delimiter == " " and count < 0.6 * len(rows)):
-            return sum(len(row) > 1 for row in rows[:1]) * (delimiter != " ")
-        return count
-
-    scores = {delimiter: regularity(delimiter) for delimiter in _DELIMITERS.values()}
-    best = max(scores, key=lambda delimiter: scores[delimiter])
-    return best if scores[best] else ","
-
-
-def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _records(lines: Iterable[str], delimiter: str, number: int, limits: Limits) -> Iterator[tuple[int, Row]]:
-    """Each row, with the number of the line that it starts on."""
-    taken: list[str] = []
-
-    def watched() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
-        taken.append("")
-
-    try:
-        for row in _split(watched(), delimiter):
-            if len(taken) > 1:
-                # A stray quote would swallow the rows after it, so a cell of several lines is checked.
-                list(_split(taken, delimiter, strict=True))
-            yield number, row
-            number += len(taken)
-            taken.clear()
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise limits.long_cell(f"line {number}") from None
-        raise Refusal(
-            "unclosed_quote",
-            f"A quote on line {number} is never closed: {quoted(taken[0].strip())}. "
-            'Close it, or write a quote inside a quoted cell as "".',
-        ) from None
-
-
 def _with_row_labels(layout: Layout, head: Sequence[Row], numbers: Sequence[int], delimiter: str) -> Layout:
     """Account for rows that are longer than their header, as when R writes no name over its row labels."""
     named = len(head[layout.start])
@@ -165,7 +76,7 @@ def _ragged_row(number: int, row: Row, width: int, delimiter: str) -> Refusal:
     return Refusal(
         "ragged_row",
         f"Line {number} has {len(row)} cells where the table has {width}: {quoted(delimiter.join(row))}. "
-        f"Put quotes around any cell that holds {delimiter!r}, or set `delimiter=` or `skip=`.",
+        f"Put quotes around a cell that holds {delimiter!r} or nothing, or set `delimiter=` or `skip=`.",
     )
 
 
@@ -183,7 +94,7 @@ class _Reader:
         with self.text.open() as file:
             for _ in range(number - 1):
                 file.readline()
-            while block := file.read(BLOCK_CHARACTERS) + _line(file, self.limits):
+            while block := file.read(BLOCK_CHARACTERS) + read_line(file, self.limits):
                 if size - file.buffer.tell() < FOOT_BYTES:
                     block += file.read()  # Totals and notes are told by the rows above them.
                 lines = block.rstrip("\n")
@@ -207,7 +118,7 @@ class _Reader:
                 yield line
 
         end = after
-        for number, row in _records(chain(lines, overrun()), self.delimiter, first, self.limits):
+        for number, row in numbered_rows(chain(lines, overrun()), self.delimiter, first, self.limits):
             if len(row) == width or (row := self._fitted(row, number)):
                 places.append(number)
                 rows.append(row)

@@ -105,8 +105,11 @@ def _find_start(rows: Sequence[Row], typed: set[int]) -> int:
         if (values > words and not _heads_preamble(rows[index:], typed)) or (not typed and count >= usual):
             return -best[3] if best and (typed or best[1] >= usual) else index
         if words and words >= values:
-            # The fullest row of words that fits; of equals, the first after the last blank row.
-            best = max(best or (False, 0, 0, 0), (filled(row) <= width, min(count, width), section, -index))
+            # The fitting row with most different words; of equals, the first after the last blank row.
+            repeats = filled(row) - len(set(row) - {""})
+            best = max(
+                best or (False, 0, 0, 0), (filled(row) <= width, min(count - repeats, width), section, -index)
+            )
     return -best[3] if best else next(index for index, row in enumerate(rows) if any(row))
 
 

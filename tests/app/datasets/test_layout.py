@@ -28,6 +28,7 @@ SAVED = {
     "comments": f"# made by hand / {HEADER} / # checked / {ROWS}",
     "separator hint": "sep=; / " + TABLE.replace(",", ";"),
     "group names above": f",Results, / {TABLE}",
+    "group names repeated": f"Place,Results,Results / {TABLE}",
     "units below": f"{HEADER} / ,EUR,flag / {ROWS}",
     "a rule below": f"{HEADER} / ----,-----,- / {ROWS}",
     "blank rows": TABLE.replace(" / ", " /  / ") + " / ,, /  , , /  / ",

@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 
 import pytest
 import xlsxwriter
@@ -28,11 +29,21 @@ def test_a_dataset_from_upload_to_deletion(api, service):
     assert ok(api.get(f"{path}/rows?limit=1"))["rows"] == [[41, "basic", "2024-01-31T00:00:00"]]
 
     folder = service.data_dir / "datasets" / dataset["id"]
-    assert [file.name for file in folder.iterdir()] == ["table.parquet"]
+    assert (folder / "table.parquet").is_file()
     ok(api.delete(path), 204)
     assert not folder.exists()
     for answer in api.get(path), api.get(f"{path}/rows"), api.delete(path):
         assert refused(answer, 404)["code"] == "dataset_not_found"
+
+
+def test_names_are_never_patterns(api):
+    table = {"^a$": ["x", None], "*": [1.5, 2.5], "^.*$": [True, False], "<img src=x>": ["2024-01-31", None]}
+    for content in table, json.dumps(table):
+        preview = ok(api.get(f"/v1/datasets/{api.upload(content)['id']}/rows"))
+        assert (preview["columns"], preview["rows"][0]) == (
+            list(table),
+            ["x", 1.5, True, "2024-01-31T00:00:00"],
+        )
 
 
 def test_multipart_with_options_among_its_fields(api):

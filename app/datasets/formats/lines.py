@@ -1,0 +1,101 @@
+"""Lines of delimited text, split into cells as tolerantly as is safe."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
+
+from app.datasets.formats.layout import HEAD_ROWS, Row, is_value
+from app.datasets.formats.source import Limits, quoted
+from models.errors import Refusal
+
+_DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+
+
+def read_line(file: TextIO, limits: Limits) -> str:
+    """A file with no line ends is refused before it fills the memory."""
+    longest = max(16 * limits.max_cell_length, 400 * limits.max_columns)
+    if len(line := file.readline(longest)) == longest:
+        raise Refusal(
+            "line_too_long",
+            f"A line is over {longest:,} characters long, starting with {quoted(line)}. If it is one row, "
+            "raise LINSERVE_MAX_CELL_LENGTH or LINSERVE_MAX_COLUMNS.",
+        )
+    return line
+
+
+def head_lines(lines: Iterable[str]) -> list[str]:
+    """The first lines: fewer of them where they are long."""
+    head, size, filled = [], 0, 0
+    for line in lines:
+        head.append(line)
+        size, filled = size + len(line), filled + (not line.isspace())
+        if filled >= HEAD_ROWS or (filled >= 12 and size > 2**17) or len(head) > 100 * HEAD_ROWS:
+            break
+    return head
+
+
+def given_delimiter(option: str) -> str:
+    delimiter = {**_DELIMITERS, "\\t": "\t"}.get(option.lower(), option)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
+        names = ", ".join(_DELIMITERS)
+        raise Refusal(
+            "bad_delimiter", f"`delimiter` is {quoted(option)}. Give one character, or one of {names}."
+        )
+    return delimiter
+
+
+def find_delimiter(lines: Sequence[str]) -> str:
+    """The one that gives most rows one width. Commas and spaces, which occur inside cells, lose ties."""
+
+    def regularity(delimiter: str) -> int:
+        try:
+            rows = [row for row in _split(lines, delimiter) if row]
+        except csv.Error:
+            return 0
+        width, count = Counter(len(row) for row in rows).most_common(1)[0] if rows else (0, 0)
+        if delimiter == " " and sum(any(map(is_value, row)) for row in rows) * 2 < len(rows):
+            return 0
+        if width == 1 or (delimiter == " " and count < 0.6 * len(rows)):
+            return sum(len(row) > 1 for row in rows[:1]) * (delimiter != " ")
+        return count
+
+    scores = {delimiter: regularity(delimiter) for delimiter in _DELIMITERS.values()}
+    best = max(scores, key=lambda delimiter: scores[delimiter])
+    return best if scores[best] else ","
+
+
+def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def numbered_rows(
+    lines: Iterable[str], delimiter: str, number: int, limits: Limits
+) -> Iterator[tuple[int, Row]]:
+    """Each row, with the number of the line that it starts on."""
+    taken: list[str] = []
+
+    def watched() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+        taken.append("")
+
+    try:
+        for row in _split(watched(), delimiter):
+            if len(taken) > 1:
+                # A stray quote would swallow the rows after it, so a cell of several lines is checked.
+                list(_split(taken, delimiter, strict=True))
+            yield number, row
+            number += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.long_cell(f"line {number}") from None
+        raise Refusal(
+            "unclosed_quote",
+            f"A quote on line {number} is never closed: {quoted(taken[0].strip())}. "
+            'Close it, or write a quote inside a quoted cell as "".',
+        ) from None
