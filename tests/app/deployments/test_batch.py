@@ -1,0 +1,79 @@
+import csv
+import io
+import json
+
+import polars as pl
+import pytest
+
+from tests.support.loans import loans, records
+from tests.support.service import ok, refused
+
+
+def run(api, path, dataset):
+    """The job, and its result as a frame and as the rows of the CSV."""
+    job = ok(api.post(f"{path}/batches?wait=60", json={"dataset": dataset["id"]}), 200)
+    assert job["status"] == "succeeded", job["error"]
+    url = f"/v1/jobs/{job['id']}/result"
+    frame = pl.read_parquet(api.get(url, params={"format": "parquet"}).content)
+    return job, frame, list(csv.DictReader(io.StringIO(api.get(url).text)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "threshold"), [("logistic", 0.2), ("softmax", 0.6), ("multilabel", 0.4), ("ridge", None)]
+)
+def test_a_batch_answers_as_requests_do_to_the_last_bit(api, lender, kind, threshold):
+    path = lender.deploy(kind, threshold=threshold)
+    job, frame, lines = run(api, path, lender.test_set)
+    assert (job["rows"], job["errors"], ok(api.get(f"{path}/traffic"))["rows"]) == (1000, 0, 0)
+    answer = api.predict(path, records(lender.test))
+    assert frame["debt"].to_list() == lender.test["debt"]
+    assert frame["prediction"].to_list() == answer["predictions"]
+    read = {"multilabel": json.loads, "ridge": float}.get(kind, lambda text: text or None)
+    assert [read(line["prediction"]) for line in lines] == answer["predictions"]
+    if kind != "ridge":
+        names = [f"probability_{label}" for label in answer["classes"]]
+        assert frame[names].to_numpy().tolist() == answer["probabilities"]
+        assert [[float(line[name]) for name in names] for line in lines] == answer["probabilities"]
+
+
+def test_a_bad_row_gets_an_error_and_the_rest_are_scored(api, lender):
+    text = "id,debt,age,plan\n1001,12..5,40,plus\n1002,1,,plus\n1003,1,40,gold\n" + "1004,1,40,plus\n" * 200
+    dataset = api.upload(text)
+    job, frame, lines = run(api, lender.deploy(), dataset)
+    assert (job["errors"], job["warnings"][0]["code"]) == (2, "unseen_level")
+    assert "'debt' is '12..5'" in lines[0]["error"] and "'age' is missing" in lines[1]["error"]
+    assert (lines[0]["id"], lines[0]["prediction"], lines[0]["probability_yes"]) == ("1001", "", "")
+    assert frame["prediction"].is_null().to_list() == frame["error"].is_not_null().to_list()
+    _, strict, _ = run(api, lender.deploy(on_missing="impute", on_unseen="reject"), dataset)
+    assert strict["error"].is_null()[:4].to_list() == [False, True, False, True]
+    ok(api.delete(f"/v1/datasets/{dataset['id']}"))
+    assert api.get(f"/v1/jobs/{job['id']}/result").status_code == 200
+
+
+def test_no_cell_becomes_a_formula_and_no_column_is_lost(api):
+    notes = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "O'Brien", "-5"] * 5
+    table = {
+        "x": [float(-n) for n in range(30)],
+        "=note": notes,
+        "^a$": notes,
+        "error": notes,
+        "y": ["=a", "=b"] * 15,
+    }
+    dataset = api.upload(table)
+    model = api.train(dataset, "y", "logistic", features=["x"], positive_class="=b", folds=0)
+    _, frame, lines = run(api, api.deploy(model), dataset)
+    assert frame["=note"].to_list() == frame["^a$"].to_list() == frame["input_error"].to_list() == notes
+    assert [line["'=note"] for line in lines[:6]] == ["'=1+1", "'@SUM(A1)", "'-2+3", "'+cmd", "O'Brien", "-5"]
+    assert {line["prediction"] for line in lines} <= {"'=a", "'=b"}
+    assert lines[1]["x"] == "-1"
+
+
+def test_a_dataset_that_cannot_be_scored_is_refused_at_once(api, lender):
+    url, table = f"{lender.deploy()}/batches", loans(5, seed=0)
+    table["Debt"] = table.pop("debt")
+    refused(api.post(url, json={"dataset": api.upload(table)["id"]}), 422, "'debt'", "'Debt'")
+    refused(
+        api.post(url, json={"dataset": api.upload("debt,age,plan\n5%,40,plus\n")["id"]}), 422, "'debt'", "%"
+    )
+    training = ok(api.get("/v1/jobs?type=train"))["items"][0]
+    refused(api.get(f"/v1/jobs/{training['id']}/result"), 404, "batch")

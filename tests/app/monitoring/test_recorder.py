@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from app.monitoring import log, recent
+from app.monitoring.tally import Tally
+from tests.support.service import eventually
+
+
+def drain(recorder):
+    recorder.start()
+    recorder.stop()
+
+
+def test_a_full_buffer_drops_rows_counts_them_and_recovers(site):
+    recorder, answer = site.worker(traffic_buffer_bytes=10_000)
+    for _ in range(100):
+        answer([1.0])
+    recorder.start()
+    recorder.catch_up()
+    full = eventually(lambda: site.totals().rows and site.totals())
+    answer([1.0])
+    recorder.stop()
+    assert 0 < full.dropped == 100 - full.rows < 100
+    assert (site.traffic().rows, site.traffic().dropped) == (full.rows + 1, full.dropped)
+
+
+def test_large_requests_in_a_crowded_buffer_are_still_counted_exactly(site):
+    recorder, answer = site.worker(traffic_buffer_bytes=2_000_000)
+    values = np.random.default_rng(0).normal(1, 1, (100, 1000))
+    values[:, 7] = np.nan
+    for request in values:
+        answer(request)
+    drain(recorder)
+    seen = site.traffic()
+    assert (seen.rows, seen.dropped, seen.flagged) == (100_000, 0, np.sum(~(values < 0)))
+    assert (seen.inputs[0].missing, seen.inputs[0].out_of_range) == (100, np.sum(np.abs(values) > 2))
+    assert seen.inputs[0].drift == pytest.approx(0.57, abs=0.15)
+
+
+def test_what_a_locked_database_refused_is_written_later_and_once(site, caplog):
+    recorder, answer = site.worker()
+    answer(np.ones(5000), ids=list(range(5000)))
+    with site.database.write():
+        recorder.start()
+        recorder.catch_up()
+        eventually(lambda: "try again" in caplog.text)
+        answer([-1.0], ids=["late"])
+    recorder.stop()
+    assert site.totals()[3:] == (5001, 5000, 0)
+    assert (
+        log.add_outcomes(site.database, site.now.id, dict.fromkeys([*map(str, range(5000)), "late"], 1))
+        == set()
+    )
+
+
+def test_an_outcome_finds_the_prediction_that_a_worker_still_held(site):
+    first, answer = site.worker()
+    answer([-1.0], ids=["customer"])
+    drain(first)
+    log.add_outcomes(site.database, site.now.id, {"customer": 0})
+    second, answer = site.worker()
+    answer([1.0], ids=["customer"])
+    log.add_outcomes(site.database, site.now.id, {"customer": 1})
+    answer([-1.0], ids=["customer"])
+    drain(second)
+    assert site.traffic().feedback.confusion == [[1, 0], [0, 1]]
+
+
+def test_a_busy_and_a_quiet_worker_weigh_by_their_rows(site):
+    for value, rows in ((1.0, 90_000), (-1.0, 10_000)):
+        recorder, answer = site.worker()
+        answer(np.full(rows, value))
+        drain(recorder)
+    with site.database.read() as connection:
+        sample = recent.sample(connection, site.now.id, ["mdl_1"])
+    flags = sample.predicted["mdl_1"][:, 1] > 0.5
+    assert (flags.mean(), np.average(flags, weights=sample.weights)) == pytest.approx((0.5, 0.9))
+
+
+def test_merged_samples_stay_uniform_and_bounded():
+    total = Tally("d", 1, 0, 0, {"dropped": 1})
+    for value, rows in enumerate([100, 60_000, 3000, 30_000, 6900]):
+        total += Tally("d", 1, 0, 0, {"rows": rows}, np.full((min(rows, 8192), 2), float(value)))
+    assert len(total.sample) <= 8193
+    shares = np.bincount(total.sample[:, 0].astype(int)) / len(total.sample)
+    assert shares == pytest.approx([0.001, 0.6, 0.03, 0.3, 0.069], abs=0.01)
