@@ -25,5 +25,5 @@ def explain(model: Model, cells: Floats) -> tuple[Floats, Floats]:
     counts = np.array([len(category.levels) for category in encoder.categories.values()], dtype=int)
     typical = model.level_weights[model.level_offsets + counts]
     by_level = model.level_weights[model.level_offsets + codes] - typical
-    parts[:, :, list(encoder.categories)] = by_level.transpose(0, 2, 1)
+    parts[:, :, list(encoder.categories)] += by_level.transpose(0, 2, 1)
     return base + typical.sum(axis=0), parts

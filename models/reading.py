@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from itertools import chain
+from itertools import chain, starmap
 from operator import call, itemgetter
 from typing import Any, NamedTuple
 
@@ -20,8 +20,6 @@ from models.values import missing_numbers, parse_truth, read_boolean, read_level
 
 UNREADABLE = math.inf
 """The cell for a value that is not of its input's type."""
-
-_PLAIN = frozenset({float, int})
 
 
 class Reading(NamedTuple):
@@ -38,20 +36,28 @@ class Reader:
         self._names = [input.name for input in inputs]
         self._cell_readers = [_cell_reader(input) for input in inputs]
         self._pick = itemgetter(*self._names) if len(inputs) > 1 else lambda row: (row[self._names[0]],)
+        self._pack = struct.Struct(f"{len(inputs)}d").pack
         self._only_numbers = all(map(_takes_numbers_as_they_are, inputs))
 
-    def records(self, records: Sequence[Any]) -> Reading:
-        """Objects keyed by input name, or arrays in the order of the inputs."""
+    def records(self, records: Sequence[Any], *, booleans: bool = True) -> Reading:
+        """Objects keyed by input name, or arrays in the order of the inputs.
+
+        A caller that knows that there are no `booleans` among the values spares us a look at each.
+        """
         width = len(self._names)
         try:
             rows = [row if type(row) is list and len(row) == width else self._pick(row) for row in records]
         except (KeyError, TypeError):
             raise self._misshapen(records) from None
-        values = rows[0] if len(rows) == 1 else list(chain.from_iterable(rows))
-        plain = self._only_numbers and _PLAIN.issuperset(map(type, values))
-        numbers = values if plain else map(call, self._cell_readers * len(rows), values)
-        cells: Floats = np.ndarray((len(rows), width), float, struct.pack(f"{len(values)}d", *numbers))
-        return Reading(cells, lambda row, at: rows[row][at], plain)
+        # Packing refuses all but numbers, and booleans, which it would take for 0 and 1.
+        plain = self._only_numbers and not (booleans and bool in map(type, chain.from_iterable(rows)))
+        try:
+            packed = b"".join(starmap(self._pack, rows)) if plain else b""
+        except struct.error:
+            plain = False
+        if not plain:
+            packed = b"".join([self._pack(*map(call, self._cell_readers, row)) for row in rows])
+        return Reading(np.ndarray((len(rows), width), float, packed), lambda row, at: rows[row][at], plain)
 
     def columns(self, columns: Mapping[str, Column]) -> Reading:
         """Columns by name. Others than the inputs are ignored."""
@@ -111,7 +117,7 @@ def _cell_reader(input: Input) -> Callable[[Any], float]:
 
 def _number_reader(input: Number) -> Callable[[Any], float]:
     read = read_boolean if input.type == "boolean" else read_number
-    plain = _PLAIN if _takes_numbers_as_they_are(input) else frozenset()
+    plain = (float, int) if _takes_numbers_as_they_are(input) else ()
 
     def cell(value: Any) -> float:
         try:

@@ -1,6 +1,6 @@
 """linserve's own protocol: `predict` and `predict_proba`."""
 
-from operator import methodcaller
+from functools import partial
 from typing import Any
 
 import orjson
@@ -14,6 +14,7 @@ from models.arrays import Floats
 from models.errors import Notice
 from models.explanation import explain
 from models.model import Model
+from models.reading import Reader
 
 _MOST_CONTRIBUTIONS = 1_000_000
 
@@ -52,7 +53,7 @@ def _answer(snapshot: Snapshot, body: bytes, notices: list[Notice]) -> tuple[Flo
     model, explained = snapshot.scorer.model, request.get("explain")
     if explained:
         _limit_explanations(model, len(instances))
-    read = methodcaller("records", instances)
+    read = partial(Reader.records, records=instances, booleans=b"true" in body or b"false" in body)
     cells, predicted, warnings = snapshot.predict(len(instances), read, request.get("ids"))
     rest = {"revision": snapshot.revision, "model": snapshot.model_id, "warnings": warnings + notices}
     return predicted, {**rest, "explanations": _explanations(model, cells)} if explained else rest

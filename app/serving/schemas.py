@@ -1,15 +1,15 @@
 """A prediction request and its answer."""
 
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictBool, StrictInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictBool, model_validator
 
 from app.core.schemas import Body
+from app.monitoring.schemas import Id
 from models.errors import Notice
 from models.model import Label
 
 Value = str | float | bool | None
-Id = Annotated[str, Field(strict=True, min_length=1, max_length=256, pattern=r"^[^\x00]*$")] | StrictInt
 
 
 class PredictRequest(Body):

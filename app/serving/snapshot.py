@@ -14,7 +14,7 @@ from app.registry import store as registry
 from app.serving.cache import Cache
 from models.arrays import Floats
 from models.decision import Decision, default_decision
-from models.errors import Notice
+from models.errors import Notice, Refusal
 from models.model import Model
 from models.reading import Reader, Reading
 from models.scoring import Fault, Scorer
@@ -42,7 +42,12 @@ class Snapshot:
         if rows > self._most_rows:
             detail = f"This model takes {self._most_rows} rows a request. Send fewer, or start a batch job."
             raise Problem(413, "too_many_rows", detail)
-        reading = read(self.scorer.reader)
+        try:
+            reading = read(self.scorer.reader)
+        except Refusal:
+            if self.stream:
+                self.stream.refuse()
+            raise
         scores, refused, tolerated = self.scorer.score(reading)
         if refused:
             if self.stream:

@@ -1,0 +1,1 @@
+"""The serving benchmark: the load, the rival servers and the comparison."""

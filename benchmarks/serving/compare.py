@@ -1,0 +1,148 @@
+"""Requests a second beside MLServer and a hand-written FastAPI service."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import orjson
+import psutil
+
+from benchmarks.serving import rivals
+from benchmarks.serving.load import ON_SERVER_CORE, Call, median_rates, megabytes, p99
+from tests.support.postgres import Postgres
+from tests.support.service import Service, eventually, ok
+
+SECONDS = 5
+TELCO = Path(__file__).parents[3] / "shared/data/uploads/Telco-Customer-Churn.csv"
+NAMES = [f"x{at}" for at in range(30)]
+
+
+def main():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(5000, 30)).round(6)
+    y = (x @ random.normal(size=30) + random.logistic(size=len(x)) > 0).astype(int)
+    with ExitStack() as running:
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
+
+        def start(name, **settings):
+            return running.enter_context(Service(folder / name, ON_SERVER_CORE, log_level="info", **settings))
+
+        ours = start("sqlite")
+        on_postgres = start("postgres", database_url=running.enter_context(Postgres()).new_database())
+        mlserver, mlserver_pid = running.enter_context(rivals.mlserver(x, y))
+        by_hand, _ = running.enter_context(rivals.by_hand(x, y))
+        calls = _our_calls(ours, x, y) | _rival_calls(mlserver, by_hand, x)
+        calls["postgres"] = _our_calls(on_postgres, x, y)["one"]
+        _check_agreement(ours.client, calls)
+        memory = megabytes(ours.children("worker")[0].pid), megabytes(mlserver_pid)
+        _report(median_rates(calls, SECONDS), _latencies(ours, calls["one"]), memory)
+
+
+def _our_calls(service, x, y):
+    api, table = service.client, dict(zip(NAMES, x.T, strict=True))
+    key = ok(api.post("/v1/keys", json={"name": "benchmark", "role": "predict"}))["key"]
+    keyed = {"Authorization": f"Bearer {key}"}
+
+    def call(path, instances, **fields):
+        return Call(f"{service.url}{path}/predict", orjson.dumps({"instances": instances, **fields}), keyed)
+
+    model = api.train(table | {"y": y}, "y", "logistic", test_size=0)
+    path, record = api.deploy(model, "m"), dict(zip(NAMES, x[0].tolist(), strict=True))
+    softmax = api.deploy(api.train(table | {"y": x[:, :10].argmax(axis=1)}, "y", "softmax"))
+    tensor = {
+        "name": "x",
+        "shape": [1000, 30],
+        "datatype": "FP64",
+        "parameters": {"binary_data_size": 240_000},
+    }
+    head = orjson.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}})
+    binary = {**keyed, "Inference-Header-Content-Length": len(head)}
+    calls = {
+        "one": call(path, [record]),
+        "unmonitored": call(f"/v1/models/{model['id']}", [record]),
+        "ids": call(path, [record], ids=["@ID@"]),
+        "softmax": call(softmax, [record]),
+        "arrays": call(path, x[:1000].tolist()),
+        "binary": Call(f"{service.url}/v2/models/m/infer", head + x[:1000].tobytes(), binary),
+    }
+    if TELCO.exists():
+        header, first = (line.split(",") for line in TELCO.read_text().splitlines()[:2])
+        churn = api.deploy(api.train(TELCO, "Churn", "logistic"))
+        calls["telco"] = call(churn, [dict(zip(header, first, strict=True))])
+    return calls
+
+
+def _rival_calls(mlserver, by_hand, x):
+    def infer(rows):
+        tensor = {"name": "x", "shape": rows.shape, "datatype": "FP64", "data": rows.ravel().tolist()}
+        body = orjson.dumps({"inputs": [tensor], "outputs": [{"name": "predict_proba"}]})
+        return Call(f"{mlserver}/v2/models/m/infer", body)
+
+    record = orjson.dumps({"instances": [dict(zip(NAMES, x[0].tolist(), strict=True))]})
+    return {
+        "mlserver": infer(x[:1]),
+        "mlserver arrays": infer(x[:1000]),
+        "by hand": Call(f"{by_hand}/predict", record),
+    }
+
+
+def _check_agreement(api, calls):
+    """All three serve the same model."""
+    json = {"Content-Type": "application/json"}
+    ours, mlserver, by_hand = (
+        ok(api.post(calls[name].url, content=calls[name].body, headers=json))
+        for name in ("one", "mlserver", "by hand")
+    )
+    for theirs in (mlserver["outputs"][0]["data"], by_hand["probabilities"][0]):
+        np.testing.assert_allclose(ours["probabilities"][0], theirs, atol=1e-5)
+
+
+def _latencies(service, call):
+    """While a fit has every core that it can get, and idle."""
+    api, random = service.client, np.random.default_rng(1)
+    table = dict(zip(NAMES, random.normal(size=(30, 200_000)), strict=True))
+    dataset = api.upload(table | {"y": random.integers(0, 2, 200_000)})
+    for runner in service.children("runner"):
+        for thread in runner.threads():
+            psutil.Process(thread.id).cpu_affinity([])
+    idle = p99(call, 1000, 2 * SECONDS)
+    endless = {"solver": "gradient_descent", "learning_rate": 1e-9, "max_iter": 1_000_000}
+    job = ok(
+        api.post("/v1/jobs", json={"dataset": dataset["id"], "target": "y", "kind": "logistic", **endless})
+    )
+    eventually(lambda: ok(api.get(f"/v1/jobs/{job['id']}"))["status"] == "running")
+    fitting = p99(call, 1000, 2 * SECONDS)
+    if ok(api.post(f"/v1/jobs/{job['id']}/cancel"))["status"] != "cancelled":
+        raise RuntimeError("the fit ended before the measurement did")
+    return fitting, idle
+
+
+def _report(rates, latencies, memory):
+    ours = "our own one-row rate"
+    comparisons = [
+        ("One row, as a keyed record", "one", "MLServer", "mlserver", 10),
+        ("One row, as a keyed record", "one", "FastAPI by hand", "by hand", 7),
+        ("1,000 rows, JSON arrays", "arrays", "MLServer", "mlserver arrays", 2),
+        ("1,000 rows, binary tensor", "binary", "MLServer, JSON", "mlserver arrays", 10),
+        ("One raw Telco record", "telco", ours, "one", 0.5),
+        ("One row, softmax of 10 classes", "softmax", ours, "one", 0.5),
+        ("One row, with `ids`", "ids", ours, "one", 0.5),
+        ("One row, on PostgreSQL", "postgres", ours, "one", 0.5),
+        ("One row, monitored", "one", "a bare model, not monitored", "unmonitored", 0.9),
+    ]
+    print("| work | requests a second | beside | its rate | ratio | goal |\n|---|--:|---|--:|--:|--:|")
+    for work, name, beside, other, goal in comparisons:
+        if name in rates:
+            ratio = rates[name] / rates[other]
+            print(
+                f"| {work} | {rates[name]:,.0f} | {beside} | {rates[other]:,.0f} | {ratio:.2f}x | {goal}x |"
+            )
+    print("\n| measure | linserve | beside | ratio | goal |\n|---|--:|--:|--:|--:|")
+    for what, unit, beside, (mine, other), goal in [
+        ("p99 at 1,000 requests a second during a fit", "ms", "idle", latencies, 3),
+        ("A worker's memory", "MB", "MLServer", memory, 0.6),
+    ]:
+        print(
+            f"| {what} | {mine:.3g} {unit} | {beside}, {other:.3g} {unit} | {mine / other:.2f}x | ≤ {goal}x |"
+        )
