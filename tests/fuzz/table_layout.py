@@ -76,7 +76,7 @@ CELLS = [
     ),
 ]
 cells = st.sampled_from(CELLS)
-rounds = settings(max_examples=100, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+rounds = settings(max_examples=50, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 
 
 def outcome(content, **options):

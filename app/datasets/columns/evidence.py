@@ -71,6 +71,9 @@ class Evidence:
                 return
             text = cells.series.cast(pl.String)
             cells = Cells(text.str.replace(".", self.parsed_mark, literal=True))
+        if len(self.words) > MAX_LEVELS and self.counts[WORD] > 9 * self.total(NUMBERS):
+            self.counts[WORD] += cells.series.count()  # It is text, whatever follows.
+            return
         # Numbers seldom repeat, and cost less to parse than to tally.
         is_numeric = not self.words and any(cell and is_number(cell.strip()) for cell in cells.series.head(3))
         pool = Pool(cells.series.drop_nulls()) if is_numeric else Pool(*cells.tally)

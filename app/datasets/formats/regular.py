@@ -28,7 +28,7 @@ class RegularBlocks:
             if (number_type := _number_type(cells, decimal)) is not None:
                 self._types[name] = number_type
                 self._marker = max([self._marker, *(cell for cell in cells if not cell[-1].isdecimal())])
-        if list(self._types.values()).count(pl.Int64) * 10 < width:
+        if list(self._types.values()).count(pl.Int64) * 20 < width:
             self._drop(pl.Int64)  # Too few to repay the search for leading zeros.
 
     def read(self, data: bytes) -> pl.DataFrame | None:
