@@ -1,32 +1,61 @@
-"""The `linserve` command. Heavy imports wait inside the commands, so that --help is quick."""
+"""The `linserve` command."""
 
-from pathlib import Path
+import sys
+from collections.abc import Callable, Mapping
 
-import typer
+from typer import Typer
 
-cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+from app.cli import terminal
+from app.cli.commands import deployments, keys, models, predict, running, train
+from app.cli.failures import as_failure
+from app.cli.options import with_groups
 
+_PANELS: Mapping[str, Mapping[str, Callable[..., None]]] = {
+    "Models": {
+        "train": train.train,
+        "models": models.models,
+        "import": models.import_model,
+        "export": models.export_model,
+    },
+    "Deployments": {
+        "deploy": deployments.deploy,
+        "predict": predict.predict,
+        "threshold": deployments.threshold,
+        "status": deployments.status,
+        "history": deployments.history,
+        "rollback": deployments.rollback,
+    },
+    "The service": {"serve": running.serve, "work": running.work, "backup": running.backup},
+}
+_KEYS: Mapping[str, Callable[..., None]] = {
+    "create": keys.create,
+    "list": keys.list_keys,
+    "revoke": keys.revoke,
+}
 
-@cli.command()
-def serve(
-    host: str | None = None, port: int | None = None, workers: int | None = None, data_dir: Path | None = None
-) -> None:
-    """Run the service: serving workers and a trainer."""
-    from app.cli.processes import supervisor
-    from app.core.settings import Settings
+_HELP = """Train linear models on your tables, serve them, and move their thresholds live.
 
-    given = {"host": host, "port": port, "workers": workers, "data_dir": data_dir}
-    supervisor.serve(Settings.model_validate({k: v for k, v in given.items() if v is not None}))
-
-
-@cli.command()
-def work(data_dir: Path | None = None) -> None:
-    """Run a trainer alone."""
-    from app.cli.processes import supervisor
-    from app.core.settings import Settings
-
-    supervisor.work(Settings(data_dir=data_dir) if data_dir else Settings())
+Commands reach the service at LINSERVE_URL with the key in LINSERVE_KEY. Beside it, they need neither.
+"""
 
 
 def main() -> None:
-    cli()
+    try:
+        sys.exit(_commands()(sys.argv[1:] or ["--help"], prog_name="linserve", standalone_mode=False))
+    except Exception as error:
+        if (failure := as_failure(error)) is None:
+            raise
+        terminal.complain(f"linserve: {failure}")
+        sys.exit(failure.exit)
+
+
+def _commands() -> Typer:
+    cli = Typer(help=_HELP, add_completion=False, pretty_exceptions_enable=False)
+    for panel, commands in _PANELS.items():
+        for name, command in commands.items():
+            cli.command(name, rich_help_panel=panel)(with_groups(command))
+    group = Typer(help="Make, list and revoke keys.")
+    for name, command in _KEYS.items():
+        group.command(name)(with_groups(command))
+    cli.add_typer(group, name="keys", rich_help_panel="The service")
+    return cli

@@ -1,0 +1,42 @@
+"""`linserve predict`: a file in, a file out."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from app.cli import terminal, work
+from app.cli.failures import Exit, Failure
+from app.cli.options import Deployment
+from app.cli.reports.models import warnings
+from app.cli.service import Document, Service, path_of
+
+
+def predict(
+    name: Deployment,
+    source: work.Source,
+    service: Service,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A .csv or .parquet. Default: FILE-predictions.csv.")
+    ] = None,
+) -> None:
+    """Score every row of a table with a deployment."""
+    path, output = path_of("deployments", name), output or Path(f"{source.file.stem}-predictions.csv")
+    if output.exists() and source.file.exists() and output.samefile(source.file):
+        raise Failure(Exit.USAGE, f"The output would replace {source.file}. Name another file.")
+    work.require_writable(output)
+    service.call("GET", path)  # A wrong name should not wait for a long upload.
+    with source.dataset(service, keep=False) as dataset:
+        job = work.run_job(service, "Scoring", f"{path}/batches", {"dataset": dataset["id"]})
+        format = "parquet" if output.suffix.lower() == ".parquet" else "csv"
+        work.download(service, f"/v1/jobs/{job['id']}/result", {"format": format}, output)
+    service.show(job | {"output": str(output)}, _report)
+    if job["errors"]:
+        raise Failure(
+            Exit.SOME_ROWS, f"{job['errors']:,} of the rows have no prediction. See the column `error`."
+        )
+
+
+def _report(job: Document) -> None:
+    terminal.say(f"Wrote {job['rows']:,} rows to {job['output']}, scored by revision {job['revision']}")
+    warnings(job["warnings"])

@@ -1,0 +1,53 @@
+"""Options that several commands share. typer has no groups of them, so a dataclass stands for one."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import is_dataclass
+from functools import update_wrapper
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from app.cli.failures import Exit, Failure
+
+DataDir = Annotated[Path | None, Option(help="The service's data directory. Default: ./linserve-data.")]
+Deployment = Annotated[str, Argument(metavar="NAME", help="The deployment.")]
+ModelId = Annotated[str, Argument(metavar="MODEL", help="A model's id.")]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with the fields of each dataclass among its parameters as parameters of their own."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: own[name].annotation for name in own if is_dataclass(own[name].annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def spread(**values: Any) -> None:
+        made = {name: groups[name](**{field: values.pop(field) for field in fields[name]}) for name in groups}
+        command(**values, **made)
+
+    flat = [each for name in own for each in fields.get(name, {name: own[name]}).values()]
+    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
+    update_wrapper(spread, command, assigned=("__name__", "__doc__")).__dict__["__signature__"] = signature
+    return spread
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """Without the options that were left out, which keep the service's defaults."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def json_or_text(text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text, parse_constant=str)
+    except ValueError:
+        return text
+
+
+def pairs(option: str, texts: list[str] | None) -> Mapping[str, str]:
+    if malformed := [text for text in texts or () if "=" not in text]:
+        raise Failure(Exit.USAGE, f"{option} takes NAME=VALUE, not {malformed[0]!r}.")
+    return dict(text.split("=", 1) for text in texts or ())

@@ -1,0 +1,1 @@
+"""The service's documents, laid out for a person at a terminal."""

@@ -1,0 +1,101 @@
+"""Deployments, their changes and their traffic."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from app.cli.reports.models import warnings
+from app.cli.service import Document
+from app.cli.terminal import figure, moment, percent, say, table
+
+_RATES = {"recall": "recall", "precision": "precision", "accuracy": "accuracy", "flag_rate": "flagged"}
+_COUNTS = {"false_negatives": "cases missed", "false_positives": "false alarms"}
+
+
+def change(deployment: Document, dry_run: bool = False) -> None:
+    state = "would be" if dry_run else "is"
+    restored = f" (as revision {deployment['restores']})" if deployment["restores"] else ""
+    say(f"{deployment['name']} {state} at revision {deployment['revision']}{restored}", "bold")
+    sides = {name: side for name, side in (deployment["effect"] or {}).items() if side}
+    _compare(deployment, sides or {"now": deployment})
+    if dry_run:
+        say("This was a dry run: nothing has changed.")
+
+
+def status(deployment: Document) -> None:
+    when, why = moment(deployment["created_at"]), f": {deployment['reason']}" if deployment["reason"] else ""
+    say(f"{deployment['name']} is at revision {deployment['revision']}", "bold")
+    say(f"Set by {deployment['created_by']} at {when}{why}")
+    _compare(deployment, {"now": deployment["effect"]["after"]})
+    recent = deployment["recent"]
+    flagged = "" if recent["flag_rate"] is None else f", {percent(recent['flag_rate'])} flagged"
+    say(f"In the last 24 hours: {recent['rows']:,} rows{flagged}")
+    warnings(recent["attention"])
+
+
+def listing(deployments: list[Document]) -> None:
+    def row(each: Document) -> list[object]:
+        state = [each["name"], each["model"], _value(each["threshold"]), each["revision"]]
+        return [*state, each["recent"]["rows"], percent(each["recent"]["flag_rate"])]
+
+    if not deployments:
+        say("Nothing is deployed. Start with: linserve train FILE --target COLUMN --kind KIND --deploy NAME")
+        return
+    table(["name", "model", "threshold", "revision", "rows, 24 h", "flagged"], map(row, deployments))
+    for each in deployments:
+        warnings(
+            {"message": f"{each['name']}: {notice['message']}"} for notice in each["recent"]["attention"]
+        )
+
+
+def history(revisions: list[Document]) -> None:
+    for each in revisions:
+        restored = f", back to revision {each['restores']}" if each["restores"] else ""
+        why = f": {each['reason']}" if each["reason"] else ""
+        when = moment(each["created_at"])
+        say(f"Revision {each['revision']} by {each['created_by']} at {when}{restored}{why}", "bold")
+        if each["revision"] == 1:
+            say(f"  model {each['model']}, threshold {_value(each['threshold'])}")
+            continue
+        for part in each["changes"]:
+            say(f"  {part['field']} {_value(part['before'])} → {_value(part['after'])}")
+
+
+def _compare(deployment: Document, sides: dict[str, Document]) -> None:
+    """A column for each side, and a row for each figure that any of them has."""
+    columns = [dict(_figures(side)) for side in sides.values()]
+    names = dict.fromkeys(name for column in reversed(columns) for name in column)
+    table(["", *sides], ([name, *(column.get(name) for column in columns)] for name in names))
+    for field in ("rule", "shadow"):
+        if deployment[field]:
+            say(f"{field.capitalize()}: {_value(deployment[field])}")
+
+
+def _figures(side: Document) -> Iterator[tuple[str, object]]:
+    yield "model", side["model"]
+    if side["threshold"] is not None:
+        yield "threshold", _value(side["threshold"])
+    if test := side.get("test"):
+        yield "on test rows", test["rows"]
+        for outcomes in test.get("labels", [test]):
+            yield from _outcomes(outcomes, f"  {outcomes['label']}: " if "labels" in test else "  ")
+    if traffic := side.get("traffic"):
+        yield "on recent traffic", traffic["rows"]
+        yield "  share flagged", percent(traffic["flag_rate"])
+        yield "  decided otherwise", percent(traffic["flip_rate"])
+
+
+def _outcomes(outcomes: Document, indent: str) -> Iterator[tuple[str, object]]:
+    titles = _RATES | ({"flag_rate": "undecided"} if "undecided" in outcomes else {})
+    for name in filter(outcomes.__contains__, titles):
+        interval = outcomes["intervals"].get(name)
+        span = " ({:.0%} to {:.0%})".format(*interval) if interval else ""
+        yield indent + titles[name], percent(outcomes[name]) + span
+    for name in filter(outcomes.__contains__, _COUNTS):
+        yield indent + _COUNTS[name], outcomes[name]
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict) and all(isinstance(part, float) for part in value.values()):
+        return ", ".join(f"{name} {figure(part)}" for name, part in value.items())
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else figure(value)

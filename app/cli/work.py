@@ -1,0 +1,91 @@
+"""The steps that take time, each under a progress bar: sending a table, a job, and fetching a file."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from app.cli import terminal
+from app.cli.failures import Exit, Failure
+from app.cli.options import pairs
+from app.cli.service import Document, Service, path_of
+
+_PIECE_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Source:
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="CSV, JSON, Parquet or xlsx; or the id of a stored dataset.")
+    ]
+    read: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="How to read the file, such as delimiter=';' or sheet=2."),
+    ] = None
+
+    @contextmanager
+    def dataset(self, service: Service, *, keep: bool) -> Iterator[Document]:
+        """What was uploaded for a step that then fails is deleted, so that attempts do not pile up."""
+        if re.fullmatch(r"ds_\w+", str(self.file)) and not self.file.exists():
+            yield service.call("GET", path_of("datasets", str(self.file)))
+            return
+        dataset, kept = _upload(service, self.file, pairs("--read", self.read)), False
+        try:
+            yield dataset
+            kept = keep
+        finally:
+            if not kept:
+                with suppress(Failure):
+                    service.call("DELETE", path_of("datasets", dataset["id"]))
+
+
+def _upload(service: Service, path: Path, options: Mapping[str, str]) -> Document:
+    with path.open("rb") as file, terminal.progress("Uploading") as advance:
+        size = os.fstat(file.fileno()).st_size
+
+        def pieces() -> Iterator[bytes]:
+            while piece := file.read(_PIECE_BYTES):
+                advance(file.tell() / size if size else 0)  # A pipe has no size.
+                yield piece
+
+        named = {"name": os.fsencode(path.name).decode(errors="replace"), **options}
+        # The answer comes once the file has been read, which for gigabytes takes minutes.
+        return service.call("POST", "/v1/datasets", content=pieces(), params=named, timeout=None)
+
+
+def run_job(service: Service, doing: str, path: str, request: Document) -> Document:
+    """The job, once it has succeeded. Ctrl-C cancels it."""
+    job = service.call("POST", path, json=request)
+    try:
+        with terminal.progress(doing) as advance:
+            while job["status"] in ("queued", "running"):
+                advance(job["progress"])
+                job = service.call("GET", f"/v1/jobs/{job['id']}", params={"wait": 0.5})
+    except KeyboardInterrupt:
+        service.call("POST", f"/v1/jobs/{job['id']}/cancel")
+        raise
+    if job["status"] != "succeeded":
+        raise Failure(Exit.REFUSED, job["error"]["detail"] if job["error"] else f"{job['id']} was cancelled.")
+    return job
+
+
+def download(service: Service, path: str, options: Document, destination: Path) -> None:
+    """The destination is replaced by a whole file, or not at all."""
+    destination = destination.resolve()
+    draft = destination.with_name(f".linserve-{os.getpid()}")
+    try:
+        with service.stream("GET", path, params=options, timeout=None) as response, draft.open("wb") as file:
+            file.writelines(response.iter_bytes())
+        draft.replace(destination)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def require_writable(output: Path) -> None:
+    if not output.parent.is_dir() or (output.exists() and not output.is_file()):
+        raise Failure(Exit.USAGE, f"The output must be a file in a folder that exists, and {output} is not.")
