@@ -9,6 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 from app.core.settings import Settings
 
+REST_SECONDS = 3
+"""Between replacements of a child that fails by itself, as it may be unable to start at all."""
+
 _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
@@ -25,10 +28,12 @@ def spawn(
     The descriptors in `share` stay open there, and are its arguments.
     """
     variables = {f"LINSERVE_{name.upper()}": str(value) for name, value in settings if value is not None}
+    variables |= dict.fromkeys(_THREAD_POOLS, str(threads))
+    variables["OPENBLAS_THREAD_TIMEOUT"] = "4"  # Or its idle threads spin, on cores that others need.
     return subprocess.Popen(
         # -P keeps a user's own app.py or models.py in the working directory off the import path.
         [sys.executable, "-P", "-m", module, *map(str, share)],
-        env={**os.environ, **variables, **dict.fromkeys(_THREAD_POOLS, str(threads)), **environment},
+        env={**os.environ, **variables, **environment},
         stdin=subprocess.PIPE,
         pass_fds=share,
         process_group=0,  # Ctrl-C reaches the parent alone, which then stops its children in order.

@@ -43,6 +43,10 @@ class Child:
             return True
         return False
 
+    def failed_to_start(self) -> bool:
+        """It exited by itself, and before it had begun a job."""
+        return (self._process.returncode or 0) > 0 and self._started == math.inf
+
     def overrun(self) -> Problem | None:
         """Why the job must be stopped, if it has passed a cap."""
         memory, seconds = self._settings.job_memory_bytes, self._settings.job_seconds

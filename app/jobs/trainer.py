@@ -8,6 +8,7 @@ from multiprocessing.connection import wait
 
 from app.core.database import Database
 from app.core.errors import Problem, as_problem
+from app.core.processes import REST_SECONDS
 from app.core.settings import Settings
 from app.jobs import leases
 from app.jobs.child import Child
@@ -27,7 +28,7 @@ class Trainer:
         self._slots: Counter[Lane] = Counter({"upload": settings.upload_slots, "fit": settings.fit_slots})
         self._idle: list[Child] = []
         self._busy: dict[Child, Lease] = {}
-        self._renew_at = self._tidy_at = self._last_busy = 0.0
+        self._renew_at = self._tidy_at = self._rest_until = self._last_busy = 0.0
 
     def run(self, stopping: Callable[[], bool]) -> None:
         while not stopping():
@@ -46,7 +47,10 @@ class Trainer:
     def _step(self) -> None:
         for child in list(self._busy):
             if child.is_done():
-                self._retire(child)
+                detail = "The process that runs jobs could not start. The server's log has the cause."
+                self._retire(
+                    child, Problem(500, "internal_error", detail) if child.failed_to_start() else None
+                )
             elif overrun := child.overrun():
                 self._retire(child, overrun)
         now = time.monotonic()
@@ -61,11 +65,13 @@ class Trainer:
         wait([child.pipe for child in self._busy], timeout=0.01 if now < self._last_busy + 30 else 0.04)
 
     def _take_work(self) -> None:
-        for child in [child for child in self._idle if child.is_done()]:  # Killed while it waited.
+        for child in [child for child in self._idle if child.is_done()]:  # It died while it waited.
             self._idle.remove(child)
             child.kill()
+            if child.failed_to_start():
+                self._rest_until = time.monotonic() + REST_SECONDS
         free = self._slots - Counter(lease.lane for lease in self._busy.values())
-        if not free:
+        if not free or time.monotonic() < self._rest_until:
             return
         # A second child is kept warm too, so that an upload during a fit does not wait for imports.
         while len(self._idle) < (1 if self._busy else min(2, free.total())):

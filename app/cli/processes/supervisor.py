@@ -12,7 +12,7 @@ from pathlib import Path
 
 from app.core.errors import Problem
 from app.core.logs import start_logging
-from app.core.processes import cores, spawn, stop_signal
+from app.core.processes import REST_SECONDS, cores, spawn, stop_signal
 from app.core.schema import migrate
 from app.core.settings import Settings
 from app.keys.store import admin_key
@@ -62,11 +62,13 @@ def _supervise(starters: Sequence[Starter], on_stop: Callable[[], None] = lambda
     stop = stop_signal()
     children = [start() for start in starters]
     while not stop.wait(0.25):
-        for at, child in enumerate(children):
-            if child.poll() is not None:
-                log.warning("child died", extra={"child": child.pid, "exit": child.returncode})
-                with child:
-                    children[at] = starters[at]()
+        dead = {at: child for at, child in enumerate(children) if child.poll() is not None}
+        for at, child in dead.items():
+            log.warning("child died", extra={"child": child.pid, "exit": child.returncode})
+            with child:
+                children[at] = starters[at]()
+        if any(child.returncode > 0 for child in dead.values()):
+            stop.wait(REST_SECONDS)
     on_stop()
     for child in children:
         child.terminate()
