@@ -33,17 +33,18 @@ async function page() {
 }
 
 function draw() {
-  const keepsPlace = document.activeElement?.closest(".tabs");
+  const tabs = document.activeElement?.closest(".tabs");
+  const siblings = [...(tabs?.parentElement.children ?? [])];
   beginVisit();
   if (!session.me) drawBar();
   if (!session.key) return fill(main, signIn());
-  fill(main, later(page, settle));
-
-  function settle() {
+  const box = later(page, () => {
     document.title = [main.querySelector("h1")?.textContent, "linserve"].filter(Boolean).join(" · ");
-    const focus = keepsPlace && main.querySelector(".tabs [aria-current]");
-    (focus || main).focus({ preventScroll: true });
-  }
+    ((tabs && main.querySelector(".tabs [aria-current]")) || main).focus({ preventScroll: true });
+  });
+  // From one tab to another, the top of the page stays while the rest loads.
+  box.prepend(...siblings.slice(0, siblings.indexOf(tabs) + 1));
+  fill(main, box);
 }
 
 addEventListener("hashchange", draw);

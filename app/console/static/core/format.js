@@ -30,12 +30,24 @@ export const number = orDash((value) => {
   return size >= 1000 ? whole(value) : significant(value);
 });
 
+export const rough = orDash((value) => number(Number(value.toPrecision(3))));
+
+/** A ratio near 1 gets the digits that show how it differs. */
+export const ratio = orDash((value) =>
+  Math.abs(value - 1) < 0.01
+    ? String(Number((1 + Number((value - 1).toPrecision(2))).toFixed(12)))
+    : number(value),
+);
+
 /** A share in hundredths, with as many decimals as keep "few" from reading as none and "most" as all. */
 export const ofHundred = orDash((share) => {
-  const margin = Math.min(Math.abs(share), Math.abs(1 - share));
-  const digits = margin > 0 && margin < 0.02 ? Math.min(6, -Math.floor(Math.log10(margin)) - 1) : 0;
-  return formatter({ maximumFractionDigits: digits })(share * 100);
+  const margin = Math.min(share, 1 - share);
+  const digits = margin > 0 && margin < 0.05 ? Math.max(1, -Math.floor(Math.log10(margin)) - 2) : 0;
+  return formatter({ maximumFractionDigits: Math.min(digits, 6) })(share * 100);
 });
+
+/** A share that someone chose, as a number of hundredths with none of its digits lost. */
+export const hundredths = (share) => Number((100 * share).toPrecision(12));
 
 export const percent = orDash((share) => `${ofHundred(share)}%`);
 

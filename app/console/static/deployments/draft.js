@@ -32,7 +32,8 @@ export class Draft {
   moveTo(value) {
     const { kind, classes } = this.live;
     if (kind !== "multilabel") return this.#amend({ threshold: value });
-    const others = this.change?.threshold ?? this.answer.threshold;
+    // Labels that are not named keep their thresholds, so only a previewed rule's need carrying over.
+    const others = this.change?.rule ? this.answer.threshold : this.change?.threshold;
     this.#amend({ threshold: { ...others, [classes[this.label]]: value } });
   }
 

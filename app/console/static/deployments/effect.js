@@ -1,7 +1,7 @@
 // Reads one side of the server's `effect`. Nothing is worked out here: figures are only picked and worded.
 
 import { h } from "../core/dom.js";
-import { number, ofHundred, percent } from "../core/format.js";
+import { ofHundred, percent, rough } from "../core/format.js";
 import { stat, stats } from "../ui/parts.js";
 import { flaggedAs, isByLabel } from "./words.js";
 
@@ -18,7 +18,7 @@ export function focus({ kind, classes }, { threshold, test, traffic }, at = 0) {
 
 /** `better` is the direction in which a measure improves, if it has one. */
 export function measures(kind) {
-  const cost = { title: "Cost per row", of: "test", name: "cost", format: number, better: -1 };
+  const cost = { title: "Cost per row", of: "test", name: "cost", format: rough, better: -1 };
   const share = (title, of, name, better) => ({ title, of, name, better, format: percent });
   const flagged = kind === "softmax" ? flaggedAs(kind) : "Flagged";
   const quality =
@@ -52,7 +52,7 @@ export function trend(measure, before, after) {
 export function figures(kind, before, after) {
   const figure = (measure) => {
     const arrow = trend(measure, before, after);
-    const value = [measure.text(after), arrow && h("small", arrow, ` from ${measure.text(before)}`)];
+    const value = [measure.text(after), " ", arrow && h("small", arrow, ` from ${measure.text(before)}`)];
     const interval = measure.interval(after);
     return stat(measure.title, value, [measure.term, interval].filter(Boolean).join(", "));
   };

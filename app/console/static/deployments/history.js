@@ -2,13 +2,14 @@
 
 import { deploymentPath, get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { moment } from "../core/format.js";
+import { ago, moment } from "../core/format.js";
 import { may } from "../core/session.js";
+import { modelLink } from "../models/link.js";
 import { button, form, submit } from "../ui/forms.js";
-import { badge, card, dotted, hint, note, when } from "../ui/parts.js";
+import { badge, card, dotted, hint, note } from "../ui/parts.js";
 import { lacking } from "../ui/states.js";
 import { review } from "./review.js";
-import { changeList, modelLink, thresholdText } from "./words.js";
+import { changeList, thresholdText } from "./words.js";
 
 function entry(live, revision) {
   const { revision: number, reason, restores, threshold } = revision;
@@ -40,8 +41,8 @@ function entry(live, revision) {
       hint(
         dotted(
           revision.created_by,
-          when(revision.created_at),
-          moment(revision.created_at),
+          `${moment(revision.created_at)} (${ago(revision.created_at)})`,
+
           restores && `restores revision ${restores}`,
         ),
       ),

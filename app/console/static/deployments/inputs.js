@@ -2,16 +2,11 @@
 
 import { fill, h } from "../core/dom.js";
 import { count, score } from "../core/format.js";
-import { badge, card } from "../ui/parts.js";
+import { badge, card, meter } from "../ui/parts.js";
 import { longTable } from "../ui/table.js";
 import { watch } from "./watch.js";
 
 const FAULTS = { missing: "Missing", unseen: "Unseen", out_of_range: "Out of range", refused: "Refused" };
-
-function meter({ drift, drifted }) {
-  const style = { "--share": `${100 * Math.min(drift, 1)}%`, "--fill": `var(--series-${drifted ? 2 : 1})` };
-  return h(".meter", { style });
-}
 
 function name(input) {
   const faults = Object.entries(FAULTS).filter(([fault]) => input[fault]);
@@ -21,7 +16,7 @@ function name(input) {
 
 const COLUMNS = [
   { title: "Input", style: "name", cell: name },
-  { title: "", style: "bars", cell: meter },
+  { title: "", style: "bars", cell: ({ drift, drifted }) => meter(drift, drifted ? "series-2" : "series-1") },
   { title: "Drift", style: "number", cell: (input) => score(input.drift) },
   ...Object.entries(FAULTS).map(([fault, title]) => ({
     title,

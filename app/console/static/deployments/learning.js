@@ -1,12 +1,13 @@
 // What live traffic teaches: from true outcomes, and from a shadow model.
 
 import { h } from "../core/dom.js";
-import { count, number, percent, plural } from "../core/format.js";
+import { count, percent, plural, rough } from "../core/format.js";
+import { modelLink } from "../models/link.js";
 import { isRegression, MEASURES } from "../models/words.js";
 import { hint, link, note, notices, stat, stats } from "../ui/parts.js";
 import { empty } from "../ui/states.js";
 import { table } from "../ui/table.js";
-import { flaggedAs, modelLink } from "./words.js";
+import { flaggedAs } from "./words.js";
 
 function coverage(kind, { flagged, unflagged }) {
   const columns = [
@@ -63,11 +64,10 @@ export function shadow(live, { shadow: found }) {
     stats(
       found.agreement !== null && stat("Agrees on", percent(found.agreement), "of decisions"),
       found.flag_rate !== null && stat(flaggedAs(live.kind), percent(found.flag_rate), "by the shadow"),
-      stat("Scores differ by", number(found.mean_difference), "on average"),
+      stat("Scores differ by", rough(found.mean_difference), "on average"),
     ),
     found.failed > 0 && note("warn", `The shadow could not score ${plural(found.failed, "row")}.`),
     hint(
-      "Model ",
       modelLink(found.model),
       ` scored ${plural(found.rows, "row")}. To let it answer, go to `,
       link(settings, "Settings"),

@@ -34,7 +34,7 @@ const COLUMNS = [
     ],
   },
   { title: "Status", style: "wide.status", cell: status },
-  { title: "Threshold", style: "number", cell: (row) => thresholdText(row.threshold) },
+  { title: "Threshold", style: "number.prose", cell: (row) => thresholdText(row.threshold) },
   {
     title: "Rows, 24 h",
     style: "number",

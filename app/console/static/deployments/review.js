@@ -102,7 +102,7 @@ export function review(
       }
     }
 
-    const help = "Kept in the history. The change holds from the next request, and you can roll it back.";
+    const help = "It takes effect on the next request, and you can roll it back.";
     return form(
       { onsubmit, actions: [cancel(), submit(verb)] },
       comparison(answer, basis),

@@ -1,6 +1,7 @@
 // The rule form. It only words a rule: the server finds the threshold.
 
 import { h } from "../core/dom.js";
+import { hundredths } from "../core/format.js";
 import { may } from "../core/session.js";
 import { matrix } from "../models/metrics.js";
 import { checkbox, field, form, input, numberIn, numberInput, select, submit } from "../ui/forms.js";
@@ -19,8 +20,6 @@ const SHARES = {
   min_precision: ["Right at least (%)", 0.8],
   max_flag_rate: ["Flag at most (%)", 0.1],
 };
-
-const tidy = (value) => Number(value.toPrecision(12));
 
 /** What the two mistakes cost. Both the cost figure and the cost rule go by these. */
 export function costFields(draft) {
@@ -68,7 +67,7 @@ export function ruleForm(draft, onrule) {
   const beta = numberInput({ value: rule.beta ?? 2, min: 0 });
   const confidence = select([
     ["", "Best guess"],
-    ...[0.8, 0.9, 0.95, 0.99].map((value) => [value, `${value * 100}% sure`]),
+    ...[0.8, 0.9, 0.95, 0.99].map((value) => [value, `${hundredths(value)}% sure`]),
   ]);
   const empirical = input({ checked: rule.empirical });
   const sources = { "": "Cross-validation", feedback: "Feedback", traffic: "Live traffic" };
@@ -76,8 +75,13 @@ export function ruleForm(draft, onrule) {
   if (rule.confidence) confidence.value = rule.confidence;
 
   function share([name, [title, usual]]) {
-    const box = numberInput({ value: tidy(100 * (rule[name] ?? usual)), min: 0, max: 100 });
-    return [name, field(title, box), () => aim.value === name, () => tidy(box.valueAsNumber / 100)];
+    const box = numberInput({ value: hundredths(rule[name] ?? usual), min: 0, max: 100, required: true });
+    return [
+      name,
+      field(title, box),
+      () => aim.value === name,
+      () => Number((box.valueAsNumber / 100).toPrecision(12)),
+    ];
   }
 
   // Each part of a rule: its name, its field, when it applies, and its value.
@@ -117,7 +121,10 @@ export function ruleForm(draft, onrule) {
   ];
 
   function adapt() {
-    for (const [, box, applies] of parts) box.hidden = !applies();
+    for (const [, box, applies] of parts) {
+      box.hidden = !applies();
+      for (const control of box.querySelectorAll("input")) control.disabled = box.hidden;
+    }
     const traffic = on.querySelector("[value=traffic]");
     traffic.disabled = aim.value !== "max_flag_rate";
     if (traffic.disabled && traffic.selected) on.value = "";

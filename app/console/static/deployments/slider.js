@@ -1,7 +1,7 @@
 // The slider, under the scores that it divides.
 
 import { fill, h } from "../core/dom.js";
-import { number, quoted } from "../core/format.js";
+import { number, plural, quoted } from "../core/format.js";
 import { chart, color, legend } from "../ui/chart.js";
 
 /** The histograms to draw, as [title, colour, counts]. Without test rows there is only live traffic. */
@@ -21,6 +21,7 @@ function distributions({ kind, classes }, { test, scores }) {
 
 /** A row of bars that spans 0 to 1 exactly, so that the slider lines up with it. */
 function bars([name, shade, counts]) {
+  const rows = counts.reduce((sum, each) => sum + each);
   const trace = () => ({
     ...{ type: "bar", name, y: counts, x: counts.map((_, at) => (at + 0.5) / counts.length) },
     marker: { color: color(shade) },
@@ -35,7 +36,7 @@ function bars([name, shade, counts]) {
       yaxis: { visible: false },
     },
   }));
-  return h(".lane", legend([[name, shade]]), plot);
+  return h(".lane", legend([[`${name} · ${plural(Math.round(rows), "row")}`, shade]]), plot);
 }
 
 /** `onmove` gets each new threshold. `draw(side)` shows a side's scores, and `place(value)` moves the handle. */
@@ -58,7 +59,7 @@ export function slider(live, disabled, onmove) {
       ".stage",
       h(".beyond"),
       lanes,
-      h(".mark.live", h("span", "live")),
+      h(".mark.live", h("span.wide", "live")),
       h(
         ".mark.cut",
         words.map((word) => h("span", word)),

@@ -66,7 +66,7 @@ function controls(draft) {
 export function threshold(live) {
   const draft = new Draft(live, update);
   const { exact, scale, place } = controls(draft);
-  const page = h(".split");
+  const page = h(live.kind === "softmax" ? ".tuning.stack" : ".tuning.split");
   const parts = [];
   const reset = button("Reset", () => draft.reset());
   const apply = button(
@@ -107,7 +107,7 @@ export function threshold(live) {
 
   const several = live.kind === "multilabel";
   const state = (_, before) =>
-    draft.change ? badge(`Preview · live is ${number(before.threshold)}`, "info") : badge("Live", "good");
+    draft.change ? badge(`Live is ${number(before.threshold)}`, "info") : badge("Live", "good");
   const dial = card(
     {},
     h(
@@ -136,7 +136,7 @@ export function threshold(live) {
       part(h("div"), () => labelTable(draft)),
     );
   const side = h(
-    ".stack",
+    live.kind === "softmax" ? ".columns" : ".stack",
     card(
       { title: "What it gets right" },
       part(h(".stack"), (after) => outcomes(live, after)),

@@ -1,5 +1,6 @@
 // Charts of traffic: over time with each change marked, and by score.
 
+import { plural } from "../core/format.js";
 import { isRegression } from "../models/words.js";
 import { chart, color, guide, line, seriesColor } from "../ui/chart.js";
 import { flaggedAs } from "./words.js";
@@ -17,7 +18,7 @@ const middle = (period, step) => local(Date.parse(period.start) + step * 500);
 /** The time axis, from the first traffic to now, with the latest changes on it. */
 function timeAxis({ traffic: { series, step, span }, revisions }) {
   const end = span[1] + step * 1000;
-  const start = Math.min(Date.parse(series[0]?.start) || span[0], end - 12 * step * 1000);
+  const start = Math.min(Date.parse(series[0]?.start) || span[0], end - 30 * step * 1000);
   const marked = revisions.filter(({ created_at }) => Date.parse(created_at) >= start).slice(0, MARKS);
   const times = marked.map(({ created_at }) => Date.parse(created_at));
   const roomy = (_, at) => at === 0 || times[at - 1] - times[at] > (end - start) / 25;
@@ -25,7 +26,7 @@ function timeAxis({ traffic: { series, step, span }, revisions }) {
     .map(({ revision }, at) => ({ x: local(times[at]), text: `r${revision}` }))
     .filter(roomy);
   return {
-    margin: { l: 48, r: 16, t: 22, b: 36 },
+    margin: { l: 54, r: 16, t: 22, b: 36 },
     xaxis: { type: "date", range: [local(start), local(end)] },
     shapes: times.map((time) => guide(local(time), 0, local(time), 1, { yref: "paper" })),
     annotations: labels.map((label) => ({
@@ -36,6 +37,13 @@ function timeAxis({ traffic: { series, step, span }, revisions }) {
       showarrow: false,
     })),
   };
+}
+
+export function stepText(seconds) {
+  const [unit, size] = Object.entries({ day: 86400, hour: 3600, minute: 60 }).find(
+    ([, size]) => seconds >= size,
+  );
+  return seconds === size ? unit : plural(seconds / size, unit);
 }
 
 /** Each chart reads `seen.traffic` and `seen.revisions` anew when it is redrawn. */
@@ -56,7 +64,7 @@ export function volumeChart(seen) {
 
 export function rateChart({ kind }, seen) {
   const [name, about, yaxis] = isRegression(kind)
-    ? ["mean_prediction", "Mean prediction over time", {}]
+    ? ["mean_prediction", "Mean prediction over time", { rangemode: "tozero" }]
     : ["flag_rate", `${flaggedAs(kind)} over time`, { tickformat: ".1~%", rangemode: "tozero" }];
   return chart({ about, style: "short" }, () => {
     const { series, step } = seen.traffic;

@@ -4,10 +4,10 @@ import { deploymentPath, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count, number, percent, plural } from "../core/format.js";
 import { isRegression } from "../models/words.js";
-import { card, stat, stats, when } from "../ui/parts.js";
+import { card, meter, stat, stats, when } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { feedback, shadow } from "./learning.js";
-import { rateChart, scoreChart, volumeChart } from "./timeline.js";
+import { rateChart, scoreChart, stepText, volumeChart } from "./timeline.js";
 import { watch } from "./watch.js";
 import { flaggedAs, thresholdText } from "./words.js";
 
@@ -44,7 +44,7 @@ function byRevision({ kind }, { traffic, revisions }) {
 function answers({ predictions }) {
   const columns = [
     { title: "Answer", style: "name", cell: (row) => String(row.label) },
-    { title: "", style: "bars", cell: (row) => h(".meter", { style: { "--share": `${100 * row.rate}%` } }) },
+    { title: "", style: "bars", cell: (row) => meter(row.rate) },
     { title: "Share", style: "number", cell: (row) => percent(row.rate) },
   ];
   return table(columns, predictions.toSorted((a, b) => b.rows - a.rows).slice(0, 12));
@@ -53,18 +53,12 @@ function answers({ predictions }) {
 export function traffic(live) {
   const seen = {};
   const charts = [volumeChart(seen), rateChart(live, seen), scoreChart(live, seen)];
-  const [summary, revisions, learnt] = [h("div"), h(".stack"), h(".columns")];
+  const [summary, pace, revisions, learnt] = [h("div"), h("h3"), h(".stack"), h(".columns")];
   const marks = "Dotted lines mark changes, by revision. Times are local.";
   const content = h(
     ".stack",
     card({}, summary),
-    card(
-      { title: "Over time", about: marks },
-      h("h3", "Rows"),
-      charts[0],
-      h("h3", gist(live.kind)[0]),
-      charts[1],
-    ),
+    card({ title: "Over time", about: marks }, pace, charts[0], h("h3", gist(live.kind)[0]), charts[1]),
     h(".columns", card({ title: "Scores" }, charts[2]), card({ title: "Latest revisions" }, revisions)),
     learnt,
   );
@@ -72,6 +66,7 @@ export function traffic(live) {
     const { items } = await get(deploymentPath(live.name, "revisions"));
     Object.assign(seen, { traffic, revisions: items });
     fill(summary, totals(live, traffic));
+    fill(pace, `Rows per ${stepText(traffic.step)}`);
     fill(revisions, byRevision(live, seen));
     fill(
       learnt,

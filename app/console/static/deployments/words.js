@@ -1,8 +1,8 @@
 // A deployment's state, in plain words.
 
 import { h } from "../core/dom.js";
-import { number, percent } from "../core/format.js";
-import { link } from "../ui/parts.js";
+import { hundredths, number } from "../core/format.js";
+import { modelLink } from "../models/link.js";
 
 export const GOALS = {
   f1: "F1",
@@ -32,19 +32,17 @@ function goalText({ costs, maximize, min_recall, min_precision, max_flag_rate })
     return `Least cost, with a false alarm at ${number(costs.false_positive)} and a miss at ${number(costs.false_negative)}`;
   }
   if (typeof maximize === "string") return `Best ${GOALS[maximize]}`;
-  if (min_recall > 0) return `Catch at least ${percent(min_recall)}`;
-  if (min_precision > 0) return `At least ${percent(min_precision)} of flags right`;
-  if (max_flag_rate > 0) return `Flag at most ${percent(max_flag_rate)}`;
+  if (min_recall > 0) return `Catch at least ${hundredths(min_recall)}%`;
+  if (min_precision > 0) return `At least ${hundredths(min_precision)}% of flags right`;
+  if (max_flag_rate > 0) return `Flag at most ${hundredths(max_flag_rate)}%`;
   return costs ? "Least cost, by a table of costs" : "A rule for each label";
 }
 
 export function ruleText(rule) {
   if (!rule) return "None";
-  const sure = rule.confidence > 0 ? `, with ${percent(rule.confidence)} confidence` : "";
+  const sure = rule.confidence > 0 ? `, with ${hundredths(rule.confidence)}% confidence` : "";
   return `${goalText(rule)}${sure}${typeof rule.on === "string" ? `, on ${rule.on}` : ""}`;
 }
-
-export const modelLink = (id) => (id ? link(["models", id], `…${id.slice(-5)}`) : "None");
 
 const FIELDS = {
   threshold: ["Threshold", thresholdText],

@@ -85,7 +85,7 @@ export function lossHistory({ history }) {
         style,
       ),
     ],
-    layout: { xaxis: history.length < 8 ? { dtick: 1 } : {} },
+    layout: { xaxis: history.length < 8 ? { dtick: 1 } : {}, yaxis: { rangemode: "tozero" } },
   }));
 }
 
@@ -96,7 +96,7 @@ export function boundary({ kind, classes }, { inputs, x, y, surfaces, points }) 
   function region(at) {
     const shade = (opacity) => color(seriesColor(at), opacity);
     return contour(surfaces[at], {
-      contours: { type: "constraint", operation: ">=", value: 0.5 },
+      contours: { type: "constraint", operation: "<", value: 0.5 }, // Plotly shades where this does not hold.
       fillcolor: shade(0.12),
       line: { color: shade(1), width: 1.5 },
     });
@@ -119,6 +119,9 @@ export function boundary({ kind, classes }, { inputs, x, y, surfaces, points }) 
   const key = classes?.map((label, at) => [String(label), seriesColor(at)]);
   return chart({ about: "Decision boundary", x: inputs[0], y: inputs[1], key, style: "tall" }, () => ({
     traces: traces(),
-    layout: { xaxis: { range: [x[0], x.at(-1)] }, yaxis: { range: [y[0], y.at(-1)], showgrid: false } },
+    layout: {
+      xaxis: { range: [x[0], x.at(-1)] },
+      yaxis: { range: [y[0], y.at(-1)], showgrid: false, ticks: "" },
+    },
   }));
 }

@@ -1,7 +1,7 @@
 // What a model learnt: its terms, the strongest first.
 
 import { fill, h } from "../core/dom.js";
-import { number, plural, quoted } from "../core/format.js";
+import { number, plural, quoted, ratio } from "../core/format.js";
 import { legend } from "../ui/chart.js";
 import { select } from "../ui/forms.js";
 import { card, hint, signedBar } from "../ui/parts.js";
@@ -30,10 +30,13 @@ function terms(rows) {
   const estimate = (row) => [number(row.estimate), row.ci && h("small", row.ci.map(number).join(" to "))];
   const columns = [
     { title: "Term", style: "name", cell: (row) => row.term },
-    { title: "Effect", style: "bars", cell: bar },
+    { title: "Effect", style: has("ci") ? "bars.wide" : "bars", cell: bar },
     figure("Standardised", "standardized", "number.wide"),
-    { ...figure(has("ci") ? "Estimate, 95% interval" : "Estimate", "estimate"), cell: estimate },
-    figure("Odds ratio", "odds_ratio"),
+    {
+      ...figure(has("ci") ? "Estimate, 95% interval" : "Estimate", "estimate", "number.prose"),
+      cell: estimate,
+    },
+    has("odds_ratio") && { ...figure("Odds ratio", "odds_ratio"), cell: (row) => ratio(row.odds_ratio) },
     figure("p-value", "p_value", "number.wide"),
   ];
   const sorted = rows.toSorted((a, b) => strength(b) - strength(a));

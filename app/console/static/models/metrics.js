@@ -56,14 +56,23 @@ export function classTable(reports) {
 
 /** A row for each true class and a column for each predicted one. `cell(actual, predicted)` makes a <td>. */
 export function matrix(classes, cell) {
-  const head = classes.map((label) => h("th", { scope: "col" }, `Called ${label}`));
+  const header = (scope, title) => h("th", { scope, title }, h("span", title));
+  const head = classes.map((label) => header("col", `Called ${label}`));
   const row = (label, actual) =>
     h(
       "tr",
-      h("th", { scope: "row" }, `Really ${label}`),
+      header("row", `Really ${label}`),
       classes.map((_, predicted) => cell(actual, predicted)),
     );
-  return h(".scroll", h("table.matrix", h("thead", h("tr", h("th"), head)), h("tbody", classes.map(row))));
+  return h(
+    ".scroll",
+    h(
+      "table.matrix",
+      { style: { "--classes": classes.length } },
+      h("thead", h("tr", h("th"), head)),
+      h("tbody", classes.map(row)),
+    ),
+  );
 }
 
 const OUTCOMES = [

@@ -4,7 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { number, percent, plural, quoted, signed } from "../core/format.js";
 import { thresholdText } from "../deployments/words.js";
 import { select } from "../ui/forms.js";
-import { dotted, hint, notices, signedBar } from "../ui/parts.js";
+import { dotted, hint, meter, notices, signedBar } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 
 const SHOWN = 10;
@@ -22,7 +22,7 @@ function chances(classes, probabilities) {
     {
       title: "",
       style: "bars",
-      cell: (row) => h(".meter", { style: { "--share": `${100 * row.chance}%` } }),
+      cell: (row) => meter(row.chance),
     },
     { title: "Probability", style: "number", cell: (row) => percent(row.chance) },
   ];

@@ -6,10 +6,17 @@ import { field, input, numberIn, numberInput, select } from "../ui/forms.js";
 
 const LEVELS = 200;
 
+/** The training mean, made whole where the input looks like a count or a year. */
+function typical({ mean, low, high }) {
+  if (typeof mean !== "number") return "";
+  const isWhole = Number.isInteger(low) && Number.isInteger(high);
+  return isWhole || Math.abs(mean) >= 1000 ? Math.round(mean) : Number(mean.toPrecision(4));
+}
+
 /** A control, and what reads it. A blank is null, which the server treats as missing. */
-function control({ type, levels, mean }) {
+function control({ type, levels, ...training }) {
   if (type === "number") {
-    const box = numberInput({ value: typeof mean === "number" ? Number(mean.toPrecision(4)) : "" });
+    const box = numberInput({ value: typical(training) });
     return [box, () => numberIn(box) ?? null];
   }
   const values = type === "boolean" ? [false, true] : levels;
@@ -27,7 +34,7 @@ export function rowFields(inputs) {
     type === "number" && typeof low === "number" && `${number(low)} to ${number(high)}`;
   return {
     element: h(
-      ".fields.row",
+      inputs.length > 32 ? ".fields.row.many" : ".fields.row",
       inputs.map((each, at) => field(each.name, controls[at][0], range(each))),
     ),
     read: () => Object.fromEntries(inputs.map(({ name }, at) => [name, controls[at][1]()])),

@@ -46,8 +46,9 @@ async function trial(collection, name) {
   fields.addEventListener("submit", () => result.classList.remove("outdated"));
   return h(
     ".split",
-    h(".stack", card({ title: "The row" }, fields), command.element),
-    card({ title: "The answer", style: "sticky" }, result),
+    card({ title: "The row" }, fields),
+    card({ title: "The answer", style: "beside" }, result),
+    command.element,
   );
 }
 

@@ -1,7 +1,7 @@
 // Labelled controls, and forms that show the server's refusal beside their button.
 
 import { fill, h } from "../core/dom.js";
-import { note } from "./parts.js";
+import { message, note } from "./parts.js";
 
 export const field = (title, control, help) =>
   h(".field", h("label", h("span", title), control), help && h("small", help));
@@ -36,7 +36,7 @@ export function form({ onsubmit, actions }, ...body) {
     try {
       await onsubmit();
     } catch (error) {
-      fill(refusal, note("bad", error.message));
+      fill(refusal, note("bad", message(error.message)));
     }
     element.ariaBusy = null;
   };

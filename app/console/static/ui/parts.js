@@ -60,7 +60,10 @@ export function facts(pairs) {
 
 export const note = (tone, ...body) => h(`.note.${tone}`, { role: tone === "bad" ? "alert" : null }, body);
 
-export const notices = (list) => list?.map((notice) => note("warn", notice.message));
+/** The API's messages put the names of its fields between backticks. */
+export const message = (text) => text.split(/`(\w+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+
+export const notices = (list) => list?.map((notice) => note("warn", message(notice.message)));
 
 export const more = (summary, ...body) => h("details", h("summary", summary), h(".stack", body));
 
@@ -74,6 +77,10 @@ export function signedBar(value, range) {
     range && h(".range", span(...range)),
   );
 }
+
+/** A bar that is filled to `share`. */
+export const meter = (share, shade = "series-1") =>
+  h(".meter", { style: { "--share": `${100 * share}%`, "--fill": `var(--${shade})` } });
 
 export function toast(text) {
   const element = h(".toast", text);
