@@ -91,7 +91,7 @@ def memory(rows=10_000_000):
             start = time.perf_counter()
             dataset = upload(service.client, path)
             uploading = time.perf_counter() - start
-            training, score = timed(lambda: service.client.train(dataset, "y", "logistic"))
+            training, score = timed(lambda: train_patiently(service.client, dataset))
         print(
             f"{rows:,} × {COLUMNS} ({path.stat().st_size / 1e9:.1f} GB of CSV): {uploading:.0f} s to upload, "
             f"{training:.0f} s to a logistic model with 5 folds, and a test AUC of {score:.3f}.\n"
@@ -122,6 +122,13 @@ def upload(api, path):
         return ok(api.post("/v1/datasets", content=chunks, headers=headers, timeout=None), 201)
 
 
+def train_patiently(api, dataset):
+    request = {"dataset": dataset["id"], "target": "y", "kind": "logistic"}
+    job = ok(api.post("/v1/jobs?wait=86400", json=request, timeout=None), 200)
+    assert job["status"] == "succeeded", job["error"]
+    return ok(api.get(f"/v1/models/{job['model']}"))
+
+
 def timed(work):
     start = time.perf_counter()
     model = work()
@@ -145,7 +152,7 @@ def peaks(service):
     peak, done = Counter(), threading.Event()
 
     def watch():
-        while not done.wait(0.05):
+        while not done.wait(0.2):
             processes = {role: service.children(role) for role in ("worker", "trainer", "runner")}
             for role, found in (processes | {"supervisor": [psutil.Process(service.process.pid)]}).items():
                 for process in found:

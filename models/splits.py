@@ -15,13 +15,15 @@ TEST = -1
 
 def at_random(strata: Integers, test_size: float, folds: int, seed: int) -> Integers:
     """Each stratum is spread evenly over the parts, and keeps at least one row for training."""
+    if not test_size and not folds:
+        return np.zeros(len(strata), np.int8)
     random = np.random.default_rng(seed)
     sizes = np.bincount(strata)
     dealt, hands = 0, []
     for size, tested in zip(sizes, _test_counts(sizes, test_size), strict=True):
         hand = np.full(size, TEST)
         # The deal goes on where the last stratum left off, so that small ones do not all start in fold 0.
-        hand[tested:] = np.resize(np.roll(np.arange(max(folds, 1)), -dealt), size - tested)
+        hand[tested:] = np.arange(dealt, dealt + size - tested, dtype=np.uint32) % max(folds, 1)
         dealt += size - tested
         random.shuffle(hand)
         hands.append(hand)

@@ -31,7 +31,7 @@ def _values(numbers: Floats) -> list[int | float | None]:
 def as_label(number: float) -> int | float | None:
     if math.isnan(number):
         return None
-    return int(number) if number.is_integer() and abs(number) < 2**63 else number
+    return int(number) if number.is_integer() and abs(number) <= 2**53 else number
 
 
 def distinct(column: Column) -> list[Any]:
@@ -56,7 +56,8 @@ def class_indices(column: Column, classes: Sequence[Label | None]) -> Floats:
     codes, values = coded(column)
     if numeric:
         values = [int(value) if isinstance(value, bool) else value for value in values]
-    return np.minimum(reader.columns({"": Coded(codes, values)}).cells[:, 0], len(classes))
+    indices = reader.columns({"": Coded(np.arange(len(values)), values)}).cells[:, 0]
+    return np.minimum(indices, len(classes)).take(codes)
 
 
 def position(value: object, classes: Sequence[Label | None], field: str, column: str) -> int:

@@ -4,7 +4,7 @@ import time
 from typing import Any, get_args
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, Insert, delete, insert, or_, select
+from sqlalchemy import Column, Connection, Insert, delete, insert, or_, select
 
 from app.core import changes
 from app.core.errors import Problem, not_found
@@ -65,7 +65,7 @@ def describe(connection: Connection, id: str) -> ModelDocument:
 
 def request_of(connection: Connection, id: str) -> dict[str, Any]:
     """The request that trained a model; empty for one that was imported."""
-    return dict(_read(connection, id, models.c.report["request"]))
+    return dict(_read(connection, id, models.c.report)["request"])
 
 
 def remove(connection: Connection, id: str) -> None:
@@ -83,7 +83,7 @@ def remove(connection: Connection, id: str) -> None:
     changes.announce(connection, "model", id)
 
 
-def _read(connection: Connection, id: str, column: ColumnElement[Any]) -> Any:
+def _read(connection: Connection, id: str, column: Column[Any]) -> Any:
     value = connection.scalar(select(column).where(models.c.id == id))
     if value is None:
         raise not_found("model", id)

@@ -54,6 +54,8 @@ def inheritance(model: Model, earlier: dict[str, Any], request: TrainingRequest)
         fields |= {"positive_class": model.classes[1], "link": model.link}
     if request.target not in (None, fields["target"]):
         fields["positive_class"] = None
+        new = [request.target] if isinstance(request.target, str) else request.target or []
+        fields["features"] = [name for name in fields["features"] if name not in new]
     kept = set(request.features or fields["features"]) - set(request.exclude or ())
     kept |= {model.target} if isinstance(model.target, str) else set()
     return {name: _among(name, value, kept) for name, value in fields.items() if name not in _NOT_INHERITED}

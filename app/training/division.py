@@ -49,12 +49,12 @@ def divide(plan: Plan, columns: Mapping[str, Column]) -> Division:
         parts = splits.at_random(_strata(rows, classes), test_size, request.folds, request.seed)
 
     folds = int(parts.max()) + 1 if parts.max() > 0 else 0
-    training, test = (
-        replace(rows, folds=parts if folds else None)[parts != splits.TEST],
-        rows[parts == splits.TEST],
-    )
+    tested = parts == splits.TEST
+    training, test = replace(rows, folds=parts if folds else None)[~tested], rows[tested]
     division = Division(training, test, classes, folds, notices + _shortfalls(plan, folds, len(test)))
-    return _without_absent_classes(plan, division) if classes else division
+    if plan.kind == "multilabel":
+        _refuse_constant_labels(classes, training)
+    return _without_absent_classes(plan, division) if plan.kind in ("logistic", "softmax") else division
 
 
 def _classes(plan: Plan, columns: Mapping[str, Column]) -> tuple[Label, ...]:
@@ -94,44 +94,34 @@ def _shortfalls(plan: Plan, folds: int, tested: int) -> list[Notice]:
     request = plan.request
     by = tuple(name for name in (request.split.group, request.split.time) if name) if request.split else ()
     few = f"There are too few values of {by[0]!r}" if by else "There are too few rows"
+    if not folds and not isinstance(plan.spec.strength, float):
+        raise Refusal("needs_folds", f"{few} to choose a penalty by cross-validation. Give it as a number.")
     notices = []
     if folds < request.folds:
-        if not folds and not isinstance(plan.spec.strength, float):
-            raise Refusal(
-                "needs_folds", f"{few} to choose a penalty by cross-validation. Give it as a number."
-            )
-        notices.append(
-            Notice("few_folds", f"{few} for {request.folds} folds, so {folds or 'none'} were used.", by)
-        )
+        message = f"{few} for {request.folds} folds, so {folds or 'none'} were used."
+        notices.append(Notice("few_folds", message, by))
     if request.test_size and not tested:
         notices.append(Notice("no_test_rows", f"{few} to spare any for a test.", by))
     return notices
 
 
+def _refuse_constant_labels(labels: tuple[Label, ...], training: Rows) -> None:
+    if constant := [labels[at] for at in np.flatnonzero(np.ptp(training.actual, axis=0) == 0)]:
+        raise Refusal("one_class", f"Every training row has the same value for {listing(constant)}.")
+
+
 def _without_absent_classes(plan: Plan, division: Division) -> Division:
     """A class that only test rows have is none of the model's."""
     training, test, classes, name = division.training, division.test, division.classes, plan.targets[0]
-    if plan.kind == "multilabel":
-        if constant := [
-            label
-            for label, varies in zip(classes, np.ptp(training.actual, axis=0), strict=True)
-            if not varies
-        ]:
-            raise Refusal("one_class", f"Every training row has the same value for {listing(constant)}.")
-        return division
     present = np.bincount(np.asarray(training.actual, np.int16), minlength=len(classes)) > 0
     if present.all():
         return division
     kept = tuple(label for label, there in zip(classes, present, strict=True) if there)
     if len(kept) == 1:
-        message = (
-            f"Every training row has {kept[0]!r} for {name!r}, and a classifier needs rows of two classes."
-        )
+        message = f"Every training row has {kept[0]!r} for {name!r}, and a classifier needs two classes."
         raise Refusal("one_class", message)
-    absent = listing([label for label in classes if label not in kept])
+    cause = f"a class that no training row has: {listing([label for label in classes if label not in kept])}"
     known, renumbered = present[np.asarray(test.actual, np.int16)], (present.cumsum() - 1).astype(np.int16)
-    notices = left_out(
-        "unknown_class", ~known, "test row", f"a class that no training row has: {absent}", [name]
-    )
+    notices = left_out("unknown_class", ~known, "test row", cause, [name])
     training, test = (replace(rows, actual=renumbered[rows.actual]) for rows in (training, test[known]))
     return Division(training, test, kept, division.folds, division.notices + notices)

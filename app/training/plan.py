@@ -46,7 +46,6 @@ class Plan:
     """Named and typed, with nothing learnt yet."""
     spec: Specification
     """Lacks what only the rows can tell: classes, levels and folds may change."""
-    dense_terms: int
     notices: tuple[Notice, ...]
 
 
@@ -82,15 +81,13 @@ def make_plan(connection: Connection, settings: Settings, request: TrainingReque
 
     categories = columns.find_all((i.name for i in inputs if isinstance(i, Category)), "features")
     levels = {name: column.distinct + bool(column.missing) for name, column in categories.items()}
-    dense_terms = check_size(settings, request, spec, inputs, levels, columns.dataset.rows)
+    check_size(settings, request, spec, inputs, levels, columns.dataset.rows)
     test = None if request.test_dataset is None else datasets.get(connection, request.test_dataset)
     if test:
         Columns(test).find_all(names, "target")
         check_readable(Columns(test), inputs, "features")
     assert request.kind is not None
-    return Plan(
-        request, request.kind, columns.dataset, test, names, inputs, spec, dense_terms, tuple(notices)
-    )
+    return Plan(request, request.kind, columns.dataset, test, names, inputs, spec, tuple(notices))
 
 
 def check_readable(columns: Columns, inputs: Sequence[Input], field: str) -> None:

@@ -3,39 +3,54 @@
 import numpy as np
 
 from app.registry.coefficients import coefficients
-from app.registry.schemas import Coefficient, FitDocument, PathStep
+from app.registry.schemas import Coefficient, FitDocument, MetricsByRows, PathStep, Report
+from app.training.cautions import cautions
 from app.training.division import Division
 from app.training.plan import Plan
+from app.training.prepare import Prepared
 from models.arrays import Floats
-from models.encoder import Encoder
+from models.errors import Notice
 from models.fitting.result import Fit
 from models.fitting.specification import Specification
 from models.metrics import defined
 from models.model import Label, Model, Scaler
 
 
-def as_model(
-    plan: Plan, classes: tuple[Label, ...], encoder: Encoder, fitted: Fit, averages: Floats
-) -> Model:
+def as_model(plan: Plan, prepared: Prepared, fitted: Fit) -> Model:
     class_weights = np.empty(0) if fitted.class_weights is None else fitted.class_weights
     if class_weights.ndim == 2:
         class_weights = class_weights[:, 1] / class_weights[:, 0]
     return Model(
         kind=plan.kind,
         target=plan.targets if plan.kind == "multilabel" else plan.targets[0],
-        encoder=encoder,
+        encoder=prepared.encoder,
         scaler=Scaler(tuple(fitted.mean.tolist()), tuple(fitted.scale.tolist())),
         weights=tuple(map(tuple, fitted.weights.T.tolist())),
         intercept=tuple(fitted.intercept.tolist()),
-        averages=tuple(averages.tolist()),
-        classes=classes,
+        averages=tuple(prepared.averages.tolist()),
+        classes=prepared.division.classes,
         link=plan.spec.link,
         class_weights=tuple(class_weights.tolist()),
         converged=bool(fitted.converged),
     )
 
 
-def free_coefficients(
+def as_report(
+    plan: Plan, prepared: Prepared, fitted: Fit, model: Model, metrics: MetricsByRows, notices: list[Notice]
+) -> Report:
+    division, spec = prepared.division, prepared.spec
+    about_the_fit = cautions(model, spec, fitted, division.training, prepared.sample)
+    return Report(
+        coefficients=_free_coefficients(model, spec, fitted, prepared.spreads),
+        request=plan.request.model_dump(),
+        fit=_describe_fit(plan, division, model, spec, fitted, metrics.test.rows if metrics.test else 0),
+        path=_describe_path(fitted),
+        metrics=metrics,
+        warnings=[*about_the_fit, *plan.notices, *division.notices, *notices],
+    )
+
+
+def _free_coefficients(
     model: Model, spec: Specification, fitted: Fit, spreads: Floats | None
 ) -> list[Coefficient]:
     """Without those that are zero by definition: base levels, a base class, an absent intercept."""
@@ -46,7 +61,7 @@ def free_coefficients(
     return coefficients(model, fitted.estimates, fitted.inference, spreads, fixed, base_class)
 
 
-def describe_fit(
+def _describe_fit(
     plan: Plan, division: Division, model: Model, spec: Specification, fitted: Fit, tested: int
 ) -> FitDocument:
     encoder = model.encoder
@@ -73,7 +88,7 @@ def describe_fit(
     )
 
 
-def describe_path(fitted: Fit) -> list[PathStep] | None:
+def _describe_path(fitted: Fit) -> list[PathStep] | None:
     if (path := fitted.path) is None:
         return None
     with np.errstate(invalid="ignore"):

@@ -51,6 +51,12 @@ def test_the_curve_is_of_the_out_of_fold_scores_unless_told_otherwise(api, train
     refused(chart(api, model, "residuals"), 422, "calibration")
 
 
+def test_training_scores_are_the_served_ones_to_the_last_bit(api, train):
+    model = train("left", "logistic", features=list(FEATURES), **ALL_ROWS)
+    thresholds = [point["threshold"] for point in ok(chart(api, model, "curve"))["points"]]
+    assert thresholds[:-1] == sorted(served(api, model, FEATURES)[:, 1])
+
+
 def test_a_class_or_a_label_may_be_charted_against_the_rest(api, train):
     for model, label in (
         (train("tier", "softmax"), "top"),
