@@ -29,7 +29,7 @@ class Training:
     positive_class: Annotated[str | None, _option("LABEL", "For logistic, unless it is 1, true or yes.")] = (
         None
     )
-    feature: Annotated[list[str] | None, _option("COLUMN", "Use only these. Repeatable.")] = None
+    features: Annotated[list[str] | None, _option("COLUMN", "Use only these. Repeatable.")] = None
     exclude: Annotated[list[str] | None, _option("COLUMN", "Leave these out. Repeatable.")] = None
     categorical: Annotated[
         list[str] | None, _option("COLUMN", "Numbers that are categories. Repeatable.")
@@ -52,7 +52,7 @@ class Training:
             like=self.like,
             name=self.name,
             positive_class=self.positive_class,
-            features=self.feature,
+            features=self.features,
             exclude=self.exclude,
             categorical=self.categorical,
             alpha=json_or_text(self.alpha),
