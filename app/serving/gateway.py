@@ -21,7 +21,7 @@ from app.serving.callers import Callers, is_public
 from app.serving.endpoints import Endpoint, find_endpoint
 from app.serving.metrics import RequestTimer
 from app.serving.snapshot import Snapshot, Snapshots
-from app.serving.wire import JSON, Headers
+from app.serving.wire import JSON, Headers, problem_type
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +107,7 @@ async def _refuse(scope: Scope, send: Send, problem: Problem) -> None:
     document = problem.document()
     if scope["path"].startswith("/v2"):
         document["error"] = document["detail"]  # Where Open Inference Protocol clients look.
-    headers = {"content-type": "application/problem+json", **problem.headers}
+    headers = {"content-type": problem_type(scope["path"]), **problem.headers}
     raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
     await _reply(scope, send, problem.status, orjson.dumps(document), raw)
 

@@ -9,6 +9,7 @@ from app.core.errors import ProblemDocument
 from app.keys.access import may
 from app.serving.inference import InferRequest
 from app.serving.schemas import Answer, PredictRequest
+from app.serving.wire import problem_type
 
 predictions = APIRouter(dependencies=[may("predict")])
 """Signatures alone. The gateway answers these POSTs first."""
@@ -54,10 +55,10 @@ def describe(api: FastAPI) -> dict[str, Any]:
     schemas.setdefault("ProblemDocument", ProblemDocument.model_json_schema())
     example = {"title": "Not Found", "status": 404, "code": "job_not_found", "detail": "There is no job 'x'."}
     problem = {"schema": {"$ref": "#/components/schemas/ProblemDocument"}, "example": example}
-    for path in document["paths"].values():
-        for operation in path.values():
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
             operation["responses"].pop("422", None)
             for status, meaning in ("4XX", "Refused; nothing changed."), ("503", "Try again."):
-                content = {"application/problem+json": problem}
+                content = {problem_type(path): problem}
                 operation["responses"][status] = {"description": meaning, "content": content}
     return document

@@ -28,3 +28,8 @@ def parse_object(body: bytes | memoryview) -> dict[str, Any]:
     if type(document) is not dict:
         raise invalid("invalid_request", "The body must be a JSON object.")
     return document
+
+
+def problem_type(path: str) -> str:
+    """KServe's client shows an error's cause only if it comes as plain JSON."""
+    return "application/json" if path.startswith("/v2") else "application/problem+json"
