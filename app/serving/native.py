@@ -17,6 +17,7 @@ from models.model import Model
 from models.reading import Reader
 
 _MOST_CONTRIBUTIONS = 1_000_000
+_U, _L = b"ul"
 
 
 def predict(snapshot: Snapshot, body: bytes, _: Headers, notices: list[Notice]) -> Reply:
@@ -53,7 +54,8 @@ def _answer(snapshot: Snapshot, body: bytes, notices: list[Notice]) -> tuple[Flo
     model, explained = snapshot.scorer.model, request.get("explain")
     if explained:
         _limit_explanations(model, len(instances))
-    read = partial(Reader.records, records=instances, booleans=b"true" in body or b"false" in body)
+    # With no u there is no true, and with no l no false. Looking for one byte is all but free.
+    read = partial(Reader.records, records=instances, booleans=_U in body or _L in body)
     cells, predicted, warnings = snapshot.predict(len(instances), read, request.get("ids"))
     rest = {"revision": snapshot.revision, "model": snapshot.model_id, "warnings": warnings + notices}
     return predicted, {**rest, "explanations": _explanations(model, cells)} if explained else rest

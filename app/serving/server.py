@@ -1,5 +1,6 @@
-"""uvicorn, taught to drop clients that stall: it has no timeout of its own for a request under way."""
+"""uvicorn, taught two things: to send an answer in one packet, and to drop clients that stall."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,10 +14,43 @@ from app.core.settings import Settings
 DRAIN_SECONDS = 20
 
 
+class PairingTransport:
+    """uvicorn writes a head and then a body, and each write wakes the client. This sends them together."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._soon = asyncio.get_running_loop().call_soon
+        self._held: bytes | None = None
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if self._held is None:
+            self._held = data
+            self._soon(self._flush)
+        else:
+            self._transport.write(self._held + data)
+            self._held = None
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._held is not None and not self.is_closing():
+            self.write(b"")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
 class Connection(HttpToolsProtocol):
     _received = 0
     _state: tuple[Any, ...] = ()
     _since = 0.0
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self.transport = PairingTransport(transport)  # type: ignore[assignment]
 
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
