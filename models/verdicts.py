@@ -17,12 +17,15 @@ BINS = 50
 def gauged(decision: Decision, probabilities: Floats) -> Floats:
     """[rows, thresholds]: the scores that are held against the thresholds."""
     if decision.kind == "softmax":
-        return probabilities.max(axis=1)[:, None]
+        return np.asarray(probabilities.max(axis=1, keepdims=True))
     return probabilities[:, 1:] if decision.kind == "logistic" else probabilities
 
 
 def histogram(scores: Floats, weights: Floats | None = None) -> Floats | Integers:
-    return np.bincount(np.minimum((scores * BINS).astype(np.intp), BINS - 1), weights, BINS)
+    bins = np.multiply(scores, BINS, out=np.empty(len(scores), np.intp), casting="unsafe")
+    counts = np.bincount(bins, weights, BINS + 1)
+    counts[BINS - 1] += counts[BINS]  # A score of exactly 1.
+    return counts[:BINS]
 
 
 def flags(decision: Decision, verdicts: Verdicts) -> Flags:
@@ -34,6 +37,9 @@ def flags(decision: Decision, verdicts: Verdicts) -> Flags:
 
 def spread(decision: Decision, verdicts: Verdicts, weights: Floats | None = None) -> Floats | Integers:
     """How many rows got each class or label."""
+    if decision.kind == "logistic" and weights is None:
+        positives = np.count_nonzero(verdicts)
+        return np.array([len(verdicts) - positives, positives])
     if decision.kind == "multilabel":
         return verdicts.sum(axis=0) if weights is None else weights @ verdicts
     return np.bincount(verdicts + 1, weights, len(decision.classes) + 1)[1:]

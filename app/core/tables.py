@@ -119,6 +119,8 @@ traffic = Table(
     Column("span", Integer, nullable=False),
     Column("first_at", Double, nullable=False),
     Column("last_at", Double, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("sample_width", Integer, nullable=False),
     Column("counts", JSON, nullable=False),
     Column("sample", LargeBinary, nullable=False),
     Index(None, "deployment_id", "last_at"),

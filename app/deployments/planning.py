@@ -18,7 +18,7 @@ from models.targets import listing
 
 def plan(evidence: Evidence, before: State | None, change: Change) -> State:
     """`before` is None for a new deployment."""
-    model_id = change.model or (before.model if before else "")
+    model_id = before.model if before and change.model is None else str(change.model)
     swapped = before is not None and model_id != before.model
     state = before if before and not swapped else _start(evidence.models, before, model_id, change.force)
     state = replace(
@@ -56,7 +56,8 @@ def _start(models: Models, before: State | None, model_id: str, force: bool) -> 
 
 
 def _difference(old: Model, new: Model) -> str | None:
-    if old.classes != new.classes:
+    # To Python true is 1, but not to a caller.
+    if [(label, label is True) for label in old.classes] != [(label, label is True) for label in new.classes]:
         return f"has the classes {list(new.classes)}, not {list(old.classes)}"
     if not answer_alike(old, new):
         return f"is a {new.kind} model, not a {old.kind} one"
@@ -92,7 +93,7 @@ def _rule_across_swap(before: State, state: State, change: Change) -> Rules | No
         was = "" if before.threshold is None else f" It is {before.threshold} now."
         raise invalid(
             "threshold_required",
-            f"A threshold belongs to its model's scores, "
+            "A threshold belongs to its model's scores, "
             f'so a new model needs "threshold" or "rule"{every}.{was}',
         )
     return rule

@@ -10,27 +10,24 @@ from app.core.tables import deployments, revisions
 from app.deployments import batches, preview, store, watching
 from app.deployments.editing import Editor, describe, require_match
 from app.deployments.evidence import Evidence
-from app.deployments.schemas import Change, Creation, Deployment, Revision, Rollback
+from app.deployments.schemas import (
+    Change,
+    ChangeOptions,
+    Creation,
+    Deployment,
+    Revision,
+    Rollback,
+    Trial,
+    ViewOptions,
+)
 from app.keys.access import Who, may
 from app.monitoring import recent
 from app.monitoring.history import Models
-from models.effects import Prices
 
 IfMatch = Annotated[
     str | None, Header(description="The ETag last seen. If it is stale, the answer is a 412.")
 ]
-Price = Annotated[
-    float | None, Query(ge=0, le=1e15, description="For `cost` in `effect`; it changes nothing.")
-]
 NewName = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
-
-
-async def _prices(false_positive_cost: Price = None, false_negative_cost: Price = None) -> Prices | None:
-    given = false_positive_cost, false_negative_cost
-    return None if given == (None, None) else Prices(*(1.0 if price is None else price for price in given))
-
-
-Priced = Annotated[Prices | None, Depends(_prices)]
 
 
 async def _editor(
@@ -38,11 +35,10 @@ async def _editor(
     database: Db,
     settings: Config,
     caller: Who,
-    prices: Priced,
+    options: Annotated[ChangeOptions, Query()],
     if_match: IfMatch = None,
-    dry_run: Annotated[bool, Query(description="Give the same answer, and change nothing.")] = False,
 ) -> Editor:
-    return Editor(database, settings, name, caller.name, if_match, dry_run, prices)
+    return Editor(database, settings, name, caller.name, if_match, options.dry_run, options.prices)
 
 
 Edit = Annotated[Editor, Depends(_editor)]
@@ -70,15 +66,15 @@ def get_deployment(
     name: str,
     database: Db,
     settings: Config,
-    prices: Priced,
+    options: Annotated[ViewOptions, Query()],
     response: Response,
-    effect: Annotated[bool, Query(description="Add how it does on the test rows and on traffic.")] = False,
 ) -> Deployment:
     """The current revision, and its ETag."""
     with database.read() as connection:
         now, models = store.current(connection, name), Models(connection)
         day = recent.summarise(models, {now.id: now.model})[now.id]
-        outcome = preview.effect(Evidence(settings, models, now.id), now, now, prices) if effect else None
+        evidence = Evidence(settings, models, now.id)
+        outcome = preview.effect(evidence, now, now, options.prices) if options.effect else None
     return _tagged(response, describe(now, recent=day, effect=outcome))
 
 
@@ -89,12 +85,15 @@ def change_deployment(request: Change, editor: Edit, response: Response) -> Depl
 
 
 @own.delete("/{name}", status_code=204, dependencies=[may("operate")])
-def delete_deployment(name: str, database: Db, if_match: IfMatch = None) -> None:
+def delete_deployment(
+    name: str, database: Db, options: Annotated[Trial, Query()], if_match: IfMatch = None
+) -> None:
     """Stop serving it, and forget its history, traffic and feedback."""
     with database.write() as connection:
         now = store.current(connection, name)
         require_match(connection, now, if_match)
-        store.remove(connection, now)
+        if not options.dry_run:
+            store.remove(connection, now)
 
 
 @own.get("/{name}/revisions", dependencies=[may("read")])

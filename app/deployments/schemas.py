@@ -7,11 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
 from app.core.schemas import Body, Moment, Words
 from app.deployments.rule import Rules
 from app.monitoring.schemas import Recent
-from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Shift
+from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, Shift
 from models.model import Kind, Label
 from models.scoring import OnMissing, OnUnseen
 
 Probability = Annotated[float, Field(strict=True, ge=0, le=1)]
+Price = Annotated[float | None, Field(ge=0, le=1e15, description="What `effect` counts this mistake as.")]
 Threshold: TypeAlias = float | dict[str, float]
 
 
@@ -53,6 +54,30 @@ class Rollback(Body):
     reason: Words | None = None
 
 
+class Trial(Body):
+    """Query options. An unknown one is an error, or a misspelt `dry_run` would make the change."""
+
+    dry_run: bool = Field(False, description="Give the same answer, and change nothing.")
+
+
+class Pricing(Body):
+    false_positive_cost: Price = None
+    false_negative_cost: Price = None
+
+    @property
+    def prices(self) -> Prices | None:
+        given = self.false_positive_cost, self.false_negative_cost
+        return None if given == (None, None) else Prices(*(1.0 if one is None else one for one in given))
+
+
+class ChangeOptions(Trial, Pricing):
+    pass
+
+
+class ViewOptions(Pricing):
+    effect: bool = Field(False, description="Add how it does on the test rows and on recent traffic.")
+
+
 class BatchRequest(Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "ds_6654f1c2a9b3e0d41c7aa"}]})
 
@@ -86,7 +111,7 @@ class Side(BaseModel):
     test: Outcomes | ClassOutcomes | LabelOutcomes | None = Field(
         description="For logistic, softmax and multi-label. Null for a regression, or with no test rows."
     )
-    traffic: Shift | None = Field(description="Null if the model has neither served nor shadowed for a day.")
+    traffic: Shift | None = Field(description="Null unless the model served or shadowed in the last day.")
 
 
 class Effect(BaseModel):

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import orjson
 from fastapi import APIRouter, Depends, Query, Request
 
 from app.core.dependencies import Db
@@ -31,17 +32,17 @@ def get_traffic(name: str, database: Db, window: Annotated[Window, Query()]) -> 
         return report_traffic(Models(connection), now.id, now.model, window)
 
 
-@router.post("/feedback", dependencies=[may("predict"), Depends(_catch_up)])
-def send_feedback(name: str, request: Feedback, database: Db) -> FeedbackReceipt:
+@router.post("/feedback", dependencies=[may("predict")])
+def send_feedback(name: str, feedback: Feedback, request: Request, database: Db) -> FeedbackReceipt:
     """Report true outcomes. They are on disk when this answers. A second label corrects the first."""
     with database.read() as connection:
         now = store.current(connection, name)
         model = registry.load(connection, now.model)
-    ids = list(map(str, request.ids))
-    alone = log.add_outcomes(
-        database, now.id, dict(zip(ids, read_labels(model, request.labels), strict=True))
-    )
-    unmatched = sum(id in alone for id in ids)
+    ids = list(map(str, feedback.ids))
+    log.add_outcomes(database, now.id, dict(zip(ids, read_labels(model, feedback.labels), strict=True)))
+    if unmatched := log.unmatched(database, now.id, ids):
+        _catch_up(request)
+        unmatched = log.unmatched(database, now.id, ids)
     return FeedbackReceipt(matched=len(ids) - unmatched, unmatched=unmatched)
 
 
@@ -56,16 +57,17 @@ def get_prediction(name: str, id: str, database: Db) -> LoggedPrediction:
             )
             raise Problem(404, "prediction_not_found", detail)
         then = store.earlier(connection, now, row.revision)
-    predicted, verdict, label = log.parse([row.predicted, row.verdict, row.label or "null"])
-    decision = then.decision
+    decision, predicted = then.decision, log.as_table(row.predicted, 1)[0].tolist()
     return LoggedPrediction(
         id=id,
-        prediction=decision.name(log.as_verdicts(decision.kind, [verdict]))[0] if decision else predicted[0],
+        prediction=decision.name(log.as_verdicts(decision.kind, row.verdict, 1))[0]
+        if decision
+        else predicted[0],
         probabilities=predicted if decision else None,
         classes=decision.classes if decision else None,
         threshold=then.threshold,
         revision=then.revision,
         model=then.model,
         predicted_at=row.predicted_at,
-        label=label,
+        label=orjson.loads(row.label or "null"),
     )

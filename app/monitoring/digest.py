@@ -1,10 +1,10 @@
 """From a batch of answered requests to counts, in a fixed number of array steps however many there are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -95,7 +95,8 @@ class Digester:
 
 def _stack(blocks: Sequence[Floats]) -> Floats:
     """np.concatenate would give up the interpreter's lock for each block, and queue for it again."""
-    return np.frombuffer(b"".join(map(np.ndarray.tobytes, blocks))).reshape(-1, *blocks[0].shape[1:])
+    contiguous: Iterable[Any] = map(np.ascontiguousarray, blocks)
+    return np.frombuffer(b"".join(contiguous)).reshape(-1, *blocks[0].shape[1:])
 
 
 def _sizes(blocks: Sequence[Floats]) -> Integers:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, select
+from sqlalchemy import Connection, Row, Select, null, select
 
 from app.core.tables import revisions, traffic
 from app.monitoring.tally import Count, Counts, Tally, add, from_row
@@ -38,9 +38,11 @@ class Models:
         return self._baselines[id]
 
 
-def query(deployment_ids: Sequence[str], since: float = 0.0) -> Select[*tuple[Any, ...]]:
-    """Tallies without their samples, newest first."""
-    columns = [column for column in traffic.c if column is not traffic.c.sample]
+def query(
+    deployment_ids: Sequence[str], since: float = 0.0, *, samples: bool = False
+) -> Select[*tuple[Any, ...]]:
+    """Tallies, newest first."""
+    columns = [null().label(one.name) if one.name == "sample" and not samples else one for one in traffic.c]
     same = (revisions.c.deployment_id == traffic.c.deployment_id) & (
         revisions.c.revision == traffic.c.revision
     )

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Row,
     Text,
     cast,
+    exists,
     func,
     insert,
     literal,
@@ -83,10 +84,9 @@ def write(connection: Connection, parcel: Parcel) -> None:
         _join(connection, parcel.deployment_id, row, parcel.first_at)
 
 
-def add_outcomes(database: Database, deployment_id: str, labels: Mapping[str, object]) -> set[str]:
-    """Gives the ids that have no prediction yet. Many take several writes, which are safe to repeat."""
+def add_outcomes(database: Database, deployment_id: str, labels: Mapping[str, object]) -> None:
+    """Many take several writes, which are safe to repeat."""
     pairs, now = [(id, orjson.dumps(label).decode()) for id, label in labels.items()], time.time()
-    alone: set[str] = set()
     for start in range(0, len(pairs), _ROWS_A_WRITE):
         if start:
             give_way()
@@ -98,11 +98,14 @@ def add_outcomes(database: Database, deployment_id: str, labels: Mapping[str, ob
                 insert(feedback).from_select(["deployment_id", "received_at", "id", "label"], rows)
             )
             _join(connection, deployment_id, row, now)
-            waiting = select(feedback.c.id).where(
-                *_named(deployment_id, row), feedback.c.predicted_at.is_(None)
-            )
-            alone.update(connection.scalars(waiting))
-    return alone
+
+
+def unmatched(database: Database, deployment_id: str, ids: Sequence[str]) -> int:
+    """How many of the ids have no prediction in the log."""
+    with database.read() as connection:
+        id = _elements(connection, orjson.dumps([[id] for id in ids]).decode())[0].as_string()
+        logged = exists().where(predictions.c.deployment_id == deployment_id, predictions.c.id == id)
+        return connection.execute(select(func.count(id)).where(~logged)).scalar_one()
 
 
 def latest(connection: Connection, deployment_id: str, id: str) -> Row[*tuple[Any, ...]] | None:
@@ -118,14 +121,13 @@ def joined() -> ColumnElement[bool]:
     return _same_id() & (predictions.c.predicted_at == feedback.c.predicted_at)
 
 
-def parse(texts: Sequence[str]) -> list[Any]:
-    """A column of the log, which holds JSON."""
-    values: list[Any] = orjson.loads(f"[{','.join(texts)}]")
-    return values
+def as_table(numbers: str, rows: int) -> Floats:
+    """The `predicted` or `verdict` of so many rows, joined by commas."""
+    return np.array(orjson.loads(f"[{numbers}]"), float).reshape(rows, -1)
 
 
-def as_verdicts(kind: Kind, parsed: Sequence[Sequence[int]]) -> Verdicts:
-    table = np.array(parsed, np.intp if kind == "softmax" else bool)
+def as_verdicts(kind: Kind, numbers: str, rows: int) -> Verdicts:
+    table = as_table(numbers, rows).astype(np.intp if kind == "softmax" else bool)
     return table if kind == "multilabel" else table[:, 0]
 
 
@@ -156,8 +158,8 @@ def _elements(connection: Connection, array: str) -> ColumnElement[Any]:
 
 
 def _texts(table: Floats | Verdicts) -> list[str]:
-    """Each row as JSON, which keeps every digit."""
+    """Each row's numbers with commas between, written as JSON writes them, which keeps every digit."""
     whole = orjson.dumps(
         np.ascontiguousarray(table.reshape(len(table), -1)), option=orjson.OPT_SERIALIZE_NUMPY
     ).decode()
-    return whole[1:-1].replace("],", "]\n").split("\n")
+    return whole[2:-2].split("],[")

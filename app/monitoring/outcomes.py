@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
+import orjson
 from sqlalchemy import BindParameter, Connection, Select, bindparam, exists, func, select
 
 from app.core.tables import feedback, predictions
@@ -75,24 +76,27 @@ def learn(connection: Connection, model: Model, history: Sequence[Served]) -> Le
     if (logged := total(history, "logged").get("logged")) is None:
         return None
     query = _labelled([served.tally for served in history])
-    rows = connection.execute(query.order_by(feedback.c.predicted_at.desc()).limit(MOST_ROWS)).all()
-    predicted, answered, labels = (log.parse([row[at] for row in rows]) for at in range(3))
-    actual, known = as_actual(model, labels)
+    latest = query.order_by(feedback.c.predicted_at.desc()).limit(MOST_ROWS).subquery()
+    # As three long texts: fetching row by row would contend with predictions for the interpreter.
+    texts = select(*(func.aggregate_strings(column, ",").label(column.name) for column in latest.c))
+    found = connection.execute(texts).one()
+    actual, known = as_actual(model, labels := orjson.loads(f"[{found.label or ''}]"))
     if not known.any():
         return None
-    replay, by_side = None, np.array([len(rows), 0])
+    replay, by_side = None, np.array([len(labels), 0])
     if model.classes:
-        replay = Replay(model.kind, model.classes, 0.0, answered=log.as_verdicts(model.kind, answered)[known])
-        groups = connection.execute(
-            query.with_only_columns(predictions.c.verdict, func.count()).group_by("verdict")
-        )
-        kinds, sizes = zip(*groups, strict=True)
-        by_side = np.bincount(verdicts.flags(replay, log.as_verdicts(model.kind, log.parse(kinds))), sizes, 2)
+        decided, repeats = log.as_verdicts(model.kind, found.verdict, len(labels)), None
+        replay = Replay(model.kind, model.classes, 0.0, answered=decided[known])
+        if len(labels) == MOST_ROWS:
+            groups = query.with_only_columns(predictions.c.verdict, func.count()).group_by("verdict")
+            kinds, repeats = zip(*connection.execute(groups), strict=True)
+            decided = log.as_verdicts(model.kind, ",".join(kinds), len(kinds))
+        by_side = np.bincount(verdicts.flags(replay, decided), repeats, 2)
     unflagged, flagged = (
         Coverage(logged=max(whole, part), labelled=part, share=share(part, max(whole, part)))
         for part, whole in zip(by_side.astype(int).tolist(), logged.tolist(), strict=True)
     )
-    table = np.array(predicted)[known]
+    table = log.as_table(found.predicted, len(labels))[known]
     scores = Labelled(table if model.classes else table[:, 0], actual[known])
     return Learnt(scores, replay, Sides(flagged=flagged, unflagged=unflagged))
 

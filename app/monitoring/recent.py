@@ -13,7 +13,7 @@ from app.monitoring import history
 from app.monitoring.history import Models, Served, share, total
 from app.monitoring.inputs import report_inputs
 from app.monitoring.schemas import Recent
-from app.monitoring.tally import DAY
+from app.monitoring.tally import DAY, read_sample
 from models.arrays import Floats
 from models.errors import Notice
 from models.targets import listing
@@ -35,23 +35,32 @@ class Sample:
 def sample(connection: Connection, deployment_id: str, model_ids: Sequence[str]) -> Sample | None:
     """The latest rows that each of these models scored, as the one served or as the shadow."""
     scored = [or_(revisions.c.model_id == id, revisions.c.shadow_id == id) for id in model_ids]
-    query = history.query([deployment_id], time.time() - DAY).add_columns(traffic.c.sample).where(*scored)
-    # Reading newest first and stopping early keeps a change as quick under heavy traffic as under none.
-    blocks, weights, size = [], [], 0
-    with connection.execute(query.limit(_MOST_TALLIES).execution_options(yield_per=8)) as rows:
-        for tally, model, shadow in map(history.as_served, rows):
-            if tally.sample.size:
-                halves = np.hsplit(tally.sample, 2) if shadow else [tally.sample]
-                blocks.append([halves[0 if id == model else 1] for id in model_ids])
-                weights.append(np.full(len(tally.sample), tally.rows / len(tally.sample)))
-            if (size := size + len(tally.sample)) >= _MOST_SAMPLED:
+    query = history.query([deployment_id], time.time() - DAY).where(*scored, traffic.c.rows > 0)
+    columns = (
+        traffic.c.rows,
+        traffic.c.sample,
+        traffic.c.sample_width,
+        revisions.c.model_id,
+        revisions.c.shadow_id,
+    )
+    query = query.with_only_columns(*columns).limit(_MOST_TALLIES)
+    # Reading newest first and stopping early keeps a change as quick after heavy traffic as after light.
+    blocks, sizes, weights = [], [], []
+    with connection.execute(query.execution_options(yield_per=8)) as found:
+        for rows, cells, width, model, shadow in found:
+            kept = read_sample(cells, width)
+            half = width // 2 if shadow else width
+            blocks.append([kept[:, :half] if id == model else kept[:, half:] for id in model_ids])
+            sizes.append(len(kept))
+            weights.append(rows / len(kept))
+            if sum(sizes) >= _MOST_SAMPLED:
                 break
     if not blocks:
         return None
     tables = [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
     known = ~np.isnan([table[:, 0] for table in tables]).any(axis=0)
     predicted = {id: table.compress(known, axis=0) for id, table in zip(model_ids, tables, strict=True)}
-    return Sample(predicted, np.concatenate(weights)[known]) if known.any() else None
+    return Sample(predicted, np.repeat(weights, sizes)[known]) if known.any() else None
 
 
 def summarise(models: Models, serving: Mapping[str, str]) -> dict[str, Recent]:

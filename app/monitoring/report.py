@@ -95,13 +95,12 @@ def report_traffic(models: Models, deployment_id: str, serving: str, window: Win
 
 
 def _read(models: Models, deployment_id: str, window: Window, *, samples: bool) -> list[Served]:
-    query = history.query([deployment_id], window.since.timestamp() if window.since else 0.0)
+    query = history.query([deployment_id], window.since.timestamp() if window.since else 0.0, samples=samples)
     if window.until:
         query = query.where(traffic.c.first_at < window.until.timestamp())
     if window.revision:
         query = query.where(traffic.c.revision == window.revision)
-    rows = models.connection.execute(query.add_columns(traffic.c.sample) if samples else query)
-    return list(map(history.as_served, rows))
+    return list(map(history.as_served, models.connection.execute(query)))
 
 
 def _step(past: Sequence[Served]) -> int:

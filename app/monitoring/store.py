@@ -33,7 +33,7 @@ def save(database: Database, drafts: Sequence[Draft]) -> None:
     ]
     with database.write() as connection:
         tallies = upsert(connection, traffic).values(rows)
-        newer = {name: tallies.excluded[name] for name in ("first_at", "last_at", "counts", "sample")}
+        newer = {name: tallies.excluded[name] for name in rows[0] if name != "id"}
         connection.execute(tallies.on_conflict_do_update(index_elements=["id"], set_=newer))
         sums = upsert(connection, totals).values(more)
         raised = {str(name): totals.c[name] + sums.excluded[name] for name in TOTALS}

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Sequence
+from random import randrange
 from time import time
 from typing import Any
 
@@ -19,8 +20,9 @@ _ENTRY_BYTES = 512
 _ID_BYTES = 80
 _RAW_CELL_BYTES = 96
 
-_LARGE = 128
-"""Rows. Of a larger request in a crowded buffer, one row in so many is kept for drift."""
+_LARGE = 32
+"""Rows. Of such a request, a crowded buffer keeps only a sample of the cells, for drift."""
+_LONGEST_STRIDE = 256
 
 
 class Buffer:
@@ -62,7 +64,8 @@ class Stream:
         if rows >= _LARGE and used > self._crowded:
             # Such requests would fill any buffer in moments. Count while their cells are in the cache.
             faults = self.digester.baseline.faults(cells)
-            cells = cells[buffer.added % (_LARGE - 1) :: _LARGE].copy()
+            stride = min(rows, _LONGEST_STRIDE)
+            cells = cells[randrange(stride) :: stride].copy()
             size -= (rows - len(cells)) * self._cell_bytes
         buffer.added += size
         self._added += size

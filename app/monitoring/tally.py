@@ -10,7 +10,6 @@ from sqlalchemy import Row
 from models.arrays import Floats, Integers
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-RECENT = DAY
 
 Count: TypeAlias = Literal[
     "requests",
@@ -62,16 +61,17 @@ class Tally:
         )
 
     def as_row(self, id: str, span: int) -> dict[str, Any]:
-        counts = self.counts | {"width": self.sample.shape[1]}
-        return vars(self) | {"id": id, "span": span, "counts": counts, "sample": self.sample.tobytes()}
+        sample = {"sample": self.sample.tobytes(), "sample_width": self.sample.shape[1]}
+        return vars(self) | sample | {"id": id, "span": span, "rows": self.rows}
 
 
 def from_row(row: Row[*tuple[Any, ...]]) -> Tally:
-    """The row may come without its sample."""
-    counts = dict(row.counts)
-    width, cells = counts.pop("width"), np.frombuffer(row._mapping.get("sample", b""))
-    sample = cells.reshape(len(cells) // max(width, 1), width)
-    return Tally(row.deployment_id, row.revision, row.first_at, row.last_at, counts, sample)
+    sample = read_sample(row.sample, row.sample_width)
+    return Tally(row.deployment_id, row.revision, row.first_at, row.last_at, row.counts, sample)
+
+
+def read_sample(cells: bytes | None, width: int) -> Floats:
+    return np.frombuffer(cells).reshape(-1, width) if cells else np.empty((0, 0))
 
 
 def add(parts: Iterable[Counts], *only: Count) -> Counts:

@@ -78,6 +78,8 @@ def test_history_says_who_why_and_what(api, service, lender):
 def test_a_dry_run_gives_the_same_answer_and_changes_nothing(api, lender):
     path, change = lender.deploy(), {"rule": {"maximize": "f1"}}
     tried = api.patch(f"{path}?dry_run=true", json=change)
+    refused(api.patch(f"{path}?dry-run=true", json=change), 422, "dry-run")
+    ok(api.delete(f"{path}?dry_run=true"), 204)
     assert len(history(api, path)) == 1
     made = ok(api.patch(path, json=change, headers={"If-Match": tried.headers["ETag"]}))
     assert {name for name, value in ok(tried).items() if made[name] != value} == {"etag", "created_at"}

@@ -34,7 +34,7 @@ def test_large_requests_in_a_crowded_buffer_are_still_counted_exactly(site):
     seen = site.traffic()
     assert (seen.rows, seen.dropped, seen.flagged) == (100_000, 0, np.sum(~(values < 0)))
     assert (seen.inputs[0].missing, seen.inputs[0].out_of_range) == (100, np.sum(np.abs(values) > 2))
-    assert seen.inputs[0].drift == pytest.approx(0.57, abs=0.15)
+    assert seen.inputs[0].drift == pytest.approx(0.57, abs=0.3)
 
 
 def test_what_a_locked_database_refused_is_written_later_and_once(site, caplog):
@@ -47,10 +47,7 @@ def test_what_a_locked_database_refused_is_written_later_and_once(site, caplog):
         answer([-1.0], ids=["late"])
     recorder.stop()
     assert site.totals()[3:] == (5001, 5000, 0)
-    assert (
-        log.add_outcomes(site.database, site.now.id, dict.fromkeys([*map(str, range(5000)), "late"], 1))
-        == set()
-    )
+    assert log.unmatched(site.database, site.now.id, [*map(str, range(5000)), "late", "never"]) == 1
 
 
 def test_an_outcome_finds_the_prediction_that_a_worker_still_held(site):
