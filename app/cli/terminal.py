@@ -29,7 +29,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         Column(_plain(heading), justify="right" if right else "left", overflow="fold")
         for heading, right in zip(headings, figures, strict=True)
     ]
-    drawn = Table(*columns, box=None, pad_edge=False)
+    drawn = Table(*columns, box=None, pad_edge=False, show_header=any(headings))
     for row in cells:
         drawn.add_row(*map(_plain, row))
     # A pipe has no width, and whatever reads it wants an id on one line.

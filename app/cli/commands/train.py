@@ -1,6 +1,6 @@
 """`linserve train`: upload, fit, report, and perhaps deploy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, get_args
 
 from typer import Option
@@ -83,7 +83,10 @@ def train(
     with source.dataset(service, keep=True) as dataset:
         if not service.json:
             reports.dataset(dataset)
-        job = work.run_job(service, "Training", "/v1/jobs", {**request, "dataset": dataset["id"]})
+        try:
+            job = work.run_job(service, "Training", "/v1/jobs", {**request, "dataset": dataset["id"]})
+        except Failure as failure:
+            raise Failure(failure.exit, _naming_options(str(failure))) from None
     model, deployment = service.call("GET", path_of("models", job["model"])), None
     if not service.json:
         reports.model(model)
@@ -97,3 +100,10 @@ def train(
     elif deployment:
         terminal.say()
         deployment_reports.change(deployment)
+
+
+def _naming_options(message: str) -> str:
+    """The service's remedies name a request's fields."""
+    for field in fields(Training):
+        message = message.replace(f"`{field.name}`", "--" + field.name.replace("_", "-"))
+    return message

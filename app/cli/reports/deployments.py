@@ -16,8 +16,8 @@ def change(deployment: Document, dry_run: bool = False) -> None:
     state = "would be" if dry_run else "is"
     restored = f" (as revision {deployment['restores']})" if deployment["restores"] else ""
     say(f"{deployment['name']} {state} at revision {deployment['revision']}{restored}", "bold")
-    sides = {name: side for name, side in (deployment["effect"] or {}).items() if side}
-    _compare(deployment, sides or {"now": deployment})
+    effect = deployment["effect"]
+    _compare(deployment, effect if effect["before"] else {"": effect["after"]})
     if dry_run:
         say("This was a dry run: nothing has changed.")
 
@@ -26,7 +26,7 @@ def status(deployment: Document) -> None:
     when, why = moment(deployment["created_at"]), f": {deployment['reason']}" if deployment["reason"] else ""
     say(f"{deployment['name']} is at revision {deployment['revision']}", "bold")
     say(f"Set by {deployment['created_by']} at {when}{why}")
-    _compare(deployment, {"now": deployment["effect"]["after"]})
+    _compare(deployment, {"": deployment["effect"]["after"]})
     recent = deployment["recent"]
     flagged = "" if recent["flag_rate"] is None else f", {percent(recent['flag_rate'])} flagged"
     say(f"In the last 24 hours: {recent['rows']:,} rows{flagged}")

@@ -65,6 +65,6 @@ def _coefficients(coefficients: list[Document]) -> None:
     figures = ["estimate", "standardized", "odds_ratio", "std_error", "p_value"]
     names = ["output"] * (len({each["output"] for each in coefficients}) > 1)
     names += [name for name in figures if any(each[name] is not None for each in shown)]
-    heading = f"strongest {len(shown)} of {len(terms):,} terms" if len(terms) > len(shown) else "term"
+    heading = f"strongest of {len(terms):,} nonzero terms" if len(terms) > len(shown) else "term"
     say()
     table([heading, *names], ([each["term"], *(each[name] for name in names)] for each in shown))

@@ -74,7 +74,7 @@ def test_every_kind_has_a_report(linserve, name, options, threshold, shown):
 
 def test_a_refused_job_leaves_no_dataset_behind(linserve, api):
     before = ok(api.get("/v1/datasets"))
-    linserve("train", "cancer.csv", "--target", "diagnose", "--kind", "logistic").failed(1, "diagnose")
+    linserve("train", "cancer.csv", *LOGISTIC[:4]).failed(1, "malignant", "--positive-class")
     assert ok(api.get("/v1/datasets")) == before
 
 

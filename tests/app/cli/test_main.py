@@ -1,5 +1,6 @@
 """What all commands share: finding the service and the key, and ending badly."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from app.cli.failures import Failure
 from app.cli.service import find_key
 from app.core.settings import Settings
-from tests.support.service import LINSERVE, ok
+from tests.support.service import LINSERVE, eventually, ok
 
 
 def test_help_loads_no_numerical_library():
@@ -97,3 +98,16 @@ def test_a_conflict_has_an_exit_code_of_its_own(linserve, api, cancer_model, nam
     deploy = "deploy", name, ok(api.post("/v1/models", json=other))["id"], "--threshold", 0.5
     linserve(*deploy).failed(5, "force")
     assert linserve(*deploy, "--force", "--json").json["revision"] == 2
+
+
+def test_ctrl_c_cancels_the_job(start_service, tmp_path):
+    idle, file = start_service(fit_slots=0), tmp_path / "rows.csv"
+    file.write_text("x,y\n" + "".join(f"{x % 7},{x % 5}\n" for x in range(50)))
+    command = [LINSERVE, "train", file, "--target", "y", "--kind", "ridge", "--url", idle.url]
+    with subprocess.Popen(command, env=idle.environment, stdout=subprocess.DEVNULL) as training:
+        try:
+            eventually(lambda: 'route="/v1/jobs/{id}"' in idle.client.get("/metrics").text, 60)
+        finally:
+            training.send_signal(signal.SIGINT)
+    [job] = ok(idle.client.get("/v1/jobs"))["items"]
+    assert (training.returncode, job["status"]) == (130, "cancelled")

@@ -33,6 +33,7 @@ def infer(api, path, inputs, binary=None, **fields):
 def refused(answer, status, mention=""):
     """The protocol's clients look for the cause under "error"."""
     assert answer.status_code == status, answer.text
+    assert answer.headers["content-type"] == "application/json"
     assert mention in answer.json()["error"]
 
 

@@ -54,6 +54,7 @@ def assert_as_native(api, answer, deployment, rows):
 
 def assert_served(api, answers, question):
     assert (answers["healthy"], answers["ready"]) == ([True, True], [True, False])
+    assert "422" in answers["refusal"] and "[rows, 3]" in answers["refusal"]
     for answer in answers["matrix"].values():
         assert_as_native(api, answer, question["numbers"], question["matrix"])
     assert_as_native(api, answers["columns"], question["mixed"], RECORDS)
@@ -65,8 +66,6 @@ def test_triton(api, question):
     assert "binary_tensor_data" in answers["server"]["extensions"]
     types = {input["name"]: input["datatype"] for input in answers["metadata"]["inputs"]}
     assert types == {"age": "FP64", "plan": "BYTES", "member": "BOOL"}
-    status, message = answers["refusal"]
-    assert (status, "[rows, 3]" in message) == ("422", True)
 
 
 def test_kserve(api, question):

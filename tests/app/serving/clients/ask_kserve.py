@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 
+import httpx
 import numpy as np
 from kserve import InferenceRESTClient, InferInput, InferRequest, RESTConfig
 
@@ -25,7 +26,12 @@ async def ask(url, key, numbers, mixed, matrix, records):
     columns = [
         InferInput(name, [len(records)], types[name], [row[name] for row in records]) for name in types
     ]
+    try:
+        refusal = await infer(mixed, [InferInput("input-0", shape, "FP64", matrix)])
+    except httpx.HTTPStatusError as error:
+        refusal = str(error)
     return {
+        "refusal": refusal,
         "healthy": [await client.is_server_live(url), await client.is_server_ready(url)],
         "ready": [await client.is_model_ready(url, name, headers) for name in (numbers, "absent")],
         "matrix": {

@@ -10,7 +10,12 @@ import tritonclient.http.aio as triton_aio
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 asked = json.load(sys.stdin)
-address, headers = asked["url"].removeprefix("http://"), {"Authorization": f"Bearer {asked['key']}"}
+address = asked["url"].removeprefix("http://")
+
+
+def headers():
+    """New each time, as the client writes a binary request's length into them."""
+    return {"Authorization": f"Bearer {asked['key']}"}
 
 
 def tensor(name, array, **options):
@@ -26,13 +31,13 @@ def read(result):
 
 async def ask_asynchronously(inputs, outputs=None):
     async with triton_aio.InferenceServerClient(address) as client:
-        return await client.infer(asked["numbers"], inputs, outputs=outputs, headers=headers)
+        return await client.infer(asked["numbers"], inputs, outputs=outputs, headers=headers())
 
 
 with triton.InferenceServerClient(address) as client:
 
     def infer(name, inputs, **options):
-        return read(client.infer(name, inputs, headers=headers, **options))
+        return read(client.infer(name, inputs, headers=headers(), **options))
 
     matrix = [tensor("input-0", np.array(asked["matrix"]))]
     plain = [tensor("input-0", np.array(asked["matrix"]), binary_data=False)]
@@ -43,12 +48,12 @@ with triton.InferenceServerClient(address) as client:
     try:
         refusal = infer(asked["mixed"], matrix)
     except InferenceServerException as error:
-        refusal = [error.status(), error.message()]
+        refusal = str(error)
     answer = {
         "healthy": [client.is_server_live(), client.is_server_ready()],
-        "ready": [client.is_model_ready(name, headers=headers) for name in (asked["numbers"], "absent")],
-        "server": client.get_server_metadata(headers=headers),
-        "metadata": client.get_model_metadata(asked["mixed"], headers=headers),
+        "ready": [client.is_model_ready(name, headers=headers()) for name in (asked["numbers"], "absent")],
+        "server": client.get_server_metadata(headers=headers()),
+        "metadata": client.get_model_metadata(asked["mixed"], headers=headers()),
         "matrix": {
             "defaults": infer(asked["numbers"], matrix),
             "json": infer(asked["numbers"], plain, outputs=as_json),
