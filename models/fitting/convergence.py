@@ -7,6 +7,7 @@ import numpy as np
 from models.arrays import Floats
 from models.fitting.problem import Problem, Split
 
+_FAR = 3e-2  # A step that promises this share of the objective changes the Hessian too.
 _HOPELESS_STEPS = 100  # For a fit that is known to have no optimum.
 
 
@@ -22,10 +23,10 @@ class Verdict(Enum):
 
 
 class Watch:
-    def __init__(self, problem: Problem, split: Split, tolerance: float, first_objective: float) -> None:
+    def __init__(self, problem: Problem, split: Split, tolerance: float) -> None:
         self.may_escape = problem.spec.family != "squared" and not problem.spec.penalised
         self.hopeless = len(split.pinned) > 0
-        self.unit, self.tolerance, self.first = problem.unit, tolerance, first_objective
+        self.unit, self.tolerance, self.first = problem.unit, tolerance, split.null_loss
         self.direction: Floats | None = None
         """The last step that was taken."""
         self.gain = self.size = self.lost_rank = np.inf
@@ -34,10 +35,10 @@ class Watch:
     def judge(self, theta: Floats, step: Floats, objective: float, gain: float, lost_rank: int) -> Verdict:
         """`gain` is what the step promises."""
         size = float(np.abs(step).max())
-        if self.hopeless and (gain < 1e-9 * objective or self.steps == _HOPELESS_STEPS):
-            self.direction = None
-            return Verdict.ESCAPING
         if self.may_escape and self._is_escaping(objective, gain, size, lost_rank):
+            return Verdict.ESCAPING
+        if self.hopeless and (gain < 1e-9 * objective or self.steps == _HOPELESS_STEPS):
+            self.direction = step if size > 0.1 else None
             return Verdict.ESCAPING
         self.slow = not 0 < gain < 0.2 * self.gain
         self.gain, self.size, self.lost_rank, self.direction = gain, size, lost_rank, step
@@ -46,7 +47,7 @@ class Watch:
             return Verdict.ARRIVED
         if self.slow and gain <= 1e-18 * objective:
             return Verdict.STALLED
-        if gain > 1e-3 * objective:
+        if gain > _FAR * objective:
             return Verdict.FAR
         return Verdict.SLOW if self.slow else Verdict.CLOSING
 

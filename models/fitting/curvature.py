@@ -14,6 +14,7 @@ from models.fitting.design import Design
 from models.fitting.factor import Factor
 from models.fitting.losses import Loss
 from models.fitting.objective import Point
+from models.fitting.passes import scattered
 from models.fitting.penalty import Penalty
 from models.fitting.quadratic import Gram, minimise
 
@@ -152,9 +153,7 @@ def _sample(curvatures: Floats, weights: Floats, share: float) -> tuple[Integers
     count = int(np.ceil(share * len(reach)))
     if share >= 1 or not 1e-100 < reach[-1] < np.inf:
         return np.arange(len(reach)), weights
-    # Golden-ratio offsets, because evenly spaced draws would beat against data that repeats with a period.
-    draws = np.arange(count) + (np.arange(1, count + 1) * 0.6180339887) % 1
-    rows = np.searchsorted(reach, draws / count * reach[-1])
+    rows = np.searchsorted(reach, scattered(count) * reach[-1])
     return rows, reach[-1] / count / curvatures[rows]
 
 

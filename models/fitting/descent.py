@@ -12,7 +12,7 @@ _MOST_ITERATIONS = 10_000
 
 
 class GradientDescent:
-    def __init__(self, problem: Problem, split: Split, start: Floats) -> None:
+    def __init__(self, problem: Problem, split: Split) -> None:
         self.problem, self.split = problem, split
         frame = problem.frame
         # A stored weight w adds `stretch` · w to its own cell of θ and `lift` · w to the intercept's.

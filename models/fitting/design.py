@@ -1,9 +1,10 @@
 """The matrix Z = [1, (dense - centre) / spread, one-hot levels], which is seldom built."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from models.arrays import Floats, Integers
 
@@ -29,6 +30,11 @@ class Design:
             one_hot = csr_array((np.ones(columns.size), columns, starts), shape=(rows, sum(levels)))
         return cls(dense, one_hot, np.zeros(terms), np.ones(terms))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Design"]) -> "Design":
+        one_hot = None if parts[0].one_hot is None else vstack([part.one_hot for part in parts], format="csr")
+        return cls(np.vstack([part.dense for part in parts]), one_hot, parts[0].centre, parts[0].spread)
+
     @property
     def head(self) -> int:
         """How many columns come before the levels."""
@@ -44,9 +50,10 @@ class Design:
             return self
         return Design(self.dense - self.centre, self.one_hot, np.zeros_like(self.centre), self.spread)
 
-    def take(self, rows: Integers | slice) -> "Design":
+    def take(self, rows: Integers) -> "Design":
         one_hot = None if self.one_hot is None else self.one_hot[rows]
-        return Design(self.dense[rows], one_hot, self.centre, self.spread)
+        dense = self.dense.take(rows, axis=0) if self.dense.flags.c_contiguous else self.dense.T[:, rows].T
+        return Design(dense, one_hot, self.centre, self.spread)
 
     def select(self, columns: Integers) -> "Design":
         """Some columns, in order and starting with the intercept's."""
@@ -60,16 +67,15 @@ class Design:
     def scores(self, theta: Floats) -> Floats:
         """θZᵀ: [k, width] to [k, rows]."""
         slopes = theta[:, 1 : self.head] / self.spread
-        scores: Floats = slopes @ self.dense.T
-        scores += (theta[:, 0] - slopes @ self.centre)[:, None]
+        scores = self.dense @ slopes.T  # BLAS is quicker with the long side first, here and in `sums`.
         if self.one_hot is not None:
-            scores += (self.one_hot @ theta[:, self.head :].T).T
-        return scores
+            scores += self.one_hot @ theta[:, self.head :].T
+        return np.add(scores.T, (theta[:, 0] - slopes @ self.centre)[:, None], order="C")
 
     def sums(self, weights: Floats) -> Floats:
         """wZ: [k, rows] to [k, width]."""
         totals = weights.sum(axis=1, keepdims=True)
-        terms = (weights @ self.dense - totals * self.centre) / self.spread
+        terms = ((self.dense.T @ weights.T).T - totals * self.centre) / self.spread
         return np.concatenate((totals, terms, self._level_sums(weights)), axis=1)
 
     def squares(self, weights: Floats) -> Floats:
@@ -81,10 +87,11 @@ class Design:
     def gram(self, weights: Floats) -> Floats:
         """Zᵀ diag(w) Z."""
         head, roots, cells = self.head, np.sqrt(weights), self.centred().dense
+        gram = np.empty((self.width, self.width))
+        gram[0, 0], gram[1:head, 0] = weights.sum(), weights @ cells
         if (weights != 1).any():
             cells = cells * roots[:, None]
-        gram = np.empty((self.width, self.width))
-        gram[0, 0], gram[1:head, 0], gram[1:head, 1:head] = weights.sum(), roots @ cells, cells.T @ cells
+        gram[1:head, 1:head] = cells.T @ cells
         gram[0, 1:head] = gram[1:head, 0]
         if self.one_hot is not None:
             levels = self.one_hot.copy()

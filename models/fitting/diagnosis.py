@@ -1,7 +1,6 @@
 """Finds the columns that a user should hear about: constant, collinear and separating ones."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -58,17 +57,11 @@ def collinear_terms(problem: Problem, gram: Floats | None = None) -> Groups:
         return ()
     if gram is not None:
         return collinear_groups(gram[np.ix_(columns, columns)], columns)
-    stride = max(
-        1, rows // (2000 + 10 * head)
-    )  # What holds in all rows holds in a sample, so look there first.
-    groups = collinear_terms(problem, problem.rows.total(partial(_dense_gram, stride)))
-    return (
-        collinear_terms(problem, problem.rows.total(partial(_dense_gram, 1)))
-        if groups and stride > 1
-        else groups
-    )
+    groups = collinear_terms(problem, problem.trial.total(_dense_gram))
+    # What holds in all rows holds in a sample, but a sample may also show what is not there.
+    confirm = groups and problem.trial is not problem.rows
+    return collinear_terms(problem, problem.rows.total(_dense_gram)) if confirm else groups
 
 
-def _dense_gram(stride: int, chunk: Chunk) -> Floats:
-    design = chunk.design.select(np.arange(chunk.design.head))
-    return design.take(slice(None, None, stride)).gram(chunk.weights[0, ::stride])
+def _dense_gram(chunk: Chunk) -> Floats:
+    return chunk.design.select(np.arange(chunk.design.head)).gram(chunk.weights[0])

@@ -11,15 +11,16 @@ from models.errors import Refusal
 from models.fitting.blocks import Block, Source
 from models.fitting.design import Design
 from models.fitting.diagnosis import diagnose
-from models.fitting.inference import Outcome, infer
+from models.fitting.inference import infer
 from models.fitting.iterative import Iterative
 from models.fitting.least_squares import NormalEquations
-from models.fitting.methods import NARROW, chunk_rows, method_for
+from models.fitting.method import Method, Outcome
 from models.fitting.moments import Survey
 from models.fitting.passes import Rows, borrowed_threads
 from models.fitting.path import candidates, choose
 from models.fitting.problem import Problem
 from models.fitting.result import Fit, Path
+from models.fitting.shapes import NARROW, chunk_rows, method_for
 from models.fitting.specification import Specification
 from models.fitting.ties import break_ties
 from models.fitting.wide import WideLeastSquares, WideNewton
@@ -32,12 +33,12 @@ def fit(source: Source, spec: Specification, progress: Callable[[float], None] =
         raise Refusal(
             "needs_folds", "Choosing a penalty needs folds. Set folds to 2 or more, or give one number."
         )
-    pulses, expected = count(1), 100 if choosing else 8
+    pulses, expected = count(1), 30 if choosing else 8
     with borrowed_threads() as threads:
         rows = Rows.of(source, spec, threads, lambda: progress(1 - expected / (expected + next(pulses))))
         method = _method(rows)
         problem = method.problem
-        strengths = candidates(problem)
+        strengths = candidates(problem, method.null_gradients)
         best, path, starts = 0, None, [split.start for split in problem.splits]
         if len(strengths) > 1:
             paths = method.path(strengths)
@@ -68,7 +69,7 @@ def scores(fitted: Fit, spec: Specification, block: Block) -> tuple[Floats, Floa
     return final, held if folded else None
 
 
-def _method(rows: Rows) -> NormalEquations | WideLeastSquares | Iterative:
+def _method(rows: Rows) -> Method:
     """Survey the rows, and pick the method for their shape."""
     spec = rows.spec
     survey = Survey.of(rows, NARROW if method_for(spec, 0, 0) == "normal equations" else 0)

@@ -8,9 +8,8 @@ import numpy as np
 from scipy.special import fdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from models.arrays import Floats
-from models.fitting.diagnosis import Groups
 from models.fitting.factor import Factor
-from models.fitting.problem import Problem, Solution, Split
+from models.fitting.problem import Problem, Split
 from models.fitting.result import Inference
 
 
@@ -20,16 +19,6 @@ class Evidence:
     """Of the expected information, summed over the rows, for the free cells of θ."""
     loss: float
     """Also summed."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a method found at the chosen strength."""
-
-    solutions: Sequence[Solution]
-    collinear: Groups
-    evidence: Sequence[Evidence] = ()
-    """For each label, where inference is possible."""
 
 
 def infer(problem: Problem, evidence: Sequence[Evidence], estimates: Floats) -> Inference:
@@ -46,9 +35,8 @@ def infer(problem: Problem, evidence: Sequence[Evidence], estimates: Floats) -> 
                 stdtrit(freedom, 0.975) * errors,
             )
         else:
-            statistics = _likelihood(problem, -deviance / 2, rank) | {
-                "null_deviance": _null_deviance(problem)
-            }
+            null_deviance = 2 * sum(split.null_loss * split.weight for split in problem.whole)
+            statistics = _likelihood(problem, -deviance / 2, rank) | {"null_deviance": null_deviance}
             p_values, reach = 2 * ndtr(-np.abs(estimates / errors)), ndtri(0.975) * errors
     statistics |= {"deviance": deviance, "df_residual": freedom}
     defined = {name: float(value) if math.isfinite(value) else None for name, value in statistics.items()}
@@ -78,16 +66,6 @@ def _likelihood(problem: Problem, log_likelihood: float, parameters: int) -> dic
         "aic": 2 * parameters - 2 * log_likelihood,
         "bic": math.log(problem.moments.weight) * parameters - 2 * log_likelihood,
     }
-
-
-def _null_deviance(problem: Problem) -> float:
-    deviance = 0.0
-    for split, totals in zip(problem.whole, problem.moments.classes, strict=True):
-        scores = np.repeat(split.start[None, :, :1], len(totals), axis=2)
-        deviance += 2 * float(
-            problem.loss.at(scores, np.arange(len(totals), dtype=float)[None])[0][0] @ totals
-        )
-    return deviance
 
 
 def _regression_statistics(problem: Problem, squares: float, rank: int, freedom: float) -> dict[str, float]:

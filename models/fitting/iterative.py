@@ -1,4 +1,4 @@
-"""Runs an iterative solver for every split, and examines where the fit on all rows ended."""
+"""Runs an iterative solver for every split, and examines where the fits on all rows ended."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,40 +10,39 @@ from models.arrays import Floats
 from models.fitting.descent import GradientDescent
 from models.fitting.diagnosis import collinear_groups, collinear_terms
 from models.fitting.factor import Factor
-from models.fitting.inference import Evidence, Outcome
+from models.fitting.inference import Evidence
 from models.fitting.losses import Loss
-from models.fitting.methods import LABELS_AT_ONCE, LARGEST_INFORMATION, NARROW
+from models.fitting.method import Method, Outcome
 from models.fitting.newton import Newton
 from models.fitting.objective import Solver, together
-from models.fitting.passes import Chunk
+from models.fitting.passes import NO_FOLD, Chunk
 from models.fitting.penalty import Penalty, rate_of
 from models.fitting.problem import Problem, Solution, Split
 from models.fitting.separation import escape_from, with_pure_levels_pinned
+from models.fitting.shapes import LABELS_AT_ONCE, LARGEST_HESSIAN, LARGEST_INFORMATION, NARROW
 
+_ROUGH_TOLERANCE = 5e-2
 _PATH_TOLERANCE = 1e-5
+_FOLD_TOLERANCE = 1e-6
 _TOLERANCE = 1e-8
 
 
-class Iterative:
+class Iterative(Method):
     def __init__(self, problem: Problem) -> None:
         self.problem = with_pure_levels_pinned(problem)
 
     def path(self, strengths: Sequence[float]) -> list[list[Solution]]:
-        """[splits][strengths], solved closely enough to choose among them."""
         return self.run(strengths, [split.start for split in self.problem.splits], _PATH_TOLERANCE)
 
     def finish(self, strength: float, starts: Sequence[Floats]) -> Outcome:
         problem, spec = self.problem, self.problem.spec
+        if not any(start[:, 1:].any() for start in starts):
+            starts = self._rough_starts(strength) or starts
         solutions = [only for (only,) in self.run([strength], starts, _TOLERANCE)]
-        if spec.penalised:
-            return Outcome(solutions, collinear_terms(problem))
         whole = slice(None, None, spec.folds + 1)
-        if spec.solver == "gradient_descent" and spec.family != "squared":
+        if spec.solver == "gradient_descent" and spec.family != "squared" and not spec.penalised:
             solutions[whole] = map(self._checked_for_separation, problem.whole, solutions[whole])
-        too_large = problem.whole[0].start.size > LARGEST_INFORMATION or len(problem.columns) > max(
-            problem.moments.rows, NARROW
-        )
-        if too_large or any(len(split.pinned) for split in problem.whole):
+        if not self._is_examinable():
             return Outcome(solutions, collinear_terms(problem))
         gram = problem.rows.total(_gram)[np.ix_(problem.columns, problem.columns)]
         examine = partial(self._examine, gram, Factor.of(gram))
@@ -54,12 +53,40 @@ class Iterative:
     def run(
         self, strengths: Sequence[float], starts: Sequence[Floats], tolerance: float
     ) -> list[list[Solution]]:
-        splits, at_once = self.problem.splits, LABELS_AT_ONCE * (self.problem.spec.folds + 1)
-        solvers = [
-            walk(self.problem, *each, strengths, tolerance) for each in zip(splits, starts, strict=True)
+        problem, paths = self.problem, []
+        pairs, at_once = (
+            list(zip(problem.splits, starts, strict=True)),
+            LABELS_AT_ONCE * (problem.spec.folds + 1),
+        )
+        for first in range(0, len(pairs), at_once):
+            solvers = [walk(problem, *pair, strengths, tolerance) for pair in pairs[first : first + at_once]]
+            paths += together(problem, solvers)
+        return paths
+
+    def _rough_starts(self, strength: float) -> list[Floats]:
+        """A rough fit to a sample takes Newton's first steps cheaply, and once for all folds."""
+        problem, spec = self.problem, self.problem.spec
+        if spec.family == "squared" or spec.solver == "gradient_descent" or spec.max_iter:
+            return []
+        if problem.splits[0].start.size > LARGEST_HESSIAN or not problem.trial.kept:
+            return []
+        # With no sample to save on, the fit on all rows takes its own first steps, to show in its history.
+        helped = [split.fold != NO_FOLD or problem.trial is not problem.rows for split in problem.splits]
+        if not any(helped):
+            return []
+        rows = sum(len(chunk.folds) for chunk in problem.trial.kept)
+        trial, thetas = replace(problem, rows=problem.trial, spec=replace(spec, max_iter=10)), []
+        for split in problem.whole:
+            penalty = Penalty.of(spec, rate_of(spec, strength, split.weight), split)
+            penalty = replace(
+                penalty, l2=penalty.l2 + (split.units > 0) / rows
+            )  # A sample is easily separated.
+            newton = Newton(trial, replace(split, rows=rows), split.start, effort=0.25)
+            thetas.append(together(trial, [newton.solve(penalty, _ROUGH_TOLERANCE)])[0].theta)
+        return [
+            np.where(split.free & each, thetas[split.label], split.start)
+            for split, each in zip(problem.splits, helped, strict=True)
         ]
-        batches = (solvers[first : first + at_once] for first in range(0, len(solvers), at_once))
-        return [path for batch in batches for path in together(self.problem, batch)]
 
     def _checked_for_separation(self, split: Split, solution: Solution) -> Solution:
         """To gradient descent separation looks like convergence, so Newton's method is asked."""
@@ -67,6 +94,13 @@ class Iterative:
         solver = Newton(problem, split, split.start).solve(Penalty.of(problem.spec, 0.0, split), _TOLERANCE)
         escape = together(problem, [solver])[0].escape
         return solution if escape is None else replace(solution, converged=False, escape=escape)
+
+    def _is_examinable(self) -> bool:
+        problem = self.problem
+        if problem.spec.penalised or any(len(split.pinned) for split in problem.whole):
+            return False
+        size = problem.splits[0].start.size
+        return size <= LARGEST_INFORMATION and len(problem.columns) <= max(problem.moments.rows, NARROW)
 
     def _examine(
         self, gram: Floats, factor: Factor, split: Split, solution: Solution
@@ -78,9 +112,8 @@ class Iterative:
         solution = replace(solution, theta=theta)
         if not solution.converged:
             return solution, None
-        loss, gradient, matrix = self.problem.rows.total(
-            partial(_information, self.problem.loss, theta, split.label)
-        )
+        measure = partial(_information, self.problem.loss, theta, split.label)
+        loss, gradient, matrix = self.problem.rows.total(measure)
         information = Factor.of(matrix[np.ix_(free, free)])
         if self.problem.spec.family != "squared":
             escape = escape_from(information, gradient, gram, split, columns)
@@ -94,7 +127,9 @@ def walk(
 ) -> Solver[list[Solution]]:
     """One split's solutions along a path."""
     spec, weight = problem.spec, problem.whole[split.label].weight
-    solver = (GradientDescent if spec.solver == "gradient_descent" else Newton)(problem, split, start)
+    descending = spec.solver == "gradient_descent"
+    solver = GradientDescent(problem, split) if descending else Newton(problem, split, start)
+    tolerance = tolerance if split.fold == NO_FOLD or descending else max(tolerance, _FOLD_TOLERANCE)
     solutions = []
     for strength in strengths:
         penalty = Penalty.of(spec, rate_of(spec, strength, weight), split)

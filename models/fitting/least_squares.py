@@ -7,7 +7,8 @@ import numpy as np
 from models.arrays import Floats
 from models.fitting.diagnosis import collinear_groups, collinear_terms
 from models.fitting.factor import Factor
-from models.fitting.inference import Evidence, Outcome
+from models.fitting.inference import Evidence
+from models.fitting.method import Method, Outcome
 from models.fitting.moments import Moments, Survey
 from models.fitting.passes import NO_FOLD, Rows
 from models.fitting.penalty import Penalty, rate_of
@@ -16,7 +17,7 @@ from models.fitting.quadratic import Gram, minimise
 from models.fitting.refinement import DOUBTFUL, refine, sharpened
 
 
-class NormalEquations:
+class NormalEquations(Method):
     def __init__(self, problem: Problem, survey: Survey, raw: Rows) -> None:
         self.problem, self.survey, self.raw = problem, survey, raw
 
@@ -42,14 +43,19 @@ class NormalEquations:
             solutions[1:] = [self._refined(split, strength)[0] for split in problem.splits[1:]]
         return Outcome(solutions, collinear, [] if spec.penalised else [evidence])
 
+    def null_gradients(self) -> list[Floats]:
+        whole = self.problem.splits[0]
+        return [-self._products(self.survey.without(NO_FOLD))[-1:, :-1] * whole.free / whole.weight]
+
     def _walk(self, split: Split, start: Floats, strengths: Sequence[float]) -> list[Solution]:
         free = split.free[0]
         gram, linear = self._equations(split)
         thetas, reached = np.zeros((len(strengths), len(free))), []
         theta, exact = start[0, free], True
+        unit_l1, unit_l2 = self._penalty(split, 1.0)
+        self.problem.rows.pulse()
         for index, strength in enumerate(strengths):
-            self.problem.rows.pulse()
-            l1, l2 = self._penalty(split, strength)
+            l1, l2 = strength * unit_l1, strength * unit_l2
             if l1.any():
                 theta, exact = minimise(Gram(gram), linear, l1, l2, theta)
             else:

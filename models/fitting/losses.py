@@ -80,8 +80,7 @@ class Softmax:
         classes, width = len(curvatures), design.width
         hessian = np.zeros((classes * width, classes * width))
         factors = (curvatures * np.sqrt(weights)).T
-        for start in range(0, len(weights), 1024):
-            rows = slice(start, start + 1024)
+        for rows in np.array_split(np.arange(len(weights)), len(weights) // 1024 + 1):
             spread = np.einsum("rk,rj->rkj", factors[rows], design.take(rows).matrix(), order="C")
             spread = spread.reshape(-1, classes * width)
             hessian -= spread.T @ spread

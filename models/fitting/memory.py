@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.fitting.methods import (
+from models.fitting.shapes import (
     LABELS_AT_ONCE,
     LARGEST_HESSIAN,
     LARGEST_INFORMATION,

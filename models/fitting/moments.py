@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from models.arrays import Floats, Integers
+from models.arrays import Floats
 from models.errors import Refusal
 from models.fitting.design import Design
 from models.fitting.passes import Chunk, Rows
@@ -86,13 +86,13 @@ class Survey:
 def _by_fold(spec: Specification, products_up_to: int, chunk: Chunk) -> tuple[Moments | None, ...]:
     products = chunk.design.width - 1 <= products_up_to
     if not spec.folds:
-        return (_measure(spec, products, chunk, slice(None)),)
+        return (_measure(spec, products, chunk),)
     members = (np.flatnonzero(chunk.folds == fold) for fold in range(spec.folds))
-    return tuple(_measure(spec, products, chunk, rows) if len(rows) else None for rows in members)
+    return tuple(_measure(spec, products, chunk.take(rows)) if len(rows) else None for rows in members)
 
 
-def _measure(spec: Specification, products: bool, chunk: Chunk, rows: Integers | slice) -> Moments:
-    design, weights, labels = chunk.design.take(rows), chunk.weights[0, rows], chunk.target[:, rows]
+def _measure(spec: Specification, products: bool, chunk: Chunk) -> Moments:
+    design, weights, labels = chunk.design, chunk.weights[0], chunk.target
     target = labels[0].astype(float)
     origin = np.zeros(design.width + 1)
     origin[1 : design.head], origin[-1] = _typical(design.dense), _typical(target)
@@ -118,6 +118,7 @@ def _sums(design: Design, target: Floats, weights: Floats, products: bool) -> tu
 
 
 def _typical(values: Floats) -> Floats:
-    """The median of a few rows, since an outlier would make a poor origin."""
-    few = np.sort(values[:: len(values) // 5 + 1], axis=0)
-    return np.asarray(few[len(few) // 2])
+    """The median of a few rows, as an outlier would make a poor origin; or 0, which saves subtracting it."""
+    few = np.sort(values[:: len(values) // 31 + 1], axis=0)
+    median, spread = few[len(few) // 2], few[-1 - len(few) // 8] - few[len(few) // 8]
+    return np.where(np.abs(median) < spread, 0.0, median)

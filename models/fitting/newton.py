@@ -11,10 +11,10 @@ import numpy as np
 from models.arrays import Floats, Integers
 from models.fitting.convergence import Verdict, Watch
 from models.fitting.curvature import Matrix, MatrixGauge, Outline, OutlineGauge
-from models.fitting.methods import LARGEST_HESSIAN, SECANTS, outline_head
 from models.fitting.objective import Point, Request, Solver
 from models.fitting.penalty import Penalty
 from models.fitting.problem import Problem, Solution, Split
+from models.fitting.shapes import LARGEST_HESSIAN, SECANTS, outline_head
 
 _MOST_ITERATIONS = 2000
 _FEW_WEIGHTS = 150  # Up to this many, an L1 penalty's Hessian covers even the columns not in use.
@@ -27,10 +27,10 @@ class Newton:
     gauge: MatrixGauge | OutlineGauge
     measured: tuple[Floats, ...] = ()
 
-    def __init__(self, problem: Problem, split: Split, start: Floats) -> None:
+    def __init__(self, problem: Problem, split: Split, start: Floats, effort: float = 1.0) -> None:
         self.problem, self.split, self.start = problem, split, start
         self.secants: deque[tuple[Floats, Floats]] = deque(maxlen=SECANTS)
-        self.effort = 1.0
+        self.effort = effort
         """Multiplies the rows that the Hessian is measured on."""
 
     def solve(self, penalty: Penalty, tolerance: float) -> Solver[Solution]:
@@ -39,7 +39,7 @@ class Newton:
             yield from self._begin(penalty)
         model, age = self._model(penalty), 0
         history = [self.point.loss + penalty.value(self.point.theta)]
-        watch = Watch(self.problem, self.split, tolerance, history[0])
+        watch = Watch(self.problem, self.split, tolerance)
         while len(history) <= (self.problem.spec.max_iter or _MOST_ITERATIONS):
             point = self.point
             step = model.step(point, self.secants)
@@ -69,6 +69,13 @@ class Newton:
         self.gauge = self._gauge(penalty, self.start)
         self.point = yield Request(self.split, self.start, self.gauge)
         self.measured = self.point.curvature
+        if (
+            self.problem.spec.family != "squared"
+            and not self.point.loss <= 2 * self.split.null_loss
+            and self.start is not self.split.start
+        ):
+            self.start = self.split.start  # A start fitted to a sample can be far out on rows that it missed.
+            yield from self._begin(penalty)
 
     def _search(
         self, penalty: Penalty, step: Floats, gain: float, objective: float, measure: bool

@@ -1,5 +1,6 @@
 """A pass over the rows: blocks are cut into chunks that fit a cache, and a function's results are added."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from models.arrays import Floats, Integers
 from models.errors import Refusal
 from models.fitting.blocks import Block, InMemory, Source
 from models.fitting.design import Design
-from models.fitting.methods import chunk_rows
+from models.fitting.shapes import chunk_rows
 from models.fitting.specification import Specification
 
 T = TypeVar("T")
@@ -32,6 +33,9 @@ class Chunk:
     weights: Floats
     """Both [labels, rows]. Every family but multi-label has one label."""
     folds: Integers
+
+    def take(self, rows: Integers) -> "Chunk":
+        return Chunk(self.design.take(rows), self.target[:, rows], self.weights[:, rows], self.folds[rows])
 
     def weights_without(self, fold: int, label: int = 0) -> Floats:
         return np.where(self.folds != fold, self.weights[label], 0.0)
@@ -60,6 +64,17 @@ class Rows:
     def adjusted(self, adjust: Callable[[Chunk], Chunk]) -> "Rows":
         return replace(self, adjust=adjust, kept=self.kept and [adjust(chunk) for chunk in self.kept])
 
+    def sampled(self, share: float) -> "Rows":
+        """About this share of the rows, in one chunk in memory, weighted to stand for them all."""
+        parts = self.total(partial(_drawn, share))
+        chunk = Chunk(
+            Design.joined([part.design for part in parts]),
+            np.hstack([part.target for part in parts]),
+            np.hstack([part.weights for part in parts]),
+            np.hstack([part.folds for part in parts]),
+        )
+        return replace(self, kept=[chunk])
+
     def total(self, function: Callable[[Chunk], T]) -> T:
         """The sum over all chunks. Tuples add item by item, lists join, and None adds nothing."""
         self.pulse()
@@ -87,6 +102,18 @@ def borrowed_threads() -> Iterator[int]:
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
+
+
+def scattered(count: int) -> Floats:
+    """A point in each of `count` equal parts of [0, 1). Even spacing would beat against periodic data."""
+    return (np.arange(count) + np.arange(1, count + 1) * 0.6180339887 % 1) / count
+
+
+def _drawn(share: float, chunk: Chunk) -> list[Chunk]:
+    count = len(chunk.folds)
+    rows = (scattered(math.ceil(share * count)) * count).astype(np.intp) if share < 1 else np.arange(count)
+    drawn = chunk.take(rows)
+    return [replace(drawn, weights=drawn.weights * (count / len(rows)))]
 
 
 def _cut(block: Block, spec: Specification) -> Iterator[Chunk]:

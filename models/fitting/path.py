@@ -1,20 +1,20 @@
 """The strengths to try, and the choice among them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from models.fitting.methods import method_for, path_length
-from models.fitting.objective import Request, evaluate
+from models.arrays import Floats
 from models.fitting.penalty import rate_of
 from models.fitting.problem import Problem, Solution
 from models.fitting.result import Path
+from models.fitting.shapes import method_for, path_length
 from models.fitting.ties import break_ties
 
 _L1_RANGE = 1e-3
 
 
-def candidates(problem: Problem) -> list[float]:
+def candidates(problem: Problem, null_gradients: Callable[[], Sequence[Floats]]) -> list[float]:
     """From the strongest penalty to the weakest."""
     spec = problem.spec
     if not spec.penalised:
@@ -22,7 +22,7 @@ def candidates(problem: Problem) -> list[float]:
     if spec.strength != "auto":
         return sorted(set(np.ravel(spec.strength).astype(float).tolist()), reverse=spec.family == "squared")
     if spec.l1_share:
-        strongest = _all_zero(problem)
+        strongest = _all_zero(problem, null_gradients())
         weakest = strongest * _L1_RANGE if spec.family == "squared" else strongest / _L1_RANGE
         length = path_length(method_for(spec, problem.moments.rows, problem.frame.terms))
         return list(np.geomspace(strongest, weakest, length).tolist())
@@ -51,12 +51,11 @@ def choose(
     return int(sums.sum(axis=1).argmin()), Path(np.array(strengths), losses, tuple(used.sum(axis=1).tolist()))
 
 
-def _all_zero(problem: Problem) -> float:
+def _all_zero(problem: Problem, gradients: Sequence[Floats]) -> float:
     """The weakest strength at which an L1 penalty leaves every weight at 0."""
     spec, strengths = problem.spec, []
-    points = evaluate(problem, [Request(split, split.start) for split in problem.whole])
-    for split, point in zip(problem.whole, points, strict=True):
-        rate = (np.abs(point.gradient[:, 1:]) / split.units[1:]).max(initial=0.0) / spec.l1_share
+    for split, gradient in zip(problem.whole, gradients, strict=True):
+        rate = (np.abs(gradient[:, 1:]) / split.units[1:]).max(initial=0.0) / spec.l1_share
         if rate > 0:
             strengths.append(rate if spec.family == "squared" else 1 / (rate * split.weight))
     return float(min(strengths, default=1.0))

@@ -1,7 +1,7 @@
 """What the solvers are given and what they give back: one fit for each label and each fold left out."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from models.fitting.frame import Frame, scale_of
 from models.fitting.losses import Loss, loss_of
 from models.fitting.moments import Moments, Survey
 from models.fitting.passes import NO_FOLD, Rows
+from models.fitting.shapes import trial_rows
 from models.fitting.specification import Specification
 
 
@@ -26,6 +27,8 @@ class Split:
     """Which cells of θ may move."""
     start: Floats
     """Where θ starts, and where its other cells stay."""
+    null_loss: float
+    """A classifier's mean loss with an intercept alone."""
     units: Floats
     """[1 + columns]: θ times this is the weight under this split's own scaler, and 0 for the intercept."""
 
@@ -75,6 +78,12 @@ class Problem:
         placed = rows.adjusted(partial(frame.place, class_weights))
         return cls(spec, loss, frame, placed, moments, class_weights, splits)
 
+    @cached_property
+    def trial(self) -> Rows:
+        """A sample of the rows; all of them, if they are few."""
+        share = trial_rows(self.moments.rows, self.frame.terms + len(self.spec.levels)) / self.moments.rows
+        return self.rows.sampled(share) if share <= 0.2 else self.rows
+
     @property
     def unit(self) -> float:
         """The size of a typical score."""
@@ -121,8 +130,13 @@ def _splits(
             start[:, 0] = loss.null_scores(classes / weight)
         if spec.family == "softmax" and not spec.penalised:
             start -= start[spec.reference_class]
+        each_class = (
+            np.repeat(start[None, :, :1], len(classes), axis=2),
+            np.arange(len(classes), dtype=float)[None],
+        )
+        null_loss = float(loss.at(*each_class)[0][0] @ classes) / weight
         held_weight = float(held.classes[label] @ factors[label]) if held else 0.0
-        splits.append(Split(fold, label, moments.rows, weight, held_weight, free, start, units))
+        splits.append(Split(fold, label, moments.rows, weight, held_weight, free, start, null_loss, units))
     return splits
 
 

@@ -72,30 +72,21 @@ def minimise(
     noise = 1e-13 * np.abs(linear).max(initial=0.0)
     for round_ in range(_MOST_ROUNDS):
         gradient = quadratic.times(theta) + l2 * theta - linear
-        signs = np.sign(theta)
-        slope = gradient + l1 * signs
-        excess = np.abs(slope) - np.where(signs, 0.0, l1)
-        if excess.max(initial=0.0) <= noise:
+        signs, unused = np.sign(theta), theta == 0
+        excess = np.abs(gradient + l1 * signs) - l1 * unused
+        if not (excess > noise).any():
             return theta, True
         if round_ > 10:  # Rounding grows with the weights, which collinear columns make large.
             noise = max(noise, 1e-15 * np.abs(theta).sum())
-        entering = _worst(np.where(signs, 0.0, excess - noise), max(10, int(np.count_nonzero(signs)) // 2))
+        (entering,) = (unused & (excess > noise)).nonzero()
+        most = max(10, (len(theta) - int(np.count_nonzero(unused))) // 2)
+        if len(entering) > most:
+            entering = entering[np.argpartition(excess[entering], -most)[-most:]]
         signs[entering] = -np.sign(gradient[entering])
-        active = np.flatnonzero(signs)
-        l1_signs = (l1 * signs)[active]
-        theta[active] = _descend(
-            quadratic.restrict(active),
-            l2[active],
-            theta[active],
-            gradient[active] + l1_signs,
-            np.sign(l1_signs),
-        )
+        (active,) = signs.nonzero()
+        pull, local = (l1 * signs)[active], quadratic.restrict(active)
+        theta[active] = _descend(local, l2[active], theta[active], gradient[active] + pull, np.sign(pull))
     return theta, False
-
-
-def _worst(excess: Floats, most: int) -> Integers:
-    found = np.flatnonzero(excess > 0)
-    return found if len(found) <= most else found[np.argpartition(excess[found], -most)[-most:]]
 
 
 def _descend(quadratic: Quadratic, l2: Floats, theta: Floats, slope: Floats, signs: Floats) -> Floats:

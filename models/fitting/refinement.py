@@ -18,7 +18,6 @@ from models.fitting.problem import Problem, Split
 
 DOUBTFUL = 1e-8
 """A Gram matrix gives too few digits of a column that the others explain to within this share."""
-_BITS = 18  # Two factors of this many bits, summed over up to 2¹⁶ rows or columns, fit a float's 53.
 
 
 def sharpened(problem: Problem, split: Split, factor: Factor, ridge: Floats) -> Factor:
@@ -69,12 +68,13 @@ def _residual_sums(frame: Frame, theta: Floats, fold: int, chunk: Chunk) -> tupl
     """Zᵀwr as parts to be added exactly, and rᵀwr, for a chunk in the user's units."""
     cells, error = _two_sum(chunk.design.dense, -frame.centre[frame.dense])
     spread = frame.spread[frame.dense]
-    coarse = _coarse(cells, spread * max((np.abs(cells).max(axis=0) / spread).max(initial=0.0), 1.0))
+    bits = (53 - max(len(cells), len(theta)).bit_length()) // 2  # So that sums of products fit a float.
+    coarse = _coarse(cells, spread * max((np.abs(cells).max(axis=0) / spread).max(initial=0.0), 1.0), bits)
     large = Design(coarse, chunk.design.one_hot, chunk.design.centre, spread)
     cells -= coarse
     cells += error
 
-    rough = _coarse(theta, np.abs(theta).max())
+    rough = _coarse(theta, np.abs(theta).max(), bits)
     exact, small = large.scores(np.array([rough, theta - rough]))
     target, target_error = _two_sum(chunk.target[0].astype(float), np.float64(-frame.offset))
     residuals, error = _two_sum(target, -exact)
@@ -84,15 +84,15 @@ def _residual_sums(frame: Frame, theta: Floats, fold: int, chunk: Chunk) -> tupl
 
     weights = chunk.weights_without(fold)
     weighted = weights * residuals
-    rough = _coarse(weighted, np.abs(weighted).max())
+    rough = _coarse(weighted, np.abs(weighted).max(), bits)
     parts = large.sums(np.array([rough, weighted - rough + weights * error]))
     parts[1, frame.dense] += weighted @ cells / spread
     return [parts], float(weighted @ residuals)
 
 
-def _coarse(values: Floats, largest: Floats | float) -> Floats:
-    """Values rounded to a grid of `_BITS` bits below the largest."""
-    pivot = np.ldexp(1.5, np.frexp(largest)[1] + 52 - _BITS)
+def _coarse(values: Floats, largest: Floats | float, bits: int) -> Floats:
+    """Values rounded to a grid this many bits below the largest."""
+    pivot = np.ldexp(1.5, np.frexp(largest)[1] + 52 - bits)
     rounded: Floats = values + pivot
     rounded -= pivot
     return rounded

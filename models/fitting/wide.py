@@ -7,8 +7,8 @@ import numpy as np
 
 from models.arrays import Flags, Floats, Integers
 from models.fitting.design import Design
-from models.fitting.inference import Outcome
 from models.fitting.iterative import Iterative, walk
+from models.fitting.method import Method, Outcome
 from models.fitting.objective import together
 from models.fitting.passes import Chunk
 from models.fitting.penalty import rate_of
@@ -52,7 +52,7 @@ class _Rows:
         return columns[:, real], sizes[real], rows[real]
 
 
-class WideLeastSquares:
+class WideLeastSquares(Method):
     def __init__(self, problem: Problem) -> None:
         self.problem, self.everything = problem, _written_out(problem)
 
@@ -128,7 +128,7 @@ class WideNewton(Iterative):
             frame=replace(problem.frame, terms=len(sizes)),
             rows=replace(problem.rows, kept=[chunk]),
         )
-        split = replace(split, free=free, units=np.append(0.0, 1 / sizes))
+        split = replace(split, free=free, start=phi, units=np.append(0.0, 1 / sizes))
         (path,) = together(small, [walk(small, split, phi, strengths, tolerance)])
         return [
             replace(
@@ -140,17 +140,8 @@ class WideNewton(Iterative):
 
 def _written_out(problem: Problem) -> Chunk:
     """All rows, with Z itself for their dense terms."""
-    chunks = problem.rows.total(_listed)
-    return Chunk(
-        _dense(np.vstack([chunk.design.matrix() for chunk in chunks])),
-        np.hstack([chunk.target for chunk in chunks]),
-        np.hstack([chunk.weights for chunk in chunks]),
-        np.hstack([chunk.folds for chunk in chunks]),
-    )
-
-
-def _listed(chunk: Chunk) -> list[Chunk]:
-    return [chunk]
+    (chunk,) = problem.rows.sampled(1.0).kept or ()
+    return replace(chunk, design=_dense(chunk.design.matrix()))
 
 
 def _dense(matrix: Floats) -> Design:

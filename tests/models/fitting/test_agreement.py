@@ -34,7 +34,7 @@ def oracle(table, spec=None):
         )
     if spec.l1_share:
         return ElasticNet(spec.strength, l1_ratio=spec.l1_share, tol=1e-12, max_iter=1_000_000, **shared)
-    return Ridge(spec.strength, solver="svd", **shared) if spec.penalised else LinearRegression(**shared)
+    return Ridge(spec.strength, solver="cholesky", **shared) if spec.penalised else LinearRegression(**shared)
 
 
 def trained(table):
@@ -89,8 +89,8 @@ class TestScikitLearn:
 
     @pytest.mark.parametrize("family", ["squared", "binary", "softmax"])
     def test_a_category_with_over_a_thousand_levels(self, family):
-        table = made_up(family, rows=1300, terms=3, levels=(1100, 4), penalty="l2")
-        assert_agrees(table.asking(solver="newton"))
+        table = made_up(family, rows=1100, terms=3, levels=(1010, 4), penalty="l2")
+        assert_agrees(table)
 
     @pytest.mark.parametrize("family", ["binary", "softmax"])
     def test_rows_enough_for_a_sampled_hessian(self, family):
@@ -110,9 +110,9 @@ class TestScikitLearn:
             assert np.abs(answers(table, table.scores())[held] - right).max() > 1e-3
 
 
-@pytest.mark.parametrize("terms", [12, 250])
-def test_the_lasso_path_is_lasso_cv_s(terms):
-    table = made_up("squared", 60, terms, penalty="l1", strength="auto", folds=3, standardize=False)
+@pytest.mark.parametrize(("rows", "terms"), [(60, 12), (30, 210)])
+def test_the_lasso_path_is_lasso_cv_s(rows, terms):
+    table = made_up("squared", rows, terms, penalty="l1", strength="auto", folds=3, standardize=False)
     folds = PredefinedSplit(table.block.folds)
     right = LassoCV(cv=folds, tol=1e-9, max_iter=200_000).fit(table.block.dense, table.block.target)
     fitted = table.fit()

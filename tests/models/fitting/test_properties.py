@@ -144,6 +144,19 @@ def test_large_sparse_fits_meet_the_conditions_for_an_optimum(options):
     np.testing.assert_allclose(pull[used], -np.sign(fitted.weights[used]), atol=1e-4)
 
 
+@pytest.mark.parametrize("link", ["logit", "cloglog"])
+def test_a_start_from_a_sample_changes_nothing_even_if_it_missed_an_outlier(link):
+    table = made_up("binary", rows=1000, terms=3, levels=(3,), link=link)
+    counts = np.full(1000, 60)
+    table.block.dense[1] *= 200
+    table.block.target[1], counts[1] = 0, 1
+    for side in 1, -1:
+        table.block.dense[1] *= side
+        many = table.rows(np.repeat(np.arange(1000), counts)).fit()
+        assert many.converged
+        assert_same(many, table.holding(weights=counts.astype(float)).fit())
+
+
 def test_threads_change_nothing_and_are_handed_back():
     table = made_up("binary", rows=70_000, terms=3, penalty="l2")
     with threadpool_limits(1):
@@ -154,7 +167,7 @@ def test_threads_change_nothing_and_are_handed_back():
         assert threadpool_info() == before
 
 
-@pytest.mark.parametrize(("kind", "most"), [("lasso", 2), ("ridge", 1), ("linear", 2), ("logistic", 14)])
+@pytest.mark.parametrize(("kind", "most"), [("lasso", 1), ("ridge", 1), ("linear", 2), ("logistic", 14)])
 def test_folds_and_paths_need_few_passes(kind, most):
     table = made_up(**KINDS[kind], rows=20_000, terms=30, folds=5)
     source = Elsewhere([table.block])

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from models.fitting.specification import Specification
 
-Method: TypeAlias = Literal["normal equations", "wide least squares", "iterative", "wide newton"]
+MethodName: TypeAlias = Literal["normal equations", "wide least squares", "iterative", "wide newton"]
 
 NARROW = 200
 """Up to this many columns the method does not depend on the rows, so their products are summed at once."""
@@ -17,7 +17,7 @@ LABELS_AT_ONCE = 8
 _CHUNK_CELLS = 1 << 20
 
 
-def method_for(spec: Specification, rows: int, terms: int) -> Method:
+def method_for(spec: Specification, rows: int, terms: int) -> MethodName:
     levels = sum(spec.levels)
     columns = terms + levels
     wide = columns > max(rows, NARROW) and rows * columns <= 2e7 and spec.solver != "gradient_descent"
@@ -27,10 +27,10 @@ def method_for(spec: Specification, rows: int, terms: int) -> Method:
     if wide:
         return "wide least squares"
     # Many levels make the rows so sparse that passes are cheaper than a path of large solves.
-    return "normal equations" if columns <= 2500 and (levels <= 1000 or not spec.penalised) else "iterative"
+    return "normal equations" if columns <= 2500 and levels <= 1000 else "iterative"
 
 
-def path_length(method: Method) -> int:
+def path_length(method: MethodName) -> int:
     """How many L1 penalties a method can afford to try."""
     return 100 if method in ("normal equations", "wide least squares") else 20
 
@@ -39,6 +39,11 @@ def chunk_rows(spec: Specification, terms: int) -> int:
     """As many as fit a cache, but enough to outweigh the chunk's own Gram matrix."""
     cells = terms + len(spec.levels) + 2 * (spec.folds + 1) * spec.outputs
     return min(max(_CHUNK_CELLS // cells, min(2 * terms, 4 * _CHUNK_CELLS // cells), 256), 1 << 15)
+
+
+def trial_rows(rows: int, terms: int) -> int:
+    """How many rows are set aside in memory, for a first rough fit and a first look for collinearity."""
+    return min(rows, max(min(rows // 20, 5_000_000 // (1 + terms)), 10_000))
 
 
 def outline_head(terms: int, outputs: int) -> int:
