@@ -1,9 +1,9 @@
 """Each kind of model, each role, and what stands in for content."""
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
-from tests.support.service import ok
+from tests.support.service import eventually, ok
 
 INPUTS = ["height", "width"]
 
@@ -27,9 +27,22 @@ def test_softmax(console, api, train):
     assert (now["threshold"], now["rule"]["costs"]["large"]["small"]) == (0.6, 9)
 
 
-def test_multilabel(console, api, train):
-    path = api.deploy(train(["tall", "broad"], "multilabel"), threshold=0.4)
-    console.open(path)
+def test_multilabel(console, api, plants):
+    console.open(f"train/{api.upload(plants)['id']}")
+    console.field("Kind of model").select_option("multilabel")
+    for box in ("tall", "broad"):
+        console.field(box).check()
+    for box in ("Use weight", "Use size"):
+        console.field(box).uncheck()
+    console.page.get_by_text("More options").click()
+    console.field("C (lower is stronger)").fill("0.5")
+    console.button("Train the model").click()
+    console.shows("The model is ready")
+    job = ok(api.get(f"/v1/jobs/{console.page.url.split('/')[-1]}"))
+    assert job["request"].items() >= {"target": ["tall", "broad"], "features": INPUTS, "C": 0.5}.items()
+
+    path = api.deploy({"id": job["model"]}, threshold=0.4)
+    console.page.goto(f"{console.service.url}/#{path.removeprefix('/v1')}")
     console.field("Label").select_option(label="for broad")
     console.field("Threshold").fill("0.7")
     console.button("Review change…").click()
@@ -101,6 +114,21 @@ def test_a_model_is_explained_and_compared(console, api, train):
     console.shows("ROC AUC{:.3f}{:.3f}A".format(*(ok(job)["metrics"]["roc_auc"] for job in jobs)))
 
 
+def test_an_imported_model_has_only_traffic_to_go_by(console, api):
+    plain = {"kind": "logistic", "inputs": ["x"], "coefficients": [[1]], "intercept": [0], "classes": [0, 1]}
+    path = api.deploy(ok(api.post("/v1/models", json=plain)))
+    api.predict(path, [[-2], [-1], [1], [2]])
+    ok(api.get(f"{path}/traffic"))
+    console.open(path)
+    console.shows("flags 50% of live traffic")
+    console.field("Threshold").fill("0.8")
+    console.shows("flags 25% of live traffic")
+    ok(api.patch(path, json={"threshold": 0.1, "reason": "From the next desk"}))
+    console.shows("From the next desk")
+    console.follow("Model")
+    console.shows("Not measured yet")
+
+
 def test_keys_get_what_their_role_allows(console, api, cancer_model):
     path = api.deploy(cancer_model)
     console.open(path, role="train")
@@ -156,6 +184,26 @@ def test_failures_say_why_and_offer_a_way_on(console):
     console.field("Column names").fill("y,age,z")
     console.button("Read again").click()
     console.shows("2 rows · 3 columns")
+
+
+def test_a_new_server_points_to_the_first_step(console):
+    console.page.route("**/v1/*?limit=1000", lambda route: route.fulfill(json={"items": [], "next": None}))
+    console.open()
+    console.shows("Nothing is deployed yet")
+    for page, text in {"Models": "No models yet", "Try it": "Nothing to try yet"}.items():
+        console.follow(page)
+        console.shows(text)
+    console.follow("Train a model")
+    console.shows("Drop a table here")
+
+
+def test_the_policy_is_enforced_and_a_breach_would_fail_a_test(console):
+    console.open()
+    with pytest.raises(Error, match="TrustedHTML"):
+        console.page.evaluate("document.body.innerHTML = '<b>markup</b>'")
+    console.page.evaluate("document.body.setAttribute('style', 'color: red')")
+    eventually(lambda: console.page.evaluate("1") and any("style-src" in c for c in console.complaints))
+    console.complaints.clear()
 
 
 def test_no_page_is_wider_than_a_phone(console, api, cancer_model):

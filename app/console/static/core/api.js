@@ -13,6 +13,12 @@ export class Problem extends Error {
   }
 }
 
+/** What to tell the user. An error that is the page's own fault also goes to the browser's log. */
+export function explain(error) {
+  if (!(error instanceof Problem) && error.name !== "AbortError") reportError(error);
+  return error.message;
+}
+
 export const modelPath = (...parts) => `v1/models/${path(...parts)}`;
 
 export const deploymentPath = (...parts) => `v1/deployments/${path(...parts)}`;

@@ -53,8 +53,9 @@ export function figures(kind, before, after) {
   const figure = (measure) => {
     const arrow = trend(measure, before, after);
     const value = [measure.text(after), " ", arrow && h("small", arrow, ` from ${measure.text(before)}`)];
-    const interval = measure.interval(after);
-    return stat(measure.title, value, [measure.term, interval].filter(Boolean).join(", "));
+    const absent = measure.of === "test" ? "No test rows" : "No recent traffic";
+    const detail = [measure.term, measure.interval(after)].filter(Boolean).join(", ");
+    return stat(measure.title, value, after[measure.of] ? detail : absent);
   };
   return stats(measures(kind).map(figure));
 }

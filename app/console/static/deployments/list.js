@@ -36,7 +36,7 @@ const COLUMNS = [
   { title: "Status", style: "wide.status", cell: status },
   { title: "Threshold", style: "number.prose", cell: (row) => thresholdText(row.threshold) },
   {
-    title: "Rows, 24 h",
+    title: "Rows in 24h",
     style: "number",
     cell: (row) => count(row.recent.rows),
     rank: (row) => row.recent.rows,
@@ -51,10 +51,9 @@ const COLUMNS = [
 ];
 
 async function load() {
+  const { compare } = new Intl.Collator("en", { numeric: true });
   const urgency = (row) => Math.sign(troubles(row).length);
-  return (await all("v1/deployments")).sort(
-    (a, b) => urgency(b) - urgency(a) || a.name.localeCompare(b.name),
-  );
+  return (await all("v1/deployments")).sort((a, b) => urgency(b) - urgency(a) || compare(a.name, b.name));
 }
 
 function summary(rows) {

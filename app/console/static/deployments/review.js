@@ -6,7 +6,7 @@ import { percent } from "../core/format.js";
 import { redraw } from "../core/navigation.js";
 import { cancel, openDialog } from "../ui/dialog.js";
 import { button, field, form, input, submit } from "../ui/forms.js";
-import { hint, note, notices, toast, when } from "../ui/parts.js";
+import { hint, note, refusal, toast, when } from "../ui/parts.js";
 import { later } from "../ui/states.js";
 import { table } from "../ui/table.js";
 import { focus, measures, trend } from "./effect.js";
@@ -52,7 +52,6 @@ function comparison(answer, live) {
   return [
     table(columns, [...differences(answer.changes), ...(comparable ? consequences(answer) : [])]),
     flips !== undefined && hint(`${percent(flips)} of recent traffic would be decided otherwise.`),
-    notices(answer.warnings),
   ];
 }
 
@@ -80,12 +79,12 @@ export function review(
     ];
   }
 
-  function refusal(error, basis, change) {
+  function refused(error, basis, change) {
     if (error.status === 412) return conflict(error, change);
     const forcible = error.status === 409 && change.model && !change.force;
     const force =
       forcible && button("Go on anyway", () => start(basis, { ...change, force: true }), "danger");
-    return [note("bad", error.message), h(".actions", cancel("Close"), force)];
+    return [refusal(error), h(".actions", cancel("Close"), force)];
   }
 
   function confirmation(answer, basis, change) {
@@ -114,7 +113,7 @@ export function review(
     body.load(() =>
       send(basis, change, { dry_run: true, ...query }).then(
         (answer) => confirmation(answer.body, basis, change),
-        (error) => refusal(error, basis, change),
+        (error) => refused(error, basis, change),
       ),
     );
   }

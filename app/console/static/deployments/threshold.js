@@ -5,7 +5,7 @@ import { count, number, percent, plural } from "../core/format.js";
 import { may } from "../core/session.js";
 import { confusion } from "../models/metrics.js";
 import { button, numberInput } from "../ui/forms.js";
-import { badge, card, hint, note, notices } from "../ui/parts.js";
+import { badge, card, hint, refusal } from "../ui/parts.js";
 import { lacking } from "../ui/states.js";
 import { Draft } from "./draft.js";
 import { figures, focus, sentence } from "./effect.js";
@@ -63,17 +63,38 @@ function controls(draft) {
   return { exact, scale, place };
 }
 
+/** The card with the slider. `part` makes the elements that follow the draft. */
+function dial(draft, part) {
+  const { live } = draft;
+  const { exact, scale, place } = controls(draft);
+  const title = h("h2", live.kind === "softmax" ? "Least confidence" : "Threshold");
+  const state = part(h("span"), (after, before) => {
+    place(after.threshold);
+    return draft.change ? badge(`Live is ${number(before.threshold)}`, "info") : badge("Live", "good");
+  });
+
+  function look(label) {
+    draft.label = label;
+    scale.draw(focus(live, live.effect.after, label));
+    draft.onupdate();
+  }
+
+  scale.draw(focus(live, live.effect.after));
+  return [
+    h(".dial", title, live.kind === "multilabel" && labelPicker(live, look), exact, state),
+    part(h("p.lead", { ariaLive: "polite" }), (after) => sentence(live.kind, after)),
+    scale.element,
+    part(h("div"), (after, before) => figures(live.kind, before, after)),
+    part(h(".stack"), () => draft.error && refusal(draft.error)),
+  ];
+}
+
 export function threshold(live) {
   const draft = new Draft(live, update);
-  const { exact, scale, place } = controls(draft);
-  const page = h(live.kind === "softmax" ? ".tuning.stack" : ".tuning.split");
   const parts = [];
   const reset = button("Reset", () => draft.reset());
-  const apply = button(
-    "Review change…",
-    () => review(live, { json: draft.change, query: draft.prices }),
-    "primary",
-  );
+  const confirm = () => review(live, { json: draft.change, query: draft.prices });
+  const apply = button("Review change…", confirm, "primary");
 
   /** An element that is filled anew from each answer's two sides. */
   function part(element, content) {
@@ -89,62 +110,33 @@ export function threshold(live) {
     if (draft.pending) return;
     const { effect } = draft.answer;
     const [before, after] = [effect.before, effect.after].map((side) => focus(live, side, draft.label));
-    place(after.threshold);
     for (const show of parts) show(before, after);
-    if (draft.error) page.querySelector(".note.bad").scrollIntoView({ block: "nearest" });
-  }
-
-  function look(label) {
-    draft.label = label;
-    scale.draw(focus(live, live.effect.after, label));
-    update();
+    main.querySelector(".note")?.scrollIntoView({ block: "nearest" });
   }
 
   function follow(rule) {
     draft.follow(rule);
-    page.firstChild.scrollIntoView({ block: "nearest" });
+    main.scrollIntoView({ block: "nearest" });
   }
 
-  const several = live.kind === "multilabel";
-  const state = (_, before) =>
-    draft.change ? badge(`Live is ${number(before.threshold)}`, "info") : badge("Live", "good");
-  const dial = card(
-    {},
-    h(
-      ".dial",
-      h("h2", live.kind === "softmax" ? "Least confidence" : "Threshold"),
-      several && labelPicker(live, look),
-      exact,
-      part(h("span"), state),
-    ),
-    part(h("p.lead", { ariaLive: "polite" }), (after) => sentence(live.kind, after)),
-    scale.element,
-    part(h("div"), (after, before) => figures(live.kind, before, after)),
-    part(h(".stack"), () =>
-      draft.error ? note("bad", draft.error.message) : notices(draft.answer.warnings),
-    ),
-    h(
-      "footer.commit",
-      part(hint(), () => status(draft)),
-      may("operate") && h(".actions", reset, apply),
-    ),
-  );
-  const labels =
-    several &&
-    card(
-      { title: "Every label" },
-      part(h("div"), () => labelTable(draft)),
-    );
-  const side = h(
-    live.kind === "softmax" ? ".columns" : ".stack",
-    card(
-      { title: "What it gets right" },
-      part(h(".stack"), (after) => outcomes(live, after)),
-      costFields(draft),
-    ),
+  const summary = part(hint(), () => status(draft));
+  const matrix = part(h(".stack"), (after) => outcomes(live, after));
+  const labels = live.kind === "multilabel" && part(h("div"), () => labelTable(draft));
+  const footer = h("footer.commit", summary, may("operate") && h(".actions", reset, apply));
+  const main = card({}, dial(draft, part), footer);
+  const side = [
+    card({ title: "What it gets right" }, matrix, costFields(draft)),
     may("operate") && card({ title: "Choose by a rule" }, ruleForm(draft, follow)),
-  );
-  fill(page, h(".stack", dial, labels), side);
-  look(0);
+  ];
+  // A softmax's square tables need more width than the side has.
+  const page =
+    live.kind === "softmax"
+      ? h(".tuning.stack", main, h(".columns", side))
+      : h(
+          ".tuning.split",
+          h(".stack", main, labels && card({ title: "Every label" }, labels)),
+          h(".stack", side),
+        );
+  update();
   return page;
 }

@@ -27,6 +27,16 @@ export function thresholdText(threshold) {
   return [...new Set([Math.min(...values), Math.max(...values)].map(number))].join(" to ");
 }
 
+/** The first few cells of a softmax's table of costs that are not the plain 1 for a mistake. */
+function unusualCosts(costs) {
+  const cells = Object.entries(costs).flatMap(([actual, row]) =>
+    Object.entries(row)
+      .filter(([called, cost]) => cost !== Number(actual !== called))
+      .map(([called, cost]) => `, ${actual} called ${called} at ${number(cost)}`),
+  );
+  return cells.slice(0, 3).join("") + (cells.length > 3 ? ` and ${cells.length - 3} more` : "");
+}
+
 function goalText({ costs, maximize, min_recall, min_precision, max_flag_rate }) {
   if (typeof costs?.false_positive === "number") {
     return `Least cost, with a false alarm at ${number(costs.false_positive)} and a miss at ${number(costs.false_negative)}`;
@@ -35,13 +45,14 @@ function goalText({ costs, maximize, min_recall, min_precision, max_flag_rate })
   if (min_recall > 0) return `Catch at least ${hundredths(min_recall)}%`;
   if (min_precision > 0) return `At least ${hundredths(min_precision)}% of flags right`;
   if (max_flag_rate > 0) return `Flag at most ${hundredths(max_flag_rate)}%`;
-  return costs ? "Least cost, by a table of costs" : "A rule for each label";
+  return costs ? `Least cost${unusualCosts(costs)}` : "A rule for each label";
 }
 
 export function ruleText(rule) {
   if (!rule) return "None";
   const sure = rule.confidence > 0 ? `, with ${hundredths(rule.confidence)}% confidence` : "";
-  return `${goalText(rule)}${sure}${typeof rule.on === "string" ? `, on ${rule.on}` : ""}`;
+  const source = rule.on ?? (rule.empirical === true ? "real scores" : null);
+  return `${goalText(rule)}${sure}${typeof source === "string" ? `, on ${source}` : ""}`;
 }
 
 const FIELDS = {
@@ -59,7 +70,7 @@ export function differences(changes) {
     if (field === "threshold" && isByLabel(before) && isByLabel(after)) {
       const moved = Object.keys(after).filter((label) => before[label] !== after[label]);
       return moved.map((label) => ({
-        title: label,
+        title: `${label}: threshold`,
         before: number(before[label]),
         after: number(after[label]),
       }));

@@ -60,7 +60,7 @@ export async function render(...ids) {
   async function onsubmit() {
     const [pair, dataset] = [sides.map((side) => chosen(models, side)), chosen(datasets, rows)];
     if (!pair[0].classes !== !pair[1].classes)
-      throw new Error("A classifier and a regression share no measure.");
+      throw new Problem({ detail: "A classifier and a regression share no measure." });
     fill(
       output,
       card({}, h("progress", { "aria-label": "Scoring" }), hint("Scoring the rows with both models")),

@@ -21,7 +21,11 @@ function deployment(model) {
 
   return form(
     { onsubmit, actions: [cancel(), submit("Deploy")] },
-    field("Deployment name", name, "Applications ask for predictions by this name."),
+    field(
+      "Deployment name",
+      name,
+      "Applications call it by this name. Letters, digits, dots, dashes and underscores.",
+    ),
     !model.converged && checkbox("Deploy it although the fit did not converge", force),
     hint("To put it behind a name that is already live, open that deployment's settings."),
   );

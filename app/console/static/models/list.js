@@ -41,7 +41,7 @@ export async function render() {
   const columns = [
     { title: "Pick", style: "tight", cell: tick },
     { title: "Model", style: "name", cell: name },
-    { title: "Score", style: "number", cell: quality, rank: (model) => model.score?.value },
+    { title: "Score", style: "number.prose", cell: quality, rank: (model) => model.score?.value },
     {
       title: "Made",
       style: "number.wide",

@@ -20,7 +20,12 @@ export function headline(model) {
     cv: "by cross-validation",
     train: "that it was trained on, which flatters it",
   };
-  const deciding = { logistic: ", at a threshold of 0.5", multilabel: ", at thresholds of 0.5" }[model.kind];
+  const deciding = {
+    logistic: ", at a threshold of 0.5",
+    softmax: ". All but accuracy are averages over the classes",
+    multilabel:
+      ", at thresholds of 0.5. A row is accurate when all its labels are; the rest are averages over the labels",
+  }[model.kind];
   const figure = (name) =>
     stat(MEASURES[name].title, MEASURES[name].format(metrics[name]), MEASURES[name].means);
   return [

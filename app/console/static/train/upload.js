@@ -5,7 +5,7 @@ import { fill, h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { go, visitSignal } from "../core/navigation.js";
 import { field, form, input, select, submit } from "../ui/forms.js";
-import { badge, card, heading, hint, link, more, note, when } from "../ui/parts.js";
+import { badge, card, heading, hint, link, more, refusal, when } from "../ui/parts.js";
 import { later } from "../ui/states.js";
 import { longTable, table } from "../ui/table.js";
 
@@ -73,7 +73,7 @@ function dropZone() {
     } catch (error) {
       zone.hidden = false;
       picker.value = "";
-      fill(status, card({ title: `${file.name} was not read` }, note("bad", error.message), readAgain(file)));
+      fill(status, card({ title: `${file.name} was not read` }, refusal(error), readAgain(file)));
     }
   }
 

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { number, percent, plural, quoted, signed } from "../core/format.js";
-import { thresholdText } from "../deployments/words.js";
+import { isByLabel, thresholdText } from "../deployments/words.js";
 import { select } from "../ui/forms.js";
 import { dotted, hint, meter, notices, signedBar } from "../ui/parts.js";
 import { table } from "../ui/table.js";
@@ -15,10 +15,17 @@ function verdict(prediction, classes) {
   return prediction === null ? "Undecided" : String(prediction);
 }
 
-function chances(classes, probabilities) {
+function chances({ classes, threshold, probabilities: [probabilities] }) {
   const rows = classes.map((label, at) => ({ label, chance: probabilities[at] }));
   const columns = [
-    { title: "Class", style: "name", cell: (row) => String(row.label) },
+    {
+      title: "Class",
+      style: "name",
+      cell: ({ label }) => [
+        String(label),
+        isByLabel(threshold) && h("small", `from ${number(threshold[label])}`),
+      ],
+    },
     {
       title: "",
       style: "bars",
@@ -67,7 +74,7 @@ export function answer(reply, instance) {
       hint(dotted(classes && `Threshold ${thresholdText(threshold)}`, revision && `revision ${revision}`)),
     ),
     notices(reply.warnings),
-    classes && chances(classes, reply.probabilities[0]),
+    classes && chances(reply),
     h(".actions", h("h3", "Why"), outputs.length > 1 && choice),
     why,
   ];

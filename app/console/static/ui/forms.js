@@ -1,7 +1,7 @@
 // Labelled controls, and forms that show the server's refusal beside their button.
 
 import { fill, h } from "../core/dom.js";
-import { message, note } from "./parts.js";
+import { refusal } from "./parts.js";
 
 export const field = (title, control, help) =>
   h(".field", h("label", h("span", title), control), help && h("small", help));
@@ -26,17 +26,17 @@ export const submit = (text, style = "primary") => h(`button.${style}`, { type: 
 export const numberIn = (control) => (control.value === "" ? undefined : Number(control.value));
 
 export function form({ onsubmit, actions }, ...body) {
-  const refusal = h(".stack");
-  const element = h("form.stack", body, refusal, h(".actions", actions));
+  const outcome = h(".stack");
+  const element = h("form.stack", body, outcome, h(".actions", actions));
   element.onsubmit = async (event) => {
     event.preventDefault();
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
-    fill(refusal);
+    fill(outcome);
     try {
       await onsubmit();
     } catch (error) {
-      fill(refusal, note("bad", message(error.message)));
+      fill(outcome, refusal(error));
     }
     element.ariaBusy = null;
   };

@@ -1,5 +1,6 @@
 // Small pieces that every page is made of.
 
+import { explain } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { ago, moment } from "../core/format.js";
 import { href } from "../core/navigation.js";
@@ -61,9 +62,22 @@ export function facts(pairs) {
 export const note = (tone, ...body) => h(`.note.${tone}`, { role: tone === "bad" ? "alert" : null }, body);
 
 /** The API's messages put the names of its fields between backticks. */
-export const message = (text) => text.split(/`(\w+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+const message = (text) => text.split(/`(\w+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
 
-export const notices = (list) => list?.map((notice) => note("warn", message(notice.message)));
+export const refusal = (error) => note("bad", message(explain(error)));
+
+/** The first warning of each kind. Its repeats are folded away. */
+export function notices(list) {
+  const kinds = [...Map.groupBy(list, (notice) => notice.code).values()];
+  const repeats = (rest) =>
+    more(
+      `${rest.length} more like it`,
+      rest.map((notice) => h("p", message(notice.message))),
+    );
+  return kinds.map(([first, ...rest]) =>
+    note("warn", message(first.message), rest.length > 0 && repeats(rest)),
+  );
+}
 
 export const more = (summary, ...body) => h("details", h("summary", summary), h(".stack", body));
 

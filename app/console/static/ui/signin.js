@@ -1,6 +1,6 @@
 // Asks for a key, and keeps it once the server knows it.
 
-import { call } from "../core/api.js";
+import { call, Problem } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { session, startSession } from "../core/session.js";
 import { field, form, input, submit } from "./forms.js";
@@ -12,7 +12,7 @@ export function signIn() {
 
   async function onsubmit() {
     const key = secret.value.trim();
-    if (/[^ -~]/.test(key)) throw new Error("That is not a key: it has characters that no key has.");
+    if (/[^ -~]/.test(key)) throw new Problem({ detail: "No key has such characters." });
     startSession(key, (await call("GET", "v1/me", { key })).body);
   }
 

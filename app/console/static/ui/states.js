@@ -1,5 +1,6 @@
 // What stands in for content: loading, nothing yet, a failure, or a key that may not.
 
+import { explain } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { pause, visitSignal } from "../core/navigation.js";
 import { session } from "../core/session.js";
@@ -29,7 +30,7 @@ function failure(error, retry) {
   if (error.status === 403) return empty("Not with this key", error.message);
   if (error.status === 422) return empty("Nothing to show", error.message);
   const again = h("button", { type: "button", onclick: retry }, "Try again");
-  return h("div", { role: "alert" }, empty("This did not load", error.message, again));
+  return h("div", { role: "alert" }, empty("This did not load", explain(error), again));
 }
 
 /** A placeholder now, and what `build` gives once it has it. `load(other)` replaces that; the last call wins. */
@@ -58,7 +59,7 @@ export function polling(seconds, refresh) {
       if (document.hidden) continue;
       await refresh().then(
         () => fill(box),
-        (error) => fill(box, note("bad", `This page may be out of date. ${error.message}`)),
+        (error) => fill(box, note("bad", `This page may be out of date. ${explain(error)}`)),
       );
     }
   })();
