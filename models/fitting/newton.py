@@ -45,7 +45,8 @@ class Newton:
             step = model.step(point, self.secants)
             gain = penalty.gain(point.theta, point.gradient, step)
             verdict = watch.judge(point.theta, step, history[-1], gain, model.lost_rank)
-            overlooked = bool(penalty.slope(point.theta, point.gradient)[~model.cells].any())
+            pushed = np.abs(penalty.slope(point.theta, point.gradient)) > 1e-8 * penalty.l1
+            overlooked = bool((pushed & ~model.cells).any())
             if verdict is Verdict.ESCAPING:
                 return Solution(point.theta, point.held_loss, False, tuple(history[1:]), watch.direction)
             if verdict in (Verdict.ARRIVED, Verdict.STALLED) and not overlooked:

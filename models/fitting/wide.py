@@ -128,7 +128,9 @@ class WideNewton(Iterative):
             frame=replace(problem.frame, terms=len(sizes)),
             rows=replace(problem.rows, kept=[chunk]),
         )
-        split = replace(split, free=free, start=phi, units=np.append(0.0, 1 / sizes))
+        split = replace(
+            split, free=free, start=split.start[:, : 1 + len(sizes)], units=np.append(0.0, 1 / sizes)
+        )
         (path,) = together(small, [walk(small, split, phi, strengths, tolerance)])
         return [
             replace(

@@ -124,10 +124,12 @@ def test_the_lasso_path_is_lasso_cv_s(rows, terms):
     assert fitted.path.nonzero[fitted.path.losses.mean(axis=1).argmin()] == np.count_nonzero(right.coef_)
 
 
+@pytest.mark.parametrize("shape", [{}, {"rows": 60, "terms": 250}])
 @pytest.mark.parametrize("penalty", ["l2", "l1"])
-def test_a_path_of_c_reports_each_candidate_s_held_out_log_loss(penalty):
-    table = made_up("binary", penalty=penalty, strength=(10.0, 0.01, 0.3), folds=3)
+def test_a_path_of_c_reports_each_candidate_s_held_out_log_loss(penalty, shape):
+    table = made_up("binary", penalty=penalty, strength=(10.0, 0.01, 0.3), folds=3, **shape)
     fitted = table.fit()
+    assert fitted.converged
     assert list(fitted.path.strengths) == [0.01, 0.3, 10.0]
     for strength, losses in zip(fitted.path.strengths, fitted.path.losses, strict=True):
         alone = table.asking(strength=strength).fit()

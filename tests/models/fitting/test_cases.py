@@ -142,6 +142,12 @@ class TestCollinearity:
         np.testing.assert_allclose(fitted.weights[:, 0], right, atol=1e-9)
         assert fitted.diagnosis.collinear
 
+    def test_an_l1_penalty_on_hundreds_of_equal_columns(self):
+        dense = np.random.default_rng(0).random((4, 400)) > 0.7
+        options = {"penalty": "l1", "strength": 10.0, "standardize": False, "link": "probit"}
+        fitted = Table.of("binary", dense, [1, 0, 0, 1], **options).fit()
+        assert fitted.converged and fitted.iterations < 20 and fitted.weights.any()
+
     def test_a_lasso_on_repeated_columns(self):
         table = made_up("squared", levels=(3,), penalty="l1", strength=0.01)
         doubled = table.holding(dense=np.tile(table.block.dense, 2), codes=np.tile(table.block.codes, 2))
