@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.arrays import Flags, Floats, Integers
 from models.decision import UNDECIDED, Decision
@@ -97,13 +98,11 @@ def _regression(scores: Labelled) -> RegressionMetrics:
 
 
 def _classes(scores: Labelled, decision: Decision) -> ClassMetrics:
-    predicted, actual, weights = scores.predicted, np.asarray(scores.actual, np.intp), scores.weights
+    predicted, actual, weights = scores.predicted, np.asarray(scores.actual, np.int32), scores.weights
     count = len(decision.classes)
     table = confusion(actual, decision.decide(predicted), count, weights)
     if count == 2:
-        swept = sweep(predicted[:, 1], actual == 1, weights)
-        area = roc_auc(swept)
-        rankings = [(area, _average_precision_of_negatives(swept)), (area, average_precision(swept))]
+        rankings = _rankings_of_both(sweep(predicted[:, 1], actual == 1, weights))
     else:
         rankings = [_ranking(sweep(predicted[:, at], actual == at, weights)) for at in range(count)]
     reports = [_report(label, table, at, *rankings[at]) for at, label in enumerate(decision.classes)]
@@ -145,8 +144,9 @@ def _labels(scores: Labelled, decision: Decision) -> ClassMetrics:
 
 def confusion(actual: Integers, verdicts: Flags | Integers, count: int, weights: Floats | None) -> Floats:
     """[true, predicted], with a last column for the undecided."""
-    cells = actual * (count + 1) + np.where(verdicts == UNDECIDED, count, verdicts)
-    return np.bincount(cells, weights, count * (count + 1)).reshape(count, count + 1)  # type: ignore[return-value]
+    cells = actual * np.intp(count + 1) + np.where(verdicts == UNDECIDED, count, verdicts)
+    table: NDArray[Any] = np.bincount(cells, weights, count * (count + 1))
+    return table.reshape(count, count + 1)
 
 
 def _report(label: Label, table: Floats, at: int, area: float | None, average: float | None) -> ClassReport:
@@ -173,11 +173,13 @@ def _ranking(swept: Sweep) -> tuple[float | None, float | None]:
     return roc_auc(swept), average_precision(swept)
 
 
-def _average_precision_of_negatives(swept: Sweep) -> float | None:
-    """The same sweep, read from the other end."""
-    right, wrong = swept.true_negatives[:-1], swept.false_negatives[:-1]
-    purity = right / np.maximum(right + wrong, np.finfo(float).tiny)
-    return float(swept.steps[0] @ purity) / swept.negatives if swept.negatives else None
+def _rankings_of_both(swept: Sweep) -> list[tuple[float | None, float | None]]:
+    """The negative class's come from the same sweep, read from the other end."""
+    area, positive = _ranking(swept)
+    purity = swept.true_negatives[:-1]
+    purity /= np.maximum(swept.total - swept.flags[:-1], np.finfo(float).tiny)
+    negative = float(swept.steps[0] @ purity) / swept.negatives if swept.negatives else None
+    return [(area, negative), (area, positive)]
 
 
 def _log_loss(given: Floats, weights: Floats | None) -> float:

@@ -1,13 +1,13 @@
 """A fitted model's scores on the training rows, out of fold and on the test rows, and their metrics."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from app.registry import scores
-from app.registry.schemas import MetricsByRows
+from app.registry.schemas import MetricsByRows, Rows
 from app.training.marking import Marker
 from app.training.plan import Plan
 from app.training.prepare import Prepared
@@ -29,18 +29,13 @@ def assess(
     plan: Plan, prepared: Prepared, fitted: Fit, marker: Marker, folder: Path
 ) -> tuple[MetricsByRows, list[Notice]]:
     """Leaves the scores in `folder`, for threshold rules and charts."""
-    model, metrics = marker.model, {}
+    model = marker.model
+    _save_training_scores(prepared, model, fitted, folder)
+    notices = _save_test_scores(plan, prepared, marker, folder)
+    # Read back one at a time, because ranking many rows takes several times their own memory.
     decision = default_decision(model.kind, model.classes) if model.classes else None
-
-    def keep(part: scores.Part, found: Labelled) -> None:
-        scores.save(folder, part, found)
-        metrics[part] = measure(found, decision)
-
-    for part, found in _training_scores(prepared, model, fitted):
-        keep(part, found)
-    test, notices = _test_scores(plan, prepared, marker)
-    if test:
-        keep("test", test)
+    stored = ((part, scores.load(folder, part)) for part in get_args(Rows))
+    metrics = {part: measure(found, decision) for part, found in stored if found}
     if [input.type for input in model.encoder.inputs] == ["number", "number"]:
         sample = prepared.sample
         whole = np.flatnonzero(~np.isnan(sample.cells).any(axis=1))[:_DRAWN_ROWS]
@@ -48,22 +43,27 @@ def assess(
     return MetricsByRows.model_validate(metrics), notices
 
 
-def _training_scores(prepared: Prepared, model: Model, fitted: Fit) -> Iterator[tuple[scores.Part, Labelled]]:
+def _save_training_scores(prepared: Prepared, model: Model, fitted: Fit, folder: Path) -> None:
     rows = prepared.division.training
-    final, held_out = zip(*prepared.blocks.map(partial(_score, model, fitted, prepared.spec)), strict=True)
-    yield "train", Labelled(model.predict(np.concatenate(final)), rows.actual, rows.weights)
+    final, held_out = zip(*prepared.blocks.map(partial(_predict, model, fitted, prepared.spec)), strict=True)
+    scores.save(folder, "train", Labelled(np.concatenate(final), rows.actual, rows.weights))
     if rows.folds is not None:
-        yield "cv", Labelled(model.predict(np.concatenate(held_out)), rows.actual, rows.weights)
+        scores.save(folder, "cv", Labelled(np.concatenate(held_out), rows.actual, rows.weights))
 
 
-def _score(model: Model, fitted: Fit, spec: Specification, block: Block) -> tuple[Floats, Floats | None]:
+def _predict(model: Model, fitted: Fit, spec: Specification, block: Block) -> tuple[Floats, Floats | None]:
     """The final scores are the served ones to the last bit, since a rule may set its threshold on one."""
     held_out = None if block.folds is None else fitting.scores(fitted, spec, block)[1]
-    return model.weigh(block.dense, block.codes), held_out
+    final = model.predict(model.weigh(block.dense, block.codes))
+    return final, None if held_out is None else model.predict(held_out)
 
 
-def _test_scores(plan: Plan, prepared: Prepared, marker: Marker) -> tuple[Labelled | None, list[Notice]]:
+def _save_test_scores(plan: Plan, prepared: Prepared, marker: Marker, folder: Path) -> list[Notice]:
     if plan.test_dataset:
-        return marker.mark_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)[1:]
-    rows = prepared.division.test
-    return marker.mark(prepared.table, rows) if len(rows) else (None, [])
+        _, found, notices = marker.mark_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)
+    elif len(prepared.division.test):
+        found, notices = marker.mark(prepared.table, prepared.division.test)
+    else:
+        return []
+    scores.save(folder, "test", found)
+    return notices
