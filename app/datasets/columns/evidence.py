@@ -78,12 +78,11 @@ class Evidence:
         is_numeric = not self.words and any(cell and is_number(cell.strip()) for cell in cells.series.head(3))
         pool = Pool(cells.series.drop_nulls()) if is_numeric else Pool(*cells.tally)
         if self.spelling.na:
-            pool.take("missing", pool.text.str.strip_chars().is_in(self.spelling.na))
+            pool.take("declared missing", pool.text.str.strip_chars().is_in(self.spelling.na))
         if is_numeric or pool.text.len() > 100 or re.search("[0-9]", "".join(pool.text)):
             self._take_plain(pool)
         if pool.text.len():
             self._take_rest(pool)
-        del pool.totals["missing"]
         self.counts.update(pool.totals)
         for kind in pool.totals.keys() - self.firsts.keys():
             row = cells.series.is_in(pl.concat(pool.taken[kind]).implode()).arg_max() or 0

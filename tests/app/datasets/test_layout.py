@@ -112,6 +112,11 @@ def test_totals_are_found_just_past_the_end_of_a_block(read, monkeypatch):
     assert read(SAVED["totals and notes"]).values == CLEAN
 
 
+@pytest.mark.parametrize("marker", ["-999", "unknown"])
+def test_a_column_of_declared_markers_is_still_a_column(read, marker):
+    assert read(f"1,{marker} / 2,{marker}", header=False, na=[marker]).values["column_2"] == [None, None]
+
+
 def test_one_column(read):
     assert read("city / New York / Lugo / San José").values == {"city": ["New York", "Lugo", "San José"]}
     assert read("x / 1.5 / NA / 2").values == {"x": [1.5, None, 2]}
