@@ -29,30 +29,31 @@ def backup(settings: Settings, destination: Path, database_url: str | None = Non
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f"{destination.name}.partial-", dir=destination.parent) as draft:
         copy = settings.model_copy(update={"data_dir": Path(draft), "database_url": database_url})
-        migrate(copy)
         if settings.admin_key_file.exists():
             shutil.copy(settings.admin_key_file, draft)
         with closing(Database(settings)) as source, closing(Database(copy)) as target:
-            _require_alike_and_empty(source, target)
+            _prepare(source, target, copy)
             _copy(source, settings.data_dir, target, copy.data_dir)
         files.sync_tree(copy.data_dir)
         copy.data_dir.rename(destination)
     files.sync(destination.parent)
 
 
-def _require_alike_and_empty(source: Database, target: Database) -> None:
+def _prepare(source: Database, target: Database, copy: Settings) -> None:
+    with target.read() as new:
+        if revision(new):
+            raise invalid("not_empty", "The database to copy into has linserve's tables. Name an empty one.")
+    migrate(copy)
     with source.read() as old, target.read() as new:
         if revision(old) != revision(new):
             detail = "The database is not of this release. Back it up with the release that serves it."
             raise invalid("other_release", detail)
-        if any(new.execute(select(each).limit(1)).first() for each in metadata.sorted_tables):
-            raise invalid("not_empty", "The database to copy into is not empty. Name a new one.")
 
 
 def _copy(source: Database, old_dir: Path, target: Database, new_dir: Path) -> None:
     """Files never change, and outlive their rows. So a folder that was copied between two moments at which
     its row existed is whole, and no writer has to wait."""
-    copied: set[Path] = set()
+    copied: set[str] = set()
     while True:
         with source.snapshot() as moment:
             owned = files.owned(moment)

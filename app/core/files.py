@@ -16,14 +16,14 @@ def folder(settings: Settings, shelf: Shelf, id: str) -> Path:
     return settings.data_dir / shelf / id
 
 
-def owned(connection: Connection) -> set[Path]:
+def owned(connection: Connection) -> set[str]:
     """The folders that rows may own, relative to the data directory."""
     owners = {
         "datasets": select(datasets.c.id),
         "models": select(models.c.id),
         "jobs": select(jobs.c.id).where(jobs.c.status == "succeeded"),
     }
-    return {Path(shelf, id) for shelf, ids in owners.items() for id in connection.scalars(ids)}
+    return {f"{shelf}/{id}" for shelf, ids in owners.items() for id in connection.scalars(ids)}
 
 
 def scratch(settings: Settings) -> Path:

@@ -42,8 +42,8 @@ def sweep(settings: Settings, database: Database) -> None:
     if suspects := _ownerless(settings.data_dir, database):
         # A folder is put in place by the transaction that writes its row, which may have been under way.
         with database.write() as connection:
-            for folder in suspects - files.owned(connection):
-                shutil.rmtree(settings.data_dir / folder, ignore_errors=True)
+            for name in suspects - files.owned(connection):
+                shutil.rmtree(settings.data_dir / name, ignore_errors=True)
 
 
 def _abandoned(root: Path) -> list[Path]:
@@ -55,10 +55,10 @@ def _abandoned(root: Path) -> list[Path]:
     return found
 
 
-def _ownerless(data_dir: Path, database: Database) -> set[Path]:
+def _ownerless(data_dir: Path, database: Database) -> set[str]:
     """Only what this database's own jobs made: a start on the wrong database must cost no file."""
     present = {
-        Path(shelf, path.name) for shelf in get_args(files.Shelf) for path in data_dir.glob(f"{shelf}/*")
+        f"{shelf}/{path.name}" for shelf in get_args(files.Shelf) for path in data_dir.glob(f"{shelf}/*")
     }
     ours = set()
     with database.read() as connection:
