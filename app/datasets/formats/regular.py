@@ -34,7 +34,7 @@ class RegularBlocks:
     def read(self, data: bytes) -> pl.DataFrame | None:
         """The block's rows, or None if it is not regular."""
         delimiter = self._delimiter.encode()
-        if delimiter == b" " and (b"  " in data or b"\t" in data):
+        if delimiter == b" " and _is_padded(data):
             return None
         if b'"' in data and not _quotes_wrap_cells(data, delimiter):
             return None
@@ -108,6 +108,11 @@ def _number_type(cells: set[str], decimal: Mark) -> type[pl.DataType] | None:
         return pl.Int64
     rival: Mark = "," if decimal == "." else "."
     return pl.Float64 if any(not parse_amount(cell, rival) for cell in numbers) else None
+
+
+def _is_padded(data: bytes) -> bool:
+    """Whether spaces do more than part cells, in which case Polars would see empty cells among them."""
+    return data != data.strip(b" ") or any(gap in data for gap in (b"  ", b"\t", b" \n", b"\n "))
 
 
 def _quotes_wrap_cells(data: bytes, delimiter: bytes) -> bool:

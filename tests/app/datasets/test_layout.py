@@ -160,6 +160,7 @@ def test_broken_rows_are_named(read, refusal):
         ("y,age,y / 1,2,3", "duplicate_column", "'y'"),
         ("id,price / 1,7,25 / 2,3,50", "ragged_row", "Line 2"),
         ("a b c / 1 2 3 / 4 5 / 6 7 8 / 9 1 2", "ragged_row", "Line 3"),
+        ("a b c / 1 2 3 /  4 5 / 6 7 8 / 9 1 2", "ragged_row", "Line 3"),
         ("", "empty_table", "empty"),
         (" /  / ", "empty_table", "blank"),
         ("a,b", "empty_table", "no rows"),
