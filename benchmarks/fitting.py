@@ -43,7 +43,7 @@ def contests():
         (*smooth, "glum irls-ls", "skglm prox-newton"),
         ("scikit-learn cd", "glum irls-cd", "skglm cd"),
     )
-    kinked = ("scikit-learn liblinear", "glum irls-cd", "skglm prox-newton")
+    kinked = ("glum irls-cd", "skglm prox-newton", "scikit-learn liblinear")
     c_path, alpha_path = (replace(spec, strength="auto", folds=5) for spec in (logistic, lasso))
     many = replace(logistic, levels=tuple(np.geomspace(5, 1000, 20).round().astype(int).tolist()))
     customers = replace(logistic, levels=(2, 3, 4) * 5, folds=5)
@@ -85,7 +85,7 @@ def main(only=""):
 def compete(contest, python):
     block, spec = made_up(contest), contest.spec
     ours = min(timed(block, spec) for _ in range(REPEATS))
-    best, as_low = {}, True
+    times, quickest, as_low = {peer: [] for peer in PEERS}, np.inf, True
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder) / "table.npz", dense=block.dense, codes=block.codes, target=block.target)
         for solver in contest.solvers:
@@ -93,14 +93,16 @@ def compete(contest, python):
             for seconds, excess in attempts(python, folder, solver, block, spec):
                 as_low &= excess >= -1e-8
                 if excess <= 1e-6 or spec.strength == "auto":  # A path is accepted at its default tolerance.
-                    best[peer] = min(best.get(peer, (np.inf, "")), (seconds, setting))
+                    quickest = min(quickest, seconds)
+                    times[peer].append((seconds, f"{seconds:.3f} s ({setting})"))
                     break
-                if peer in best and seconds > best[peer][0]:
+                if seconds > 3 * quickest:  # Far behind already, and not yet accurate.
+                    times[peer].append((seconds, f"over {seconds:.3f} s ({setting})"))
                     break
-    cells = [f"{best[peer][0]:.3f} s ({best[peer][1]})" if peer in best else "–" for peer in PEERS]
-    ratio = min(best.values())[0] / ours
-    goal = f"{contest.goal:g}x" + ("" if ratio >= contest.goal else ", missed")
-    return contest.name, f"{ours:.3f} s", *cells, f"{ratio:.1f}x", goal, "yes" if as_low else "NO"
+    cells = [min(times[peer])[1] if times[peer] else "–" for peer in PEERS]
+    goal = f"{contest.goal:g}x" + ("" if quickest / ours >= contest.goal else ", missed")
+    ratio = f"{quickest / ours:.1f}x" if quickest < np.inf else "no peer was accurate"
+    return contest.name, f"{ours:.3f} s", *cells, ratio, goal, "yes" if as_low else "NO"
 
 
 def timed(block, spec):

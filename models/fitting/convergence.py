@@ -43,7 +43,8 @@ class Watch:
         self.slow = not 0 < gain < 0.2 * self.gain
         self.gain, self.size, self.lost_rank, self.direction = gain, size, lost_rank, step
         self.steps += 1
-        if size <= self.tolerance * max(self.unit, np.abs(theta).max()):
+        # The slower the steps shrink, the more of the way still lies beyond this one.
+        if size * (10 if self.slow else 1) <= self.tolerance * max(self.unit, np.abs(theta).max()):
             return Verdict.ARRIVED
         if self.slow and gain <= 1e-18 * objective:
             return Verdict.STALLED

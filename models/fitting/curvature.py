@@ -53,33 +53,26 @@ class Matrix:
     patience = 1
     """How many slow steps to take before measuring again."""
 
-    def __init__(self, gauge: MatrixGauge, measured: Sequence[Floats], free: Flags, penalty: Penalty) -> None:
+    def __init__(self, columns: Integers, hessian: Floats, free: Flags, penalty: Penalty) -> None:
         self.cells = np.zeros_like(free)
-        self.cells[:, gauge.columns] = free[:, gauge.columns]
-        self.hessian, inside = measured[0], free[:, gauge.columns].ravel()
-        if not inside.all():
-            self.hessian = self.hessian[np.ix_(inside, inside)]
-        if gauge.share < 1:  # A sample may miss a rare column, which must not pass for a redundant one.
-            self.hessian = self.hessian + np.eye(len(self.hessian)) * 1e-8 * measured[0][0, 0]
-        self.penalty, columns = penalty, self.cells.nonzero()[1]
+        self.cells[:, columns] = free[:, columns]
+        inside = free[:, columns].ravel()
+        self.hessian = hessian if inside.all() else hessian[np.ix_(inside, inside)]
+        columns = self.cells.nonzero()[1]
         self.l1, self.l2 = penalty.l1[columns], penalty.l2[columns]
         self.factor = None if self.l1.any() else Factor.of(self.hessian + np.diag(self.l2))
         self.lost_rank = len(self.hessian) - self.factor.rank if self.factor else 0
 
     def step(self, point: Point, secants: Secants) -> Floats:
-        step, theta, gradient = (
-            np.zeros_like(point.theta),
-            point.theta[self.cells],
-            point.gradient[self.cells],
-        )
+        step = np.zeros_like(point.theta)
+        theta, gradient = point.theta[self.cells], point.gradient[self.cells]
         if self.factor:
             pairs = [(s[self.cells], y[self.cells] + self.l2 * s[self.cells]) for s, y in secants]
             step[self.cells] = -_corrected(self.factor.solve, pairs, gradient + self.l2 * theta)
         else:
             hessian = _updated(self.hessian, [(s[self.cells], y[self.cells]) for s, y in secants])
-            step[self.cells] = (
-                minimise(Gram(hessian), hessian @ theta - gradient, self.l1, self.l2, theta)[0] - theta
-            )
+            target, _ = minimise(Gram(hessian), hessian @ theta - gradient, self.l1, self.l2, theta)
+            step[self.cells] = target - theta
         return step
 
 
@@ -137,14 +130,23 @@ class Outline:
         if len(self.levels):
             levels, free = step[:, -self.levels.sum() :], self.cells[:, -self.levels.sum() :]
             firsts = np.cumsum(self.levels) - self.levels
-            means = np.add.reduceat(levels, firsts, axis=1) / np.maximum(
-                np.add.reduceat(free, firsts, axis=1), 1
-            )
+            counts = np.maximum(np.add.reduceat(free, firsts, axis=1), 1)
+            means = np.add.reduceat(levels, firsts, axis=1) / counts
             levels -= np.repeat(means, self.levels, axis=1) * free
             step[:, 0] += means.sum(axis=1)
         if len(step) > 1:
             step -= self.cells * step.sum(axis=0) / np.maximum(self.cells.sum(axis=0), 1)
         return step
+
+
+def filled_in(hessian: Floats, squares: Floats) -> Floats:
+    """A sampled Hessian in which no column is lost. `squares` are the columns' mean squares over all rows.
+
+    A rare column that the sample missed gets the curvature that it would have in average rows.
+    """
+    diagonal = hessian.diagonal().reshape(-1, len(squares))
+    expected = diagonal[:, :1] * squares
+    return hessian + np.diag((expected * np.where(diagonal < 0.01 * expected, 1.0, 1e-8)).ravel())
 
 
 def _sample(curvatures: Floats, weights: Floats, share: float) -> tuple[Integers, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -106,10 +107,12 @@ class Design:
         gram[:, 1:head] /= self.spread
         return gram
 
-    def matrix(self) -> Floats:
+    def matrix(self, order: Literal["C", "F"] = "C") -> Floats:
         """Z itself."""
-        cells = np.ones((len(self.dense), self.width))
-        np.divide(self.centred().dense, self.spread, out=cells[:, 1 : self.head])
+        cells = np.empty((len(self.dense), self.width), order=order)
+        cells[:, 0] = 1.0
+        terms = np.subtract(self.dense, self.centre, out=cells[:, 1 : self.head])
+        terms /= self.spread
         if self.one_hot is not None:
             cells[:, self.head :] = self.one_hot.toarray()
         return cells

@@ -19,7 +19,7 @@ _MOST_TERMS = 1000
 
 def diagnose(problem: Problem, solutions: Sequence[Solution], collinear: Groups) -> Diagnosis:
     """`solutions` are the fits on all rows."""
-    unused = np.setdiff1d(1 + np.arange(problem.frame.terms), problem.columns)
+    unused = np.setdiff1d(1 + np.arange(problem.frame.terms), problem.columns, assume_unique=True)
     constant = unused[problem.moments.deviation[unused] == 0] - 1
     separating = {column for split in problem.whole for column in split.pinned.tolist()}
     for solution in solutions:

@@ -10,19 +10,17 @@ from models.arrays import Floats
 from models.errors import Refusal
 from models.fitting.blocks import Block, Source
 from models.fitting.design import Design
-from models.fitting.diagnosis import diagnose
-from models.fitting.inference import infer
 from models.fitting.iterative import Iterative
 from models.fitting.least_squares import NormalEquations
-from models.fitting.method import Method, Outcome
+from models.fitting.method import Method
 from models.fitting.moments import Survey
 from models.fitting.passes import Rows, borrowed_threads
 from models.fitting.path import candidates, choose
 from models.fitting.problem import Problem
-from models.fitting.result import Fit, Path
+from models.fitting.report import report
+from models.fitting.result import Fit
 from models.fitting.shapes import NARROW, chunk_rows, method_for
 from models.fitting.specification import Specification
-from models.fitting.ties import break_ties
 from models.fitting.wide import WideLeastSquares, WideNewton
 
 
@@ -45,7 +43,7 @@ def fit(source: Source, spec: Specification, progress: Callable[[float], None] =
             best, path = choose(problem, strengths, paths)
             starts = [each[best].theta for each in paths]
         outcome = method.finish(strengths[best], starts)
-        return _report(problem, outcome, strengths[best] if spec.penalised else None, path)
+        return report(problem, outcome, strengths[best] if spec.penalised else None, path)
 
 
 def scores(fitted: Fit, spec: Specification, block: Block) -> tuple[Floats, Floats | None]:
@@ -84,41 +82,3 @@ def _method(rows: Rows) -> Method:
             return WideNewton(problem)
         case "iterative":
             return Iterative(problem)
-
-
-def _report(problem: Problem, outcome: Outcome, strength: float | None, path: Path | None) -> Fit:
-    frame, fits = problem.frame, problem.spec.folds + 1
-    whole = outcome.solutions[::fits]
-    solved = zip(problem.splits, outcome.solutions, strict=True)
-    settled = [break_ties(problem, split, solution.theta) for split, solution in solved]
-    thetas = np.array([np.vstack(settled[fit::fits]) for fit in range(fits)])
-    estimates = frame.estimates(thetas[0], whole[0].remainder)
-    if whole[0].remainder is not None:
-        thetas[0] += whole[0].remainder
-    stored = frame.stored(thetas).transpose(0, 2, 1)
-    # Labels stop at different times; each then stays at its last objective.
-    longest = max(len(each.history) for each in whole)
-    history = [
-        sum(each.history[min(step, len(each.history) - 1)] for each in whole if each.history)
-        for step in range(longest)
-    ]
-    class_weights, diagnosis = problem.class_weights, diagnose(problem, whole, outcome.collinear)
-    return Fit(
-        mean=frame.mean[frame.dense],
-        scale=frame.scale[frame.dense],
-        weights=stored[0, 1:],
-        intercept=stored[0, 0],
-        estimates=estimates.T,
-        fold_weights=stored[1:, 1:],
-        fold_intercepts=stored[1:, 0],
-        converged=all(each.converged for each in whole) and not diagnosis.separating,
-        iterations=longest,
-        history=tuple(history),
-        strength=strength,
-        path=path,
-        class_weights=class_weights
-        if class_weights is None or problem.spec.family == "multilabel"
-        else class_weights[0],
-        inference=infer(problem, outcome.evidence, estimates) if outcome.evidence else None,
-        diagnosis=diagnosis,
-    )

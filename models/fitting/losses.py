@@ -14,6 +14,9 @@ from models.fitting.specification import Specification
 from models.links import LINKS, Derivatives, Link
 
 _LEAST_SHARE = 1e-12  # Stands in for a class with no rows, whose best score is minus infinity.
+_ASTRAY = 12.0
+"""Beyond this a row's log loss is a straight line, along which Newton's step would be endless. Such a row is
+given the curvature 1 / loss instead, which brings it back in one step. Standard errors do not use it."""
 
 
 class _OneScore:
@@ -45,6 +48,8 @@ class Binary(_OneScore):
 
     def at(self, scores: Floats, target: Floats) -> Derivatives:
         values, slopes, curvatures = self.link.log_loss(scores, target[:, None] > 0)
+        if values.max() > _ASTRAY:
+            curvatures = np.maximum(curvatures, (values > _ASTRAY) / np.maximum(values, _ASTRAY))
         return values[:, 0], slopes, curvatures
 
     def expected_curvatures(self, scores: Floats) -> Floats:
@@ -67,7 +72,10 @@ class Softmax:
         slopes -= true * others[:, None]
         slopes /= total[:, None]
         odds /= total[:, None]
-        return np.log1p(others + np.expm1(own)) - own, slopes, odds
+        values = np.log1p(others + np.expm1(own)) - own
+        if values.max() > _ASTRAY:
+            odds += (true - odds) * ((values > _ASTRAY) / np.maximum(values, _ASTRAY))[:, None]
+        return values, slopes, odds
 
     def expected_curvatures(self, scores: Floats) -> Floats:
         odds = _odds(scores)[0]

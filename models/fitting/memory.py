@@ -11,6 +11,7 @@ from models.fitting.shapes import (
     method_for,
     outline_head,
     path_length,
+    trial_rows,
 )
 from models.fitting.specification import Specification
 
@@ -24,6 +25,9 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
     chunk = min(rows, chunk_rows(spec, terms))
     threads = max(1, min(threads, -(-rows // max(chunk, 1))))
     cells = threads * chunk * (6 * terms + 16 * len(spec.levels) + 10 * fits * spec.outputs)
+    cells += (
+        3 * trial_rows(rows, terms + len(spec.levels)) * (terms + 2 * len(spec.levels)) * (rows >= 50_000)
+    )
     method = method_for(spec, rows, terms)
     if method == "normal equations":
         cells += ((3 * threads - 1) * max(spec.folds, 1) + 8) * width**2

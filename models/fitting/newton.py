@@ -10,7 +10,7 @@ import numpy as np
 
 from models.arrays import Floats, Integers
 from models.fitting.convergence import Verdict, Watch
-from models.fitting.curvature import Matrix, MatrixGauge, Outline, OutlineGauge
+from models.fitting.curvature import Matrix, MatrixGauge, Outline, OutlineGauge, filled_in
 from models.fitting.objective import Point, Request, Solver
 from models.fitting.penalty import Penalty
 from models.fitting.problem import Problem, Solution, Split
@@ -70,12 +70,10 @@ class Newton:
         self.gauge = self._gauge(penalty, self.start)
         self.point = yield Request(self.split, self.start, self.gauge)
         self.measured = self.point.curvature
-        if (
-            self.problem.spec.family != "squared"
-            and not self.point.loss <= 2 * self.split.null_loss
-            and self.start is not self.split.start
-        ):
-            self.start = self.split.start  # A start fitted to a sample can be far out on rows that it missed.
+        # A start that was fitted to a sample can be far out on rows that the sample missed.
+        astray = self.problem.spec.family != "squared" and not self.point.loss <= 2 * self.split.null_loss
+        if astray and self.start is not self.split.start:
+            self.start = self.split.start
             yield from self._begin(penalty)
 
     def _search(
@@ -94,7 +92,7 @@ class Newton:
                 return True
             parabola = 0.5 * length * gain / (rise + length * gain) if 0 < rise < np.inf else 0.5
             length *= min(max(parabola, 0.1), 0.5)
-            self.effort *= 2
+            self.effort *= 3
         return False
 
     def _move(self, point: Point, gauge: MatrixGauge | OutlineGauge | None) -> None:
@@ -134,6 +132,9 @@ class Newton:
         )
 
     def _model(self, penalty: Penalty) -> Matrix | Outline:
-        if isinstance(self.gauge, MatrixGauge):
-            return Matrix(self.gauge, self.measured, self.split.free, penalty)
-        return Outline(self.measured, self.split.free, penalty, self.problem.spec.levels)
+        if isinstance(self.gauge, OutlineGauge):
+            return Outline(self.measured, self.split.free, penalty, self.problem.spec.levels)
+        columns, (hessian,) = self.gauge.columns, self.measured
+        if self.gauge.share < 1:
+            hessian = filled_in(hessian, self.problem.squares[columns])
+        return Matrix(columns, hessian, self.split.free, penalty)

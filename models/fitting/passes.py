@@ -34,6 +34,17 @@ class Chunk:
     """Both [labels, rows]. Every family but multi-label has one label."""
     folds: Integers
 
+    @classmethod
+    def joined(cls, parts: Sequence["Chunk"]) -> "Chunk":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            Design.joined([part.design for part in parts]),
+            np.hstack([part.target for part in parts]),
+            np.hstack([part.weights for part in parts]),
+            np.hstack([part.folds for part in parts]),
+        )
+
     def take(self, rows: Integers) -> "Chunk":
         return Chunk(self.design.take(rows), self.target[:, rows], self.weights[:, rows], self.folds[rows])
 
@@ -66,14 +77,7 @@ class Rows:
 
     def sampled(self, share: float) -> "Rows":
         """About this share of the rows, in one chunk in memory, weighted to stand for them all."""
-        parts = self.total(partial(_drawn, share))
-        chunk = Chunk(
-            Design.joined([part.design for part in parts]),
-            np.hstack([part.target for part in parts]),
-            np.hstack([part.weights for part in parts]),
-            np.hstack([part.folds for part in parts]),
-        )
-        return replace(self, kept=[chunk])
+        return replace(self, kept=[Chunk.joined(self.total(partial(_drawn, share)))])
 
     def total(self, function: Callable[[Chunk], T]) -> T:
         """The sum over all chunks. Tuples add item by item, lists join, and None adds nothing."""
@@ -111,7 +115,7 @@ def scattered(count: int) -> Floats:
 
 def _drawn(share: float, chunk: Chunk) -> list[Chunk]:
     count = len(chunk.folds)
-    rows = (scattered(math.ceil(share * count)) * count).astype(np.intp) if share < 1 else np.arange(count)
+    rows = (scattered(math.ceil(share * count)) * count).astype(np.intp)
     drawn = chunk.take(rows)
     return [replace(drawn, weights=drawn.weights * (count / len(rows)))]
 

@@ -84,6 +84,12 @@ class Problem:
         share = trial_rows(self.moments.rows, self.frame.terms + len(self.spec.levels)) / self.moments.rows
         return self.rows.sampled(share) if share <= 0.2 else self.rows
 
+    @cached_property
+    def squares(self) -> Floats:
+        """Each column's mean square, in the frame's coordinates."""
+        moments, frame = self.moments, self.frame
+        return (moments.deviation[:-1] ** 2 + (moments.mean[:-1] - frame.centre) ** 2) / frame.spread**2
+
     @property
     def unit(self) -> float:
         """The size of a typical score."""

@@ -33,7 +33,8 @@ class _Rows:
     def of(cls, problem: Problem, everything: Chunk, split: Split) -> "_Rows":
         kept, columns = everything.folds != split.fold, 1 + np.flatnonzero(split.free[:, 1:].any(axis=0))
         shares, units = everything.weights[split.label, kept] / split.weight, split.units[columns]
-        root = everything.design.dense[kept].T[columns]
+        root = everything.design.dense.T[columns]
+        root = root if kept.all() else root.compress(kept, axis=1)
         means = root @ shares * problem.spec.fit_intercept
         root -= means[:, None]
         root *= np.sqrt(shares)
@@ -142,8 +143,12 @@ class WideNewton(Iterative):
 
 def _written_out(problem: Problem) -> Chunk:
     """All rows, with Z itself for their dense terms."""
-    (chunk,) = problem.rows.sampled(1.0).kept or ()
-    return replace(chunk, design=_dense(chunk.design.matrix()))
+    chunk = Chunk.joined(problem.rows.total(_listed))
+    return replace(chunk, design=_dense(chunk.design.matrix(order="F")))
+
+
+def _listed(chunk: Chunk) -> list[Chunk]:
+    return [chunk]
 
 
 def _dense(matrix: Floats) -> Design:

@@ -102,6 +102,22 @@ class TestSeparation:
         assert extended.converged
         np.testing.assert_allclose(extended.estimates, right, rtol=1e-6)
 
+    @pytest.mark.parametrize("family", ["binary", "softmax"])
+    @pytest.mark.parametrize("rows", [5000, 50_000])
+    def test_nor_is_a_rare_flag_on_a_rare_class(self, family, rows):
+        table = made_up(family, rows, terms=24)
+        dense, target, classes = table.block.dense, table.block.target, 3 if family == "softmax" else 2
+        target[dense[:, 0] < np.quantile(dense[:, 0], 0.9)] = 0
+        target[20:50] = np.arange(30) % classes
+        dense[:, -1] = np.arange(rows) < 6
+        dense[:6], target[:6] = dense[dense[:, 0].argsort()[rows // 10]], np.arange(6) % classes
+        dense[:6, -1] = 1
+        fitted = table.fit()
+        assert fitted.converged and not fitted.diagnosis.separating
+        assert (
+            np.abs(table.scores(fitted)[:6]).max() < 1e-6
+        )  # Six equal rows, evenly split among the classes.
+
 
 class TestCollinearity:
     @pytest.mark.parametrize(
