@@ -1,5 +1,6 @@
 """What every threshold would flag, exactly: tied scores move together, as they do in serving."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -107,23 +108,33 @@ class Sweep(Counts):
 
 def sweep(probability: Floats, positive: Flags, weights: Floats | None = None) -> Sweep:
     """`probability` must not be negative or NaN. Rows that weigh nothing are not there."""
-    positive = positive.astype(bool, copy=False)
+    scores, misses, hits = _ranked(probability, positive.astype(bool, copy=False), weights)
+    effective = effective_rows(misses), effective_rows(hits)
+    kept = np.append(scores[:-1] != scores[1:], True)  # The last of each tie.
+    thresholds = scores[kept]
+    del scores  # At ten million rows, these arrays are the peak of a training job's memory.
+    false = np.cumsum(misses, out=misses)[kept]
+    del misses
+    true = np.cumsum(hits, out=hits)[kept]
+    return Sweep(true, false, float(true[-1]), float(false[-1]), thresholds, effective)
+
+
+def _ranked(probability: Floats, positive: Flags, weights: Floats | None) -> Iterator[Floats]:
+    """The scores, falling, then each row's weight as a negative and as a positive. Entry 0 is no row."""
     if weights is None:
         # Such floats sort as their bits do, and the spare sign bit makes room for the label: no argsort.
         keys = np.sort(np.asarray(probability, float).view(np.uint64) << 1 | positive)[::-1]
-        scores, hits = (keys >> 1).view(float), (keys & 1).astype(float)
-        misses = 1 - hits
+        scores, positive = (keys >> 1).view(float), (keys & 1).astype(bool)
+        del keys
     else:
         order = np.argsort(probability)[::-1]
         order = order[weights[order] > 0]
-        scores, weights = probability[order], weights[order]
-        hits = weights * positive[order]
-        misses = weights - hits
-    last_of_tie = np.flatnonzero(np.diff(scores, append=-1.0))
-    true, false = (np.concatenate([[0.0], np.cumsum(part)[last_of_tie]]) for part in (hits, misses))
-    thresholds = np.concatenate([[np.nextafter(scores[0] if scores.size else 1.0, 2.0)], scores[last_of_tie]])
-    effective = effective_rows(misses), effective_rows(hits)
-    return Sweep(true, false, float(true[-1]), float(false[-1]), thresholds, effective)
+        scores, positive, weights = probability[order], positive[order], weights[order]
+        del order
+    yield np.append(np.nextafter(scores[0] if scores.size else 1.0, 2.0), scores)
+    del scores
+    for side in (~positive, positive):
+        yield np.append(0.0, side if weights is None else weights * side)
 
 
 def effective_rows(weights: Floats) -> float:

@@ -156,6 +156,6 @@ feedback = Table(
     Column("received_at", Double, primary_key=True, index=True),
     Column("label", Text, nullable=False),
     Column("predicted_at", Double),
-    Index(None, "deployment_id", "predicted_at", "id", "received_at"),
+    Index(None, "deployment_id", "predicted_at"),
     sqlite_with_rowid=False,
 )

@@ -8,7 +8,7 @@ from app.core.schemas import Body, Words
 from models.rules import Measure
 
 Cost = Annotated[float, Field(strict=True, ge=0, le=1e15)]
-Portion = Annotated[float, Field(strict=True, gt=0, le=1)]
+Portion = Annotated[float, Field(strict=True, ge=1e-9, le=1)]
 
 _GOALS = ("costs", "maximize", "min_recall", "min_precision", "max_flag_rate")
 _OPTIONS = {"empirical": ("costs",), "confidence": ("min_recall", "min_precision")}

@@ -34,7 +34,7 @@ from models.arrays import Floats
 from models.model import Kind
 from models.verdicts import Verdicts
 
-_ROWS_A_WRITE = 2000
+_ROWS_A_WRITE = 1000
 """Few enough that a change of threshold hardly notices waiting for one write."""
 
 
@@ -56,10 +56,18 @@ class Parcel(NamedTuple):
 
 
 def parcels(deployment_id: str, revision: int, logged: Logged) -> Iterator[Parcel]:
-    """Last row first: of rows with one id in one request, the first to be written is the one that stays."""
-    for start in range(0, len(logged.ids), _ROWS_A_WRITE):
-        part = slice(-1 - start, -1 - start - _ROWS_A_WRITE, -1)
-        ids, times, verdicts = logged.ids[part], logged.times[part].tolist(), logged.verdicts[part]
+    """In the order of the index, so that a write touches few of its pages.
+
+    Of rows with one id in one request, the first to be written stays, so the last comes first.
+    """
+    order = sorted(range(len(logged.ids) - 1, -1, -1), key=logged.ids.__getitem__)
+    for start in range(0, len(order), _ROWS_A_WRITE):
+        part = order[start : start + _ROWS_A_WRITE]
+        ids, times, verdicts = (
+            [logged.ids[at] for at in part],
+            logged.times[part].tolist(),
+            logged.verdicts[part],
+        )
         rows = zip(ids, times, _texts(logged.predicted[part]), _texts(verdicts.astype(np.int16)), strict=True)
         yield Parcel(deployment_id, revision, len(ids), min(times), orjson.dumps(list(rows)).decode())
 
@@ -86,7 +94,7 @@ def write(connection: Connection, parcel: Parcel) -> None:
 
 def add_outcomes(database: Database, deployment_id: str, labels: Mapping[str, object]) -> None:
     """Many take several writes, which are safe to repeat."""
-    pairs, now = [(id, orjson.dumps(label).decode()) for id, label in labels.items()], time.time()
+    pairs, now = [(id, orjson.dumps(label).decode()) for id, label in sorted(labels.items())], time.time()
     for start in range(0, len(pairs), _ROWS_A_WRITE):
         if start:
             give_way()
@@ -159,7 +167,5 @@ def _elements(connection: Connection, array: str) -> ColumnElement[Any]:
 
 def _texts(table: Floats | Verdicts) -> list[str]:
     """Each row's numbers with commas between, written as JSON writes them, which keeps every digit."""
-    whole = orjson.dumps(
-        np.ascontiguousarray(table.reshape(len(table), -1)), option=orjson.OPT_SERIALIZE_NUMPY
-    ).decode()
+    whole = orjson.dumps(table.reshape(len(table), -1), option=orjson.OPT_SERIALIZE_NUMPY).decode()
     return whole[2:-2].split("],[")

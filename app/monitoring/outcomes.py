@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import orjson
-from sqlalchemy import BindParameter, Connection, Select, bindparam, exists, func, select
+from sqlalchemy import BindParameter, Connection, Select, bindparam, func, select
 
 from app.core.tables import feedback, predictions
 from app.monitoring import log
@@ -113,10 +113,14 @@ def report_feedback(learnt: Learnt) -> FeedbackMetrics:
 
 def _labelled(tallies: Sequence[Tally]) -> Select[str, str, str]:
     later = feedback.alias()
-    corrected = exists().where(
-        *(later.c[name] == feedback.c[name] for name in ("deployment_id", "id", "predicted_at")),
-        later.c.received_at > feedback.c.received_at,
+    next_for_id = (
+        select(later.c.predicted_at)
+        .where(later.c.deployment_id == feedback.c.deployment_id, later.c.id == feedback.c.id)
+        .where(later.c.received_at > feedback.c.received_at)
+        .order_by(later.c.received_at)
+        .limit(1)
     )
+    uncorrected = func.coalesce(next_for_id.scalar_subquery(), 0.0) != feedback.c.predicted_at
     # A time may lose its last bit on the way through the database's JSON parser.
     first, last = min(one.first_at for one in tallies) - 1e-6, max(one.last_at for one in tallies) + 1e-6
     served: BindParameter[list[int]] = bindparam(
@@ -125,6 +129,6 @@ def _labelled(tallies: Sequence[Tally]) -> Select[str, str, str]:
     return (
         select(predictions.c.predicted, predictions.c.verdict, feedback.c.label)
         .join_from(feedback, predictions, log.joined())
-        .where(feedback.c.deployment_id == tallies[0].deployment_id, ~corrected)
+        .where(feedback.c.deployment_id == tallies[0].deployment_id, uncorrected)
         .where(feedback.c.predicted_at.between(first, last), predictions.c.revision.in_(served))
     )

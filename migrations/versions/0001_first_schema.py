@@ -44,9 +44,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("feedback", schema=None) as batch_op:
         batch_op.create_index(
-            batch_op.f("ix_feedback_deployment_id"),
-            ["deployment_id", "predicted_at", "id", "received_at"],
-            unique=False,
+            batch_op.f("ix_feedback_deployment_id"), ["deployment_id", "predicted_at"], unique=False
         )
         batch_op.create_index(batch_op.f("ix_feedback_received_at"), ["received_at"], unique=False)
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -77,3 +78,28 @@ def test_a_dataset_that_cannot_be_scored_is_refused_at_once(api, lender):
     )
     training = ok(api.get("/v1/jobs?type=train"))["items"][0]
     refused(api.get(f"/v1/jobs/{training['id']}/result"), 404, "batch")
+
+
+def test_rows_stay_in_order_across_blocks(api, lender):
+    rows, path = 300_000, lender.deploy()
+    debt = np.linspace(-3, 3, rows)
+    job = ok(
+        api.post(
+            f"{path}/batches?wait=60",
+            json={
+                "dataset": api.upload(
+                    {
+                        "debt": debt,
+                        "age": np.where(np.arange(rows) % 100_000 == 7, np.nan, 40),
+                        "plan": ["plus"] * rows,
+                    }
+                )["id"]
+            },
+        )
+    )
+    assert job["errors"] == 3
+    for format, read in (("csv", pl.read_csv), ("parquet", pl.read_parquet)):
+        frame = read(api.get(f"/v1/jobs/{job['id']}/result", params={"format": format}).content)
+        assert np.array_equal(frame["debt"], debt)
+        assert frame["error"].is_not_null().arg_true().to_list() == [7, 100_007, 200_007]
+        assert frame["probability_yes"].drop_nulls().is_sorted()
