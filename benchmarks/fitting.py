@@ -2,9 +2,11 @@
 
 Everyone gets the same standardised array and the same threads. A peer's time is that of its fastest solver at
 the loosest tolerance that comes within 1e-6 of the best objective. Ours must be as low as any peer's to 1e-8.
+A solver that has fallen behind another is stopped, and shown as taking "over" some time.
 """
 
 import json
+import signal
 import subprocess
 import sys
 import tempfile
@@ -38,7 +40,7 @@ class Contest:
 def contests():
     logistic, lasso = Specification("binary", penalty="l2"), Specification("squared", penalty="l1")
     softmax, ridge = replace(logistic, family="softmax", classes=10), replace(lasso, penalty="l2")
-    smooth = ("scikit-learn newton-cholesky", "scikit-learn newton-cg", "scikit-learn lbfgs")
+    smooth = ("scikit-learn lbfgs", "scikit-learn newton-cg", "scikit-learn newton-cholesky")
     glms, descent = (
         (*smooth, "glum irls-ls", "skglm prox-newton"),
         ("scikit-learn cd", "glum irls-cd", "skglm cd"),
@@ -57,7 +59,14 @@ def contests():
         Contest(
             "Ridge, 500,000 × 100; we alone scale", 500_000, 100, ridge, 2, ("scikit-learn cholesky", glms[3])
         ),
-        Contest("Logistic, 200,000 rows, 20 categories of up to 1,000 levels", 200_000, 5, many, 2, glms[1:]),
+        Contest(
+            "Logistic, 200,000 rows, 20 categories of up to 1,000 levels",
+            200_000,
+            5,
+            many,
+            2,
+            (*glms[:2], *glms[3:]),
+        ),
         Contest("Lasso, 200 × 5,000", 200, 5000, replace(lasso, strength=0.05), 1, descent[::2]),
         Contest("The same, 100 alphas × 5 folds", 200, 5000, alpha_path, 1, descent[::2]),
         Contest("Small logistic, 569 × 30, 5 folds", 569, 30, replace(logistic, folds=5), 2, smooth),
@@ -90,13 +99,14 @@ def compete(contest, python):
         np.savez(Path(folder) / "table.npz", dense=block.dense, codes=block.codes, target=block.target)
         for solver in contest.solvers:
             peer, setting = solver.split()
-            for seconds, excess in attempts(python, folder, solver, block, spec):
+            for seconds, excess in attempts(python, folder, solver, block, spec, min(1.5 * quickest, 120)):
                 as_low &= excess >= -1e-8
-                if excess <= 1e-6 or spec.strength == "auto":  # A path is accepted at its default tolerance.
+                # A path is accepted at its default tolerance.
+                if excess <= (1 if spec.strength == "auto" else 1e-6):
                     quickest = min(quickest, seconds)
                     times[peer].append((seconds, f"{seconds:.3f} s ({setting})"))
                     break
-                if seconds > 3 * quickest:  # Far behind already, and not yet accurate.
+                if seconds > quickest or excess == np.inf:  # Behind already, and not yet accurate.
                     times[peer].append((seconds, f"over {seconds:.3f} s ({setting})"))
                     break
     cells = [min(times[peer])[1] if times[peer] else "–" for peer in PEERS]
@@ -111,14 +121,18 @@ def timed(block, spec):
     return time.perf_counter() - start
 
 
-def attempts(python, folder, solver, block, spec):
+def attempts(python, folder, solver, block, spec, limit):
     """A peer's seconds, and how far its objective is above ours, at ever tighter tolerances."""
-    task = json.dumps(asdict(spec) | {"folder": folder, "solver": solver})
+    task = json.dumps(asdict(spec) | {"folder": folder, "solver": solver, "limit": limit})
     command = [python, Path(__file__).with_name("fitting_peer.py"), task]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
         for tolerance in (1e-4,) if spec.strength == "auto" else TOLERANCES:
             print(tolerance, file=peer.stdin, flush=True)
-            answer = json.loads(peer.stdout.readline())
+            line = peer.stdout.readline()
+            if not line and peer.wait() == -signal.SIGALRM:
+                yield limit, np.inf
+                return
+            answer = json.loads(line)
             same = replace(spec, strength=answer["strength"], folds=0)
             ours = fit(InMemory([block]), same)
             theirs = replace(

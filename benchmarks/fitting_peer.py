@@ -1,6 +1,7 @@
 """Times one peer's solver, in the peers' environment. Imports, compilation and encoding are not counted."""
 
 import json
+import signal
 import sys
 import time
 import warnings
@@ -12,6 +13,8 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
+
+REPEAT_SECONDS = 1
 
 
 def scikit_learn(task, solver, rows, folds):
@@ -48,13 +51,9 @@ def skglm(task, solver, rows, folds):
         penalties,
         solvers,
     )
-    from skglm.cv import GeneralizedLinearEstimatorCV
 
     if task.strength == "auto":
-        descent = solvers.AndersonCD(tol=task.tolerance)
-        return GeneralizedLinearEstimatorCV(
-            datafits.Quadratic(), penalties.L1(1.0), descent, cv=5, n_alphas=100
-        )
+        return SkglmLassoCV(Lasso(tol=task.tolerance), folds)
     if task.penalty == "l1":
         return (Lasso if task.family == "squared" else SparseLogisticRegression)(
             rate(task, rows), tol=task.tolerance
@@ -63,6 +62,23 @@ def skglm(task, solver, rows, folds):
     return GeneralizedLinearEstimator(
         datafits.Logistic(), penalties.L1_plus_L2(rate(task, rows), 0.0), newton
     )
+
+
+class SkglmLassoCV:
+    """By warm-started paths, which are much quicker than skglm's own cross-validation."""
+
+    def __init__(self, lasso, folds):
+        self.lasso, self.folds = lasso, folds
+
+    def fit(self, matrix, target):
+        largest = np.abs((target - target.mean()) @ matrix).max() / len(target)
+        alphas, errors = np.geomspace(largest, largest / 1000, 100), 0
+        for kept, held in self.folds.split():
+            weights = self.lasso.path(np.asfortranarray(matrix[kept]), target[kept], alphas)[1]
+            errors += ((matrix[held] @ weights[:-1] + weights[-1] - target[held, None]) ** 2).sum(axis=0)
+        self.alpha_ = alphas[errors.argmin()]
+        final = clone(self.lasso).set_params(alpha=self.alpha_).fit(matrix, target)
+        self.coef_, self.intercept_ = final.coef_, final.intercept_
 
 
 def rate(task, rows):
@@ -105,7 +121,10 @@ def main(task):
         if peer == "skglm":  # Its first fit compiles.
             few = matrix[:200, :100]
             model.fit(few if sparse.issparse(few) else np.asfortranarray(few), target[:200])
+        # An alarm ends this process, even inside compiled code, if some one fit takes more than the limit.
+        signal.setitimer(signal.ITIMER_REAL, REPEAT_SECONDS + task.limit)
         seconds = fastest(model, matrix, target, folds if task.folds and task.strength != "auto" else None)
+        signal.setitimer(signal.ITIMER_REAL, 0)
         chosen = task.strength if task.strength != "auto" else getattr(model, "alpha_", None) or model.C_
         answer = {
             "seconds": seconds,
@@ -118,7 +137,7 @@ def main(task):
 
 def fastest(model, matrix, target, folds):
     times = []
-    while len(times) < 5 and sum(times) < 2:
+    while len(times) < 5 and sum(times) < REPEAT_SECONDS:
         start = time.perf_counter()
         for kept, _ in folds.split() if folds else ():
             clone(model).fit(matrix[kept], target[kept])

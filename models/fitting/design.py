@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -107,9 +106,9 @@ class Design:
         gram[:, 1:head] /= self.spread
         return gram
 
-    def matrix(self, order: Literal["C", "F"] = "C") -> Floats:
+    def matrix(self) -> Floats:
         """Z itself."""
-        cells = np.empty((len(self.dense), self.width), order=order)
+        cells = np.empty((len(self.dense), self.width))
         cells[:, 0] = 1.0
         terms = np.subtract(self.dense, self.centre, out=cells[:, 1 : self.head])
         terms /= self.spread

@@ -144,7 +144,7 @@ class WideNewton(Iterative):
 def _written_out(problem: Problem) -> Chunk:
     """All rows, with Z itself for their dense terms."""
     chunk = Chunk.joined(problem.rows.total(_listed))
-    return replace(chunk, design=_dense(chunk.design.matrix(order="F")))
+    return replace(chunk, design=_dense(chunk.design.matrix()))
 
 
 def _listed(chunk: Chunk) -> list[Chunk]:
