@@ -49,7 +49,7 @@ class Scrape(Collector):
             "linserve_threshold", "The threshold in force.", labels=["deployment", "label"]
         )
         named = ["deployment"]
-        others = {
+        others: dict[str, GaugeMetricFamily | CounterMetricFamily] = {
             "revision": GaugeMetricFamily("linserve_revision", "The revision in force.", labels=named),
             "rows": CounterMetricFamily("linserve_rows", "Rows answered.", labels=named),
             "flagged": CounterMetricFamily("linserve_flagged_rows", "Rows flagged.", labels=named),
