@@ -38,6 +38,10 @@ class Iterative(Method):
         problem, spec = self.problem, self.problem.spec
         if not any(start[:, 1:].any() for start in starts):
             starts = self._rough_starts(strength) or starts
+        elif self._is_cheap_to_restart():
+            # From the path's solution, the fit on all rows would have no descent to show in its history.
+            pairs = zip(problem.splits, starts, strict=True)
+            starts = [split.start if split.fold == NO_FOLD else start for split, start in pairs]
         solutions = [only for (only,) in self.run([strength], starts, _TOLERANCE)]
         whole = slice(None, None, spec.folds + 1)
         if spec.solver == "gradient_descent" and spec.family != "squared" and not spec.penalised:
@@ -62,6 +66,11 @@ class Iterative(Method):
             solvers = [walk(problem, *pair, strengths, tolerance) for pair in pairs[first : first + at_once]]
             paths += together(problem, solvers)
         return paths
+
+    def _is_cheap_to_restart(self) -> bool:
+        problem = self.problem
+        is_small = problem.trial is problem.rows and problem.splits[0].start.size <= LARGEST_HESSIAN
+        return is_small and problem.spec.family != "squared" and not problem.spec.max_iter
 
     def _rough_starts(self, strength: float) -> list[Floats]:
         """A rough fit to a sample takes Newton's first steps cheaply, and once for all folds."""

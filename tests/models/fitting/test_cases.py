@@ -245,6 +245,14 @@ def test_running_out_of_iterations_is_not_convergence():
     assert (np.diff(finished.history) < 1e-14).all()
 
 
+@pytest.mark.parametrize("penalty", ["l2", "l1"])
+def test_a_chosen_strength_has_the_descent_of_a_given_one(penalty):
+    table = made_up("binary", penalty=penalty, strength="auto", folds=3)
+    chosen = table.fit()
+    assert chosen.history[0] > 1.001 * chosen.history[-1]
+    assert chosen.history == pytest.approx(table.asking(strength=chosen.strength).fit().history)
+
+
 def test_what_cannot_be_fitted_is_refused():
     assert refusal(Table.of("binary", [1, 2], [1, 1])).code == "one_class"
     assert refusal(Table.of("binary", [1, 2], [0, 1], weights=[0, 0])).code == "no_rows"
