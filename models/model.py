@@ -13,6 +13,9 @@ from models.links import LINKS, softmax
 Kind: TypeAlias = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
 Label: TypeAlias = bool | int | float | str
 
+_MOST_CELLS = 2**20
+"""Of [rows, categories, outputs] weights that are gathered at once."""
+
 
 @dataclass(frozen=True)
 class Scaler:
@@ -55,9 +58,17 @@ class Model:
         """[rows, outputs]. Each row is summed alone, so its last bit does not depend on its company."""
         scores: Floats = np.matvec(self.slopes, np.subtract(dense, self._centre, order="C"))
         scores += self._intercept
-        if codes.size:
-            scores += self.level_weights.take(codes + self.level_offsets, axis=0).sum(axis=1)
+        if codes.size * len(self.intercept) > _MOST_CELLS:
+            step = max(1, _MOST_CELLS // (codes.shape[1] * len(self.intercept)))
+            for start in range(0, len(codes), step):
+                scores[start : start + step] += self._level_scores(codes[start : start + step])
+        elif codes.size:
+            scores += self._level_scores(codes)
         return scores
+
+    def _level_scores(self, codes: Integers) -> Floats:
+        sums: Floats = self.level_weights.take(codes + self.level_offsets, axis=0).sum(axis=1)
+        return sums
 
     def predict(self, scores: Floats) -> Floats:
         """Probabilities, [rows, classes]; for a regression, the predictions, [rows]."""
