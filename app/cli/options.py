@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from functools import update_wrapper
@@ -15,6 +16,9 @@ from app.cli.failures import Exit, Failure
 DataDir = Annotated[Path | None, Option(help="The service's data directory. Default: ./linserve-data.")]
 Deployment = Annotated[str, Argument(metavar="NAME", help="The deployment.")]
 ModelId = Annotated[str, Argument(metavar="MODEL", help="A model's id.")]
+
+_STRING_OR_BARE_POINT = re.compile(r'"(?:\\.|[^"\\])*"|(?P<first>(?<!\d)\.(?=\d))|(?P<last>(?<=\d)\.(?!\d))')
+_PADDING: dict[str | None, str] = {"first": "0.", "last": ".0"}
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -41,8 +45,12 @@ def given(**values: Any) -> dict[str, Any]:
 
 
 def json_or_text(text: str | None) -> Any:
+    """People write .3 and 3. for numbers, which JSON would not take."""
+    if text is None:
+        return None
+    padded = _STRING_OR_BARE_POINT.sub(lambda found: _PADDING.get(found.lastgroup, found[0]), text)
     try:
-        return None if text is None else json.loads(text, parse_constant=str)
+        return json.loads(padded, parse_constant=str)
     except ValueError:
         return text
 

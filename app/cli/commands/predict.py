@@ -1,5 +1,6 @@
 """`linserve predict`: a file in, a file out."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +30,10 @@ def predict(
     with source.dataset(service, keep=False) as dataset:
         job = work.run_job(service, "Scoring", f"{path}/batches", {"dataset": dataset["id"]})
         format = "parquet" if output.suffix.lower() == ".parquet" else "csv"
-        work.download(service, f"/v1/jobs/{job['id']}/result", {"format": format}, output)
+        result = f"/v1/jobs/{job['id']}/result"
+        work.download(service, result, {"format": format}, output)
+        with suppress(Failure):  # The output is written, whatever becomes of the service's copy.
+            service.call("DELETE", result)
     service.show(job | {"output": str(output)}, _report)
     if job["errors"]:
         raise Failure(

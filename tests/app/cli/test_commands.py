@@ -115,7 +115,8 @@ def test_predict_turns_a_file_into_a_file(linserve, api, deployed, name):
     expected = api.predict(f"/v1/deployments/{name}", pl.read_csv("cancer.csv").to_dicts())["predictions"]
     assert "569 rows" in linserve("predict", name, "cancer.csv").out
     assert pl.read_csv("cancer-predictions.csv")["prediction"].to_list() == expected
-    assert linserve("predict", name, "cancer.csv", "-o", "out.parquet", "--json").json["errors"] == 0
+    job = linserve("predict", name, "cancer.csv", "-o", "out.parquet", "--json").json
+    assert (job["errors"], api.get(f"/v1/jobs/{job['id']}/result").status_code) == (0, 404)
     assert pl.read_parquet("out.parquet")["prediction"].to_list() == expected
     assert ok(api.get("/v1/datasets")) == datasets
 

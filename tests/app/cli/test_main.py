@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from app.cli.failures import Failure
+from app.cli.options import json_or_text
 from app.cli.service import find_key
 from app.core.settings import Settings
 from tests.support.service import LINSERVE, eventually, ok
@@ -111,3 +112,8 @@ def test_ctrl_c_cancels_the_job(start_service, tmp_path):
             training.send_signal(signal.SIGINT)
     [job] = ok(idle.client.get("/v1/jobs"))["items"]
     assert (training.returncode, job["status"]) == (130, "cancelled")
+
+
+def test_a_number_may_begin_or_end_with_its_point():
+    texts = [".3", "-.5", "2.", "[.1, 1.5]", '{".5": .5}', "v1.", "007"]
+    assert list(map(json_or_text, texts)) == [0.3, -0.5, 2, [0.1, 1.5], {".5": 0.5}, "v1.", "007"]
