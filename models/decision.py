@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Flags, Floats, Integers
+from models.errors import Refusal
 from models.model import Kind, Label
+from models.targets import by_label
 
 UNDECIDED = -1
 """A softmax's verdict when it is less sure than its threshold."""
@@ -56,7 +58,22 @@ class Decision:
         return (*self.classes, None)
 
 
+def default_threshold(kind: Kind) -> float:
+    """A softmax always answers."""
+    return 0.0 if kind == "softmax" else 0.5
+
+
 def default_decision(kind: Kind, classes: tuple[Label, ...]) -> Decision:
-    if kind == "multilabel":
-        return Decision(kind, classes, (0.5,) * len(classes))
-    return Decision(kind, classes, 0.5 if kind == "logistic" else 0.0)
+    threshold = default_threshold(kind)
+    return Decision(kind, classes, (threshold,) * len(classes) if kind == "multilabel" else threshold)
+
+
+def with_threshold(decision: Decision, threshold: float | dict[str, float]) -> Decision:
+    """Labels that are not named keep the threshold they have."""
+    kind, classes = decision.kind, decision.classes
+    if isinstance(decision.threshold, tuple):
+        named = by_label(threshold, classes, "threshold")
+        return Decision(kind, classes, tuple(named.get(at, old) for at, old in enumerate(decision.threshold)))
+    if isinstance(threshold, dict):
+        raise Refusal("invalid_threshold", f"A {kind} model takes one number from 0 to 1 as its threshold.")
+    return Decision(kind, classes, threshold)

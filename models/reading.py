@@ -5,7 +5,6 @@ import reprlib
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from difflib import get_close_matches
 from itertools import chain, starmap
 from operator import call, itemgetter
 from typing import Any, NamedTuple
@@ -16,7 +15,8 @@ from models.arrays import Floats
 from models.columns import Coded, Column
 from models.errors import Refusal
 from models.inputs import Category, Input, Number
-from models.values import missing_numbers, parse_truth, read_boolean, read_level, read_number
+from models.values import fold, missing_numbers, parse_truth, read_boolean, read_level, read_number
+from models.wording import listing, nearest
 
 UNREADABLE = math.inf
 """The cell for a value that is not of its input's type."""
@@ -93,17 +93,17 @@ class Reader:
         return Refusal(
             "misshapen_row",
             f"Row {at} {found}. Each of the instances must be an object keyed by input name, "
-            f"or an array of {len(self._names)} values in this order: {_some(self._names)}.",
+            f"or an array of {len(self._names)} values in this order: {listing(self._names, 40)}.",
         )
 
     def _absent(self, given: Mapping[str, object]) -> str | None:
         absent = [name for name in self._names if name not in given]
         if not absent:
             return None
-        spare = {key.casefold(): key for key in list(given.keys() - self._names)[:1000] if len(key) < 200}
-        near = get_close_matches(absent[0].casefold(), spare, n=1)
-        hint = f" Is {spare[near[0]]!r} meant to be {absent[0]!r}?" if near else ""
-        return f"{_some(absent)}, which the model needs.{hint}"
+        spare = [key for key in list(given.keys() - self._names)[:1000] if len(key) < 200]
+        near = nearest(absent[0], spare)
+        hint = "" if near is None else f" Is {near!r} meant to be {absent[0]!r}?"
+        return f"{listing(absent, 40)}, which the model needs.{hint}"
 
 
 def _takes_numbers_as_they_are(input: Input) -> bool:
@@ -130,7 +130,7 @@ def _number_reader(input: Number) -> Callable[[Any], float]:
 
 def _level_reader(input: Category) -> Callable[[Any], float]:
     exact = {level: float(code) for code, level in enumerate(input.levels) if level is not None}
-    folded = {level.casefold(): code for level, code in reversed(exact.items())}
+    folded = {fold(level): code for level, code in reversed(exact.items())}
     truths = {parse_truth(level): code for level, code in exact.items()} if len(exact) == 2 else {}
     if input.numeric or truths.keys() != {0.0, 1.0}:
         truths = {}
@@ -147,16 +147,12 @@ def _level_reader(input: Category) -> Callable[[Any], float]:
             return UNREADABLE
         if level is None:
             return math.nan
-        code = exact.get(level, folded.get(level.casefold()))
+        code = exact.get(level, folded.get(fold(level)))
         # Levels that spell yes and no also answer to any other spelling of those.
-        return code if code is not None else truths.get(parse_truth(level), len(input.levels))
+        return code if code is not None else truths.get(parse_truth(fold(level)), len(input.levels))
 
     return cell
 
 
 def _value(column: Column, row: int) -> object:
     return column.values[column.codes[row]] if isinstance(column, Coded) else column[row].item()
-
-
-def _some(names: Sequence[str], most: int = 40) -> str:
-    return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most} more" if names[most:] else "")

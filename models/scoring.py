@@ -1,6 +1,7 @@
 """Scoring rows that may be faulty, for requests, batches and evaluations alike."""
 
 import reprlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -18,6 +19,11 @@ FaultCode: TypeAlias = Literal["invalid_value", "missing_value", "unseen_level",
 
 LARGEST = 1e150
 """Past this, a square overflows."""
+
+_TOLERATED = {
+    "missing_value": "{name!r}, never missing in training, was filled in for {count:,} of the {noun}s.",
+    "unseen_level": "{name!r} has a level unseen in training in {count:,} of the {noun}s, scored as average.",
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,14 @@ class Fault:
                 "Training never saw that, so it was scored as the average level."
             )
         return Notice(self.code, message, (self.input.name,))
+
+
+def tolerance_notices(counts: Mapping[tuple[str, str], int], noun: str = "row") -> list[Notice]:
+    """The warnings for a whole table, from its counts of tolerated rows by fault code and input name."""
+    return [
+        Notice(code, _TOLERATED[code].format(name=name, count=count, noun=noun), (name,))
+        for (code, name), count in counts.items()
+    ]
 
 
 class Scored(NamedTuple):

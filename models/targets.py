@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from models.inputs import Category
 from models.model import Label
 from models.reading import Reader
 from models.values import Spelling, read_boolean, read_level
+from models.wording import listing
+
+Value = TypeVar("Value")
 
 
 def coded(column: Column) -> Coded:
@@ -78,8 +81,8 @@ def affirmative(labels: Sequence[Label]) -> Label | None:
     return None
 
 
-def listing(values: Sequence[object], most: int = 10) -> str:
-    shown = [repr(value) for value in values[:most]]
-    if len(values) > most:
-        shown.append(f"{len(values) - most:,} more")
-    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if shown[1:] else "".join(shown)
+def by_label(given: Value | dict[str, Value], labels: tuple[Label, ...], field: str) -> dict[int, Value]:
+    """One value for every label, or one for each label named."""
+    if not isinstance(given, dict):
+        return dict.fromkeys(range(len(labels)), given)
+    return {position(name, labels, field, "the model"): value for name, value in given.items()}

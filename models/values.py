@@ -108,6 +108,11 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def fold(text: str) -> str:
+    """What the ways of typing one level have in common: "Dr.", "DR" and "Ｄｒ" are all "dr"."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def is_missing(text: str, spelling: Spelling) -> bool:
     """Whether tidy text marks a gap among numbers, booleans or dates."""
     return text.casefold() in NOT_A_NUMBER or text in spelling.na

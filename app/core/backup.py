@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import JSON, Connection, Text, cast, column, insert, select, table
@@ -52,7 +52,8 @@ def _prepare(source: Database, target: Database, copy: Settings) -> None:
 
 def _copy(source: Database, old_dir: Path, target: Database, new_dir: Path) -> None:
     """Files never change, and outlive their rows. So a folder that was copied between two moments at which
-    its row existed is whole, and no writer has to wait."""
+    its row existed is whole, and no writer has to wait. Only a batch's result can go before its row,
+    and then goes from the copy too."""
     copied: set[str] = set()
     while True:
         with source.snapshot() as moment:
@@ -62,8 +63,10 @@ def _copy(source: Database, old_dir: Path, target: Database, new_dir: Path) -> N
                     _copy_rows(moment, connection)
                 break
         for folder in owned - copied:
-            with suppress(FileNotFoundError):  # It has no files, or has just been deleted.
+            try:
                 _copy_folder(old_dir / folder, new_dir / folder)
+            except FileNotFoundError:  # It has just been deleted.
+                shutil.rmtree(new_dir / folder, ignore_errors=True)
         copied |= owned
     for folder in copied - owned:
         shutil.rmtree(new_dir / folder, ignore_errors=True)

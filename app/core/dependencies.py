@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 
 from app.core.database import Database
-from app.core.schemas import Paging
+from app.core.schemas import CURSOR, Paging
 from app.core.settings import Settings
 
 
@@ -21,7 +21,7 @@ async def _settings(request: Request) -> Settings:
 
 async def _paging(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    cursor: Annotated[str | None, Query(pattern=r"^\w{1,40}$", description="A page's `next`.")] = None,
+    cursor: Annotated[str | None, Query(pattern=CURSOR, description="A page's `next`.")] = None,
 ) -> Paging:
     return Paging(limit, cursor)
 

@@ -73,7 +73,7 @@ def as_problem(error: BaseException) -> Problem:
             return invalid("unstorable_value", "The request holds a NUL, a lone surrogate or a huge number.")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
             return _disk_full()
-        case exc.OperationalError() if "full" in str(error.orig):
+        case exc.OperationalError() if _is_out_of_room(error.orig):
             return _disk_full()
         case (
             exc.OperationalError()
@@ -85,6 +85,13 @@ def as_problem(error: BaseException) -> Problem:
             return unavailable("database_unavailable", "The database is locked or out of reach. Try again.")
     log.error("unexpected error", exc_info=error)
     return Problem(500, "internal_error", "linserve failed on its own account. The log has the cause.")
+
+
+def _is_out_of_room(cause: BaseException | None) -> bool:
+    """As SQLite says it, or as PostgreSQL does."""
+    return (
+        getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100"
+    )
 
 
 def _disk_full() -> Problem:

@@ -9,10 +9,20 @@ from sqlalchemy import ColumnElement, Connection, Row, Select
 
 Item = TypeVar("Item")
 
+NO_NUL = r"^[^\x00]*$"
+NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"
+CURSOR = r"^\w{1,40}$"
+PATTERNS = {
+    NO_NUL: "should not hold a NUL character",
+    NAME: "should start with a letter or digit, and hold only A to Z, a to z, 0 to 9, '.', '_' and '-'",
+    CURSOR: "should be the `next` of an earlier page",
+}
+"""Each pattern that a request is held to, with what to tell a client whose text does not match."""
+
 Moment = AwareDatetime
 """Takes the epoch seconds that the database holds, and is written as ISO 8601 in UTC."""
 
-Words = Annotated[str, StringConstraints(max_length=2000, pattern=r"^[^\x00]*$")]
+Words = Annotated[str, StringConstraints(max_length=2000, pattern=NO_NUL)]
 """Users' own text. PostgreSQL cannot store a NUL."""
 
 

@@ -52,6 +52,12 @@ class Settings(BaseSettings):
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
 
+    @field_validator("admin_key")
+    @classmethod
+    def _stripped(cls, key: str | None) -> str | None:
+        """A secret that was read from a file ends in a line break, which no header can carry."""
+        return (key or "").strip() or None
+
     @property
     def admin_key_file(self) -> Path:
         return self.data_dir / "admin.key"

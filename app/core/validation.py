@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from app.core.errors import Problem, invalid
+from app.core.schemas import PATTERNS
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -51,5 +52,7 @@ def _value(error: Mapping[str, Any]) -> str:
 def _complaint(error: Mapping[str, Any]) -> str:
     if error["type"] == "extra_forbidden":
         return "there is no such field (see /docs)"
+    if error["type"] == "string_pattern_mismatch":
+        return PATTERNS.get(error["ctx"]["pattern"], "holds a character that it may not")
     message = str(error["msg"]).removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
     return message[:1].lower() + message[1:]

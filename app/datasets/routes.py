@@ -19,6 +19,7 @@ from app.datasets.receiving import receive
 from app.datasets.schemas import Dataset, Preview, ReadOptions
 from app.jobs import queue
 from app.jobs.schemas import Job
+from app.jobs.submitting import enqueue
 from app.jobs.waiting import wait_for
 from app.jobs.workspace import workspace
 from app.keys.access import Who, may
@@ -49,10 +50,6 @@ async def upload_dataset(
 ) -> Dataset:
     """Store a table: delimited text, JSON records, JSON Lines, Parquet or xlsx, gzipped or not."""
 
-    def submit(order: queue.Order) -> Job:
-        with database.write() as connection:
-            return queue.submit(connection, settings, caller, order)
-
     def conclude(job: Job) -> Dataset:
         if not job.finished:
             with database.write() as connection:
@@ -61,15 +58,18 @@ async def upload_dataset(
 
     with workspace(settings) as folder:
         path = folder / "upload"
-        options = _with_fields(options, await receive(request, path))
-        asked = {
-            "file": f"{folder.name}/{path.name}",
-            "bytes": path.stat().st_size,
-            "options": options.model_dump(),
-        }
-        job = await run_in_threadpool(submit, queue.Order("upload", asked, lane="upload"))
-        dataset = await run_in_threadpool(conclude, await wait_for(request, job, math.inf))
-        await run_in_threadpool(path.unlink)  # Which takes a while for gigabytes.
+        try:
+            options = _with_fields(options, await receive(request, path))
+            asked = {
+                "file": f"{folder.name}/{path.name}",
+                "bytes": path.stat().st_size,
+                "options": options.model_dump(),
+            }
+            order = queue.Order("upload", asked, lane="upload")
+            job = await run_in_threadpool(enqueue, database, settings, caller, order)
+            dataset = await run_in_threadpool(conclude, await wait_for(request, job, math.inf))
+        finally:
+            await run_in_threadpool(path.unlink, missing_ok=True)  # Which takes a while for gigabytes.
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 

@@ -19,13 +19,7 @@ from app.registry import store as registry
 from app.training.table import rows_per_piece
 from models.arrays import Floats
 from models.decision import UNDECIDED, Decision
-from models.errors import Notice
-from models.scoring import Fault, Scorer
-
-_TOLERATED = {
-    "missing_value": "{name!r} was missing in {rows:,} rows, and took its training average.",
-    "unseen_level": "{name!r} had a level unseen in training in {rows:,} rows, scored as the average one.",
-}
+from models.scoring import Fault, Scorer, tolerance_notices
 
 
 def score_batch(task: Task) -> Outcome:
@@ -55,10 +49,7 @@ def score_batch(task: Task) -> Outcome:
             yield _answers(version.decision, model.predict(scores), reasons)
 
     write_results(task.scratch, table, dataset, answers())
-    warnings = [
-        asdict(Notice(code, _TOLERATED[code].format(name=name, rows=rows), (name,)))
-        for (code, name), rows in tolerated.items()
-    ]
+    warnings = list(map(asdict, tolerance_notices(tolerated)))
     result = {"model": version.model, "revision": version.revision, "threshold": version.threshold}
     result |= {"rows": dataset.rows, "errors": errors, "warnings": warnings}
     return Outcome(result, folder=files.folder(task.settings, "jobs", task.id))

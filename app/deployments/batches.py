@@ -1,5 +1,7 @@
-"""The routes that start a batch job and fetch its result. The job itself is in `batch`."""
+"""The routes that start a batch job, and fetch or delete its result. The job itself is in `batch`."""
 
+import shutil
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 from fastapi import APIRouter
@@ -9,18 +11,18 @@ from fastapi.responses import FileResponse
 from app.core import files
 from app.core.database import Database
 from app.core.dependencies import Config, Db
-from app.core.errors import Problem, invalid
+from app.core.errors import Problem
+from app.core.settings import Settings
 from app.datasets import store as datasets
-from app.datasets.schemas import ColumnProfile
 from app.deployments import store
 from app.deployments.schemas import BatchRequest
 from app.jobs.queue import Order
 from app.jobs.schemas import Job
-from app.jobs.waiting import ENDED, Submit, look_up
+from app.jobs.submitting import ENDED, Submit
+from app.jobs.waiting import look_up
 from app.keys.access import may
 from app.registry import store as registry
-from app.training.columns import Columns
-from models.inputs import Input
+from app.training.columns import Columns, require_same_meaning
 
 Format: TypeAlias = Literal["csv", "parquet"]
 
@@ -43,6 +45,24 @@ async def start_batch(name: str, request: BatchRequest, database: Db, submit: Su
 )
 def get_result(id: str, database: Db, settings: Config, format: Format = "csv") -> FileResponse:
     """A batch's rows in order, with `prediction`, the probabilities, and `error` where there is none."""
+    path = _result_folder(database, settings, id) / result_name(format)
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        raise _deleted(id) from None
+    return FileResponse(path, media_type=_MEDIA[format], filename=f"{id}.{format}", stat_result=found)
+
+
+@router.delete("/jobs/{id}/result", status_code=204, dependencies=[may("operate")])
+def delete_result(id: str, database: Db, settings: Config) -> None:
+    """Free the room that a batch's rows take, in both formats. The job stays."""
+    try:
+        shutil.rmtree(_result_folder(database, settings, id))
+    except FileNotFoundError:
+        raise _deleted(id) from None
+
+
+def _result_folder(database: Database, settings: Settings, id: str) -> Path:
     job = look_up(database, id)
     if job.type != "batch":
         raise Problem(
@@ -50,8 +70,11 @@ def get_result(id: str, database: Db, settings: Config, format: Format = "csv") 
         )
     if job.status != "succeeded":
         raise Problem(409, "no_result", f"{id} has no result, as its status is {job.status}.")
-    path = files.folder(settings, "jobs", id) / result_name(format)
-    return FileResponse(path, media_type=_MEDIA[format], filename=f"{id}.{format}")
+    return files.folder(settings, "jobs", job.id)
+
+
+def _deleted(id: str) -> Problem:
+    return Problem(404, "result_not_found", f"The result of {id} has been deleted. Run the batch again.")
 
 
 def result_name(format: Format) -> str:
@@ -64,24 +87,6 @@ def _order(database: Database, name: str, dataset_id: str) -> Order:
         inputs = registry.load(connection, now.model).encoder.inputs
         columns = Columns(datasets.get(connection, dataset_id))
     for input in inputs:
-        _require_same_meaning(columns.find(input.name, "dataset"), input)
-    request = {"deployment": name, "deployment_id": now.id, "revision": now.revision, "dataset": dataset_id}
-    return Order("batch", request, uses=(dataset_id, now.model))
-
-
-def _require_same_meaning(column: ColumnProfile, input: Input) -> None:
-    """A bad cell spoils only its row. These would be stored as numbers, and give every row a wrong answer."""
-    unit = column.spelling.unit
-    if column.type == "datetime" and input.type == "number":
-        raise invalid("not_a_number", f"{column.name!r} holds dates, and the model takes a number there.")
-    if (
-        column.type == "number"
-        and unit
-        and unit != input.spelling.unit
-        and (input.spelling.unit or unit == "%")
-    ):
-        trained = f"in {input.spelling.unit}" if input.spelling.unit else "without a unit"
-        detail = (
-            f"{column.name!r} is in {unit} here, and was {trained} in training. Write it as it was there."
-        )
-        raise invalid("unit_mismatch", detail)
+        require_same_meaning(columns.find(input.name, "dataset"), input)
+    pinned = {"deployment_id": now.id, "revision": now.revision}
+    return Order("batch", {"deployment": name, "dataset": dataset_id}, (dataset_id, now.model), pinned=pinned)

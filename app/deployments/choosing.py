@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,20 +14,7 @@ from models.arrays import Floats
 from models.decision import Decision
 from models.errors import Refusal
 from models.model import Label
-from models.targets import position
-
-Value = TypeVar("Value")
-
-
-def with_threshold(decision: Decision, threshold: Threshold) -> Decision:
-    """Labels that are not named keep the threshold they have."""
-    kind, classes = decision.kind, decision.classes
-    if isinstance(decision.threshold, tuple):
-        named = by_label(threshold, classes, "threshold")
-        return Decision(kind, classes, tuple(named.get(at, old) for at, old in enumerate(decision.threshold)))
-    if isinstance(threshold, dict):
-        raise invalid("invalid_threshold", f"A {kind} model takes one number from 0 to 1 as its threshold.")
-    return Decision(kind, classes, threshold)
+from models.targets import by_label, position
 
 
 def with_rule(decision: Decision, rule: Rules, evidence: Evidence, model_id: str) -> Decision:
@@ -63,13 +49,6 @@ def cost_table(costs: CostMatrix, classes: tuple[Label, ...]) -> Floats:
     for true, row in costs.items():
         table[places[true], [places[predicted] for predicted in row]] = list(row.values())
     return table
-
-
-def by_label(given: Value | dict[str, Value], labels: tuple[Label, ...], field: str) -> dict[int, Value]:
-    """One value for every label, or one for each label named."""
-    if not isinstance(given, dict):
-        return dict.fromkeys(range(len(labels)), given)
-    return {position(name, labels, field, "the model"): value for name, value in given.items()}
 
 
 def shown(decision: Decision) -> Threshold:

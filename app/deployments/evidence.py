@@ -8,7 +8,7 @@ import numpy as np
 
 from app.core import files
 from app.core.errors import Problem, invalid
-from app.core.settings import Settings
+from app.core.settings import MiB, Settings
 from app.core.tables import revisions
 from app.jobs import queue
 from app.monitoring import history, recent
@@ -17,6 +17,9 @@ from app.monitoring.outcomes import learn
 from app.registry import scores
 from models.effects import Bench
 from models.labelled import Labelled
+
+_MOST_BYTES_REMEMBERED = 48 * MiB
+"""Of one file of scores: two million rows of two classes. A larger one is read each time."""
 
 
 @dataclass(frozen=True)
@@ -104,8 +107,14 @@ class Evidence:
         )
 
 
-@lru_cache(maxsize=6)
 def _stored(folder: Path, part: scores.Part) -> Bench | None:
-    """These files never change, and a slider asks about the same ones many times a second."""
+    return (_remembered if 0 < scores.size(folder, part) <= _MOST_BYTES_REMEMBERED else _load)(folder, part)
+
+
+def _load(folder: Path, part: scores.Part) -> Bench | None:
     found = scores.load(folder, part)
     return Bench(found) if found else None
+
+
+_remembered = lru_cache(maxsize=6)(_load)
+"""These files never change, and a slider asks about the same ones many times a second."""

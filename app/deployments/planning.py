@@ -10,10 +10,11 @@ from app.deployments.rule import RULES, Rules
 from app.deployments.schemas import Change
 from app.deployments.store import State
 from app.monitoring.history import Models, answer_alike
-from models.decision import default_decision
+from models.decision import default_decision, default_threshold, with_threshold
 from models.errors import Refusal
 from models.model import Model
-from models.targets import listing
+from models.targets import by_label
+from models.wording import listing
 
 
 def plan(evidence: Evidence, before: State | None, change: Change) -> State:
@@ -47,7 +48,7 @@ def _start(models: Models, before: State | None, model_id: str, force: bool) -> 
             detail = f'{model_id} did not converge: see its warnings. Train it again, or send "force": true.'
             raise Problem(409, "not_converged", detail)
     decision = default_decision(model.kind, model.classes) if model.classes else None
-    threshold = None if decision is None else 0.0 if model.kind == "softmax" else 0.5
+    threshold = None if decision is None else default_threshold(model.kind)
     fresh = State(model=model_id, kind=model.kind, decision=decision, threshold=threshold)
     if before is None:
         return fresh
@@ -79,11 +80,7 @@ def _rule_across_swap(before: State, state: State, change: Change) -> Rules | No
     rule = RULES.validate_python(before.rule) if inherits else change.rule
     labels = state.decision.classes
     if state.kind == "multilabel":
-        given = [
-            choosing.by_label(part, labels, "threshold")
-            for part in (change.threshold, rule)
-            if part is not None
-        ]
+        given = [by_label(part, labels, "threshold") for part in (change.threshold, rule) if part is not None]
         settled = len(set().union(*given)) == len(labels)
     else:
         keeps_confidence = state.kind == "softmax" and inherits and before.threshold
@@ -111,13 +108,13 @@ def _decide(evidence: Evidence, state: State, change: Change, rule: Rules | None
         if threshold is None:
             kept = replace(state, rule=None, decision=replace(decision, costs=None))
             return kept if "rule" in change.model_fields_set else state
-        decision = choosing.with_threshold(decision, threshold)
+        decision = with_threshold(decision, threshold)
         shown = choosing.shown(decision) if isinstance(threshold, dict) else threshold
         return replace(state, rule=None, decision=decision, threshold=shown)
     if threshold is not None and state.kind != "softmax" and not isinstance(rule, dict):
         raise invalid("invalid_request", "A rule works the threshold out. Send threshold or rule, not both.")
     if threshold is not None or state.kind == "softmax":
-        decision = choosing.with_threshold(decision, threshold or 0.0)
+        decision = with_threshold(decision, threshold or 0.0)
     decision = choosing.with_rule(decision, rule, evidence, state.model)
     written = RULES.dump_python(rule, exclude_none=True)
     return replace(state, rule=written, decision=decision, threshold=choosing.shown(decision))

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
 
 from app.core.dependencies import Config, Db, Pager
-from app.core.schemas import Page
+from app.core.schemas import NAME, Page
 from app.core.tables import deployments, revisions
 from app.deployments import batches, preview, store, watching
 from app.deployments.editing import Editor, describe, require_match
@@ -27,7 +27,7 @@ from app.monitoring.history import Models
 IfMatch = Annotated[
     str | None, Header(description="The ETag last seen. If it is stale, the answer is a 412.")
 ]
-NewName = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
+NewName = Annotated[str, Path(pattern=NAME, max_length=100)]
 
 
 async def _editor(

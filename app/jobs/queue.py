@@ -27,6 +27,8 @@ class Order:
     """Ids of the datasets and models that may not be deleted before the job ends."""
     lane: Lane = "fit"
     id: str = field(default_factory=lambda: new_id("job"))
+    pinned: dict[str, Any] = field(default_factory=dict)
+    """What the server adds to the request from its state now. A retry need not match it."""
 
 
 def submit(
@@ -36,9 +38,10 @@ def submit(
     order: Order,
     idempotency_key: str | None = None,
 ) -> Job:
+    request = order.request | order.pinned
     once = idempotency_key and f"{caller.id}:{idempotency_key}"
     if once and (earlier := connection.execute(select(jobs).where(jobs.c.idempotency_key == once)).first()):
-        if (earlier.type, earlier.request) != (order.type, order.request):
+        if (earlier.type, earlier.request | order.pinned) != (order.type, request):
             detail = f"This Idempotency-Key came with another request, for {earlier.id}. Use a new one."
             raise invalid("idempotency_key_reused", detail)
         return as_job(earlier)
@@ -47,7 +50,11 @@ def submit(
         detail = f"{settings.max_queued_jobs} jobs are waiting already. Try again when some have run."
         raise Problem(429, "queue_full", detail, {"Retry-After": "10"})
     row = insert(jobs).values(
-        **vars(order),
+        id=order.id,
+        type=order.type,
+        lane=order.lane,
+        request=request,
+        uses=order.uses,
         idempotency_key=once or None,
         status="queued",
         progress=0.0,

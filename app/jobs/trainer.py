@@ -116,4 +116,5 @@ class Trainer:
             lapsed = [lease for lease in leases.expired(connection) if lease not in self._busy.values()]
         for lease in lapsed:
             with self._database.write() as connection:
-                leases.retry(connection, lease, self._settings.job_attempts)
+                if lease in leases.expired(connection):  # Its trainer may have renewed it since.
+                    leases.retry(connection, lease, self._settings.job_attempts)

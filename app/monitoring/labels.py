@@ -13,8 +13,9 @@ from models.arrays import Flags, Floats, Integers
 from models.columns import Coded
 from models.errors import Refusal
 from models.model import Label, Model
-from models.targets import class_indices, listing
+from models.targets import class_indices
 from models.values import Spelling, read_number
+from models.wording import listing
 
 
 def read_labels(model: Model, sent: Sequence[Any]) -> list[Any]:

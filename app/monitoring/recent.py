@@ -16,7 +16,7 @@ from app.monitoring.schemas import Recent
 from app.monitoring.tally import DAY, read_sample
 from models.arrays import Floats
 from models.errors import Notice
-from models.targets import listing
+from models.wording import listing
 
 _MOST_SAMPLED = 50_000
 _MOST_TALLIES = 400

@@ -15,12 +15,12 @@ from pydantic import (
     model_validator,
 )
 
-from app.core.schemas import Body, Moment
+from app.core.schemas import NO_NUL, Body, Moment
 from models.errors import Notice
 from models.intervals import Interval
 from models.model import Label
 
-Id = Annotated[StrictStr, Field(min_length=1, max_length=256, pattern=r"^[^\x00]*$")] | StrictInt
+Id = Annotated[StrictStr, Field(min_length=1, max_length=256, pattern=NO_NUL)] | StrictInt
 """The caller's own name for a row. 17 and "17" are the same."""
 
 Outcome = StrictBool | StrictInt | StrictFloat | StrictStr

@@ -26,6 +26,14 @@ def load(folder: Path, part: Part) -> Labelled | None:
         return Labelled(**arrays)
 
 
+def size(folder: Path, part: Part) -> int:
+    """In bytes, on the disk and once loaded. 0 where there were no such rows."""
+    try:
+        return (folder / f"{part}.npz").stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
 def save_sample(folder: Path, cells: Floats, actual: Floats | Integers) -> None:
     """A few training rows, for drawing."""
     np.savez(folder / "sample.npz", cells=cells, actual=actual)

@@ -13,7 +13,7 @@ from app.monitoring.stream import Stream
 from app.registry import store as registry
 from app.serving.cache import Cache
 from models.arrays import Floats
-from models.decision import Decision, default_decision
+from models.decision import Decision, default_decision, default_threshold
 from models.errors import Notice, Refusal
 from models.model import Model
 from models.reading import Reader, Reading
@@ -76,7 +76,7 @@ class Snapshots:
             if not model.classes:
                 return Snapshot(id, Scorer(model), None, None)
             decision = default_decision(model.kind, model.classes)
-            return Snapshot(id, Scorer(model), decision, 0.0 if model.kind == "softmax" else 0.5)
+            return Snapshot(id, Scorer(model), decision, default_threshold(model.kind))
 
         return await self._cache.load(subject("model", id), make)
 

@@ -12,7 +12,7 @@ from models.errors import Notice
 from models.fitting.result import Fit
 from models.fitting.specification import Specification
 from models.model import Model
-from models.targets import listing
+from models.wording import listing
 
 _FEW_ROWS = 10
 

@@ -1,12 +1,13 @@
 """A dataset's columns by name, with errors that guess what was meant."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile, Dataset
+from models.inputs import Input
 from models.model import Label
-from models.targets import as_label, listing
+from models.targets import as_label
+from models.wording import listing, nearest
 
 
 class Columns:
@@ -18,9 +19,8 @@ class Columns:
         """`field` is the part of the request that names it."""
         if name in self._by_name:
             return self._by_name[name]
-        folded = {other.casefold(): other for other in self._by_name}
-        near = get_close_matches(name.casefold(), folded, n=1)
-        hint = f"Did you mean {folded[near[0]]!r}?" if near else f"It has {listing(list(self._by_name), 30)}."
+        near = nearest(name, self._by_name)
+        hint = f"It has {listing(list(self._by_name), 30)}." if near is None else f"Did you mean {near!r}?"
         raise invalid(
             "unknown_column", f"The dataset {self.dataset.id} has no column {name!r} (`{field}`). {hint}"
         )
@@ -45,6 +45,24 @@ def refuse_stray(column: ColumnProfile, otherwise: str = "") -> None:
             f"{column.name!r} is a column of numbers but for {stray.value!r} at {stray.place}{others}. "
             f"Correct the file, or upload it with na={stray.value} to read that as missing{otherwise}.",
         )
+
+
+def require_same_meaning(column: ColumnProfile, input: Input) -> None:
+    """A bad cell spoils only its row. These would be stored as numbers, and give every row a wrong answer."""
+    unit = column.spelling.unit
+    if column.type == "datetime" and input.type == "number":
+        raise invalid("not_a_number", f"{column.name!r} holds dates, and the model takes a number there.")
+    if (
+        column.type == "number"
+        and unit
+        and unit != input.spelling.unit
+        and (input.spelling.unit or unit == "%")
+    ):
+        trained = f"in {input.spelling.unit}" if input.spelling.unit else "without a unit"
+        detail = (
+            f"{column.name!r} is in {unit} here, and was {trained} in training. Write it as it was there."
+        )
+        raise invalid("unit_mismatch", detail)
 
 
 def describe(column: ColumnProfile) -> str:

@@ -13,7 +13,8 @@ from models.arrays import Integers
 from models.columns import Column
 from models.errors import Notice, Refusal
 from models.model import Label
-from models.targets import affirmative, distinct, listing, position, ranked
+from models.targets import affirmative, distinct, position, ranked
+from models.wording import listing
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """An evaluation checked against its model and its dataset's profile, before any row is read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
@@ -11,9 +11,8 @@ from app.registry import store as registry
 from app.training.columns import Columns
 from app.training.plan import check_readable
 from app.training.schemas import EvaluationRequest
-from models.decision import Decision, default_decision
+from models.decision import Decision, default_decision, with_threshold
 from models.model import Model
-from models.targets import position
 
 _MOST_LEVELS = 1000
 
@@ -65,11 +64,4 @@ def _decision(model: Model, threshold: float | dict[str, float] | None) -> Decis
             raise invalid("inapplicable_field", "A regression has no `threshold`.")
         return None
     decision = default_decision(model.kind, model.classes)
-    if not isinstance(threshold, dict):
-        return decision if threshold is None else replace(decision, threshold=threshold)
-    if not isinstance(decision.threshold, tuple):
-        raise invalid(
-            "invalid_request", "Only a multi-label model has a `threshold` for each label. Send a number."
-        )
-    given = {position(label, model.classes, "threshold", "the model"): t for label, t in threshold.items()}
-    return replace(decision, threshold=tuple(given.get(at, t) for at, t in enumerate(decision.threshold)))
+    return decision if threshold is None else with_threshold(decision, threshold)

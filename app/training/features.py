@@ -11,7 +11,7 @@ from app.training.schemas import TrainingRequest
 from models.errors import Notice
 from models.inputs import Category, Input, Number, Transform
 from models.scoring import LARGEST
-from models.targets import listing
+from models.wording import listing
 
 _LEFT_OUT = {
     "identifier_left_out": "Left out, as identifiers or free text: {}. `features` can bring a column back.",

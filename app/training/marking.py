@@ -18,12 +18,7 @@ from models.arrays import Floats
 from models.errors import Notice, Refusal
 from models.labelled import Labelled
 from models.model import Model
-from models.scoring import Scorer
-
-_TOLERATED = {
-    "missing_value": "{name!r}, never missing in training, was filled in for {count:,} of the {noun}s.",
-    "unseen_level": "{name!r} has a level unseen in training in {count:,} of the {noun}s, scored as average.",
-}
+from models.scoring import Scorer, tolerance_notices
 
 
 @dataclass(frozen=True)
@@ -59,10 +54,7 @@ class Marker:
             parts.append(predicted)
             tolerated.update(counts)
             self.progress(len(parts) / len(pieces))
-        notices = [
-            Notice(code, _TOLERATED[code].format(name=name, count=count, noun=self.noun), (name,))
-            for (code, name), count in tolerated.items()
-        ]
+        notices = tolerance_notices(tolerated, self.noun)
         return Labelled(np.concatenate(parts), rows.actual, rows.weights), notices
 
 

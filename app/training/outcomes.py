@@ -13,7 +13,8 @@ from models.inputs import Number
 from models.model import Kind, Label
 from models.reading import Reader
 from models.scoring import LARGEST
-from models.targets import class_indices, coded, listing
+from models.targets import class_indices, coded
+from models.wording import listing
 
 
 def read_outcomes(

@@ -15,7 +15,7 @@ from app.datasets import store as datasets
 from app.datasets.schemas import ColumnProfile, Dataset
 from app.registry import store as registry
 from app.training import defaults
-from app.training.columns import Columns, describe, known_labels, refuse_stray
+from app.training.columns import Columns, describe, known_labels, refuse_stray, require_same_meaning
 from app.training.features import choose_inputs
 from app.training.limits import check_size
 from app.training.schemas import TrainingRequest
@@ -91,11 +91,12 @@ def make_plan(connection: Connection, settings: Settings, request: TrainingReque
 
 
 def check_readable(columns: Columns, inputs: Sequence[Input], field: str) -> None:
-    """Whether another dataset has these inputs, with numbers where they are numbers."""
+    """Whether another dataset has these inputs, with numbers where they are numbers, in the same units."""
     for input in inputs:
         column = columns.find(input.name, field)
         if input.type == "number" and column.distinct:
             columns.number(input.name, field)
+        require_same_meaning(column, input)
 
 
 def _check_weights(request: TrainingRequest, columns: Columns, targets: Sequence[ColumnProfile]) -> None:

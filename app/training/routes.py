@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from app.core.dependencies import Config, Db
 from app.jobs.queue import Order
 from app.jobs.schemas import Job
-from app.jobs.waiting import ENDED, Submit
+from app.jobs.submitting import ENDED, Submit
 from app.keys.access import may
 from app.training.examination import make_examination
 from app.training.plan import make_plan, resolve

@@ -6,7 +6,8 @@ from app.training.columns import Columns, describe, known_labels, magnitude, ref
 from app.training.schemas import TrainingRequest
 from models.model import Label
 from models.scoring import LARGEST
-from models.targets import affirmative, listing, position
+from models.targets import affirmative, position
+from models.wording import listing
 
 _FEW = 20
 """More classes than this are suspect when they are fractions, or have hardly two rows each."""

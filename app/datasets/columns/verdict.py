@@ -1,6 +1,5 @@
 """From the evidence to a reading for each column, with a word to the user wherever there was doubt."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from app.datasets.columns.reading import Reading
 from app.datasets.formats.source import Source, quoted
 from app.datasets.schemas import ReadOptions, Stray
 from models.errors import Notice, Refusal
-from models.values import MARKS, Mark, parse_truth
+from models.values import MARKS, Mark, fold, parse_truth
 
 _LETTERS = {"t", "f", "y", "n", "yes", "no"}
 
@@ -174,7 +173,7 @@ def _case_merges(words: Mapping[str, int]) -> dict[str, str]:
         return {}
     spellings = defaultdict(list)
     for word in sorted(words, key=lambda word: (-words[word], not word.istitle(), word)):
-        spellings[unicodedata.normalize("NFKC", word).casefold().removesuffix(".")].append(word)
+        spellings[fold(word)].append(word)
     merges = {rare: usual for usual, *others in spellings.values() for rare in others}
     are_codes = len(spellings) != 2 and all(len(word) <= 2 for word in words)
     return {} if are_codes and sum(words[rare] for rare in merges) > total / 5 else merges

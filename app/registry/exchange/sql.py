@@ -10,6 +10,7 @@ from app.core.errors import invalid
 from app.registry.exchange.sql_cells import cell
 from app.registry.exchange.sql_links import odds_against, probability
 from app.registry.exchange.sql_text import case, identifier, literal, total
+from models.decision import default_threshold
 from models.encoder import Encoder, Factor
 from models.model import Model
 from models.scoring import OnMissing
@@ -93,10 +94,12 @@ def _answers(model: Model, scores: list[str], threshold: float | None) -> list[C
         if threshold is not None:
             raise invalid("invalid_request", "A regression has no threshold.")
         return [{"prediction": scores[0]}]
+    if threshold is None:
+        threshold = default_threshold(model.kind)
     if model.kind == "softmax":
-        return _softmax(model, scores if scores[1:] else ["0.0", *scores], threshold or 0.0)
+        return _softmax(model, scores if scores[1:] else ["0.0", *scores], threshold)
     chances = [probability(model.link, score) for score in scores]
-    flags = [f"{chance} >= {literal(0.5 if threshold is None else threshold)}" for chance in chances]
+    flags = [f"{chance} >= {literal(threshold)}" for chance in chances]
     if model.kind == "logistic":
         negative, positive = map(literal, model.classes)
         return [

@@ -4,7 +4,7 @@ from app.registry.exchange.sql_text import case, identifier, listed, literal
 from models.inputs import Category, Input, Number
 from models.reading import Reader
 from models.scoring import LARGEST, OnMissing
-from models.values import ABSENT, NOT_A_NUMBER, TRUTHS, Spelling, missing_numbers
+from models.values import ABSENT, NOT_A_NUMBER, TRUTHS, Spelling, fold, missing_numbers
 
 _DIGITS = "0123456789.e+-"
 _TRANSFORMS = {
@@ -56,25 +56,29 @@ def _numbered_level(column: str, category: Category, missing: str) -> str:
 
 def _named_level(column: str, category: Category, missing: str) -> str:
     levels = {level: str(code) for code, level in enumerate(category.levels) if level is not None}
-    first = {level.casefold(): code for level, code in reversed(levels.items())}
-    exact = {literal(level): code for level, code in levels.items() if first[level.casefold()] != code}
-    folded = {
-        spelling: first[level.casefold()] for level in reversed(levels) for spelling in _lowercases(level)
-    }
+    first = {fold(level): code for level, code in reversed(levels.items())}
+    exact = {literal(level): code for level, code in levels.items() if first[fold(level)] != code}
+    folded = {spelling: first[fold(level)] for level in reversed(levels) for spelling in _lowercases(level)}
     truths = Reader([category]).records([[word] for word in TRUTHS]).cells[:, 0].tolist()
     folded = {literal(w): f"{c:.0f}" for w, c in zip(TRUTHS, truths, strict=True) if c < len(levels)} | folded
     text = _tidied(column)
-    found = case(text, exact, case(f"lower({text})", folded, str(len(category.levels))))
+    found = case(text, exact, case(_folded(text), folded, str(len(category.levels))))
     return case(
         "", {f"{text} IN {listed((ABSENT | set(category.spelling.na)) - levels.keys())}": missing}, found
     )
 
 
+def _folded(text: str) -> str:
+    """In lower case and without a final full stop. The rest of `fold`, SQLite cannot do."""
+    return f"replace(replace(lower({text}) || '{_MARK}', '.{_MARK}', ''), '{_MARK}', '')"
+
+
 def _lowercases(level: str) -> list[str]:
     """SQLite lowers only A to Z, so a level with other letters is listed in each of its usual cases."""
     if level.isascii():
-        return [literal(level.lower())]
-    cases = level, level.lower(), level.upper(), level.title(), level.capitalize()
+        return [literal(fold(level))]
+    stem = level.removesuffix(".")
+    cases = stem, fold(level), stem.lower(), stem.upper(), stem.title(), stem.capitalize()
     return [f"lower({literal(text)})" for text in cases]
 
 

@@ -1,10 +1,13 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from sqlalchemy import func, insert, select, text
+from sqlalchemy.exc import OperationalError
 
 from app.core.database import Database
+from app.core.errors import as_problem
 from app.core.schema import migrate
 from app.core.settings import Settings
 from app.core.tables import changes
@@ -52,3 +55,16 @@ def test_options_in_a_postgresql_url_are_kept(tmp_path, postgres):
     ):
         assert session.scalar(text("SHOW search_path")) == "mine"
         assert session.scalar(text("SHOW lock_timeout")) == "5s"
+
+
+def test_a_full_disk_is_known_by_each_databases_code():
+    with closing(sqlite3.connect(":memory:")) as small, pytest.raises(sqlite3.OperationalError) as full:
+        small.executescript("PRAGMA max_page_count=1; CREATE TABLE t (x)")
+    errors = pytest.importorskip("psycopg.errors")
+    causes = (
+        full.value,
+        errors.DiskFull("could not extend file"),
+        errors.OperationalError("verify-full failed"),
+    )
+    codes = [as_problem(OperationalError(None, None, cause)).code for cause in causes]
+    assert codes == ["disk_full", "disk_full", "database_unavailable"]

@@ -172,6 +172,11 @@ def test_the_usual_dates(column):
     assert column([*times, "NA"])[1] == [datetime(2024, 1, 31, 14, 30)] * len(times) + [None]
 
 
+def test_an_instant_past_the_year_9999_is_the_last_there_is(column):
+    profile, values, _ = column(["31/12/9999 23:59-11:00", "30/12/2024 10:00+01:00"])
+    assert (profile.type, values) == ("datetime", [datetime.max, datetime(2024, 12, 30, 9)])
+
+
 def test_doubtful_dates_stay_text_until_settled(column):
     cells = ["01/02/2024", "03/04/2024"]
     profile, _, warnings = column(cells)

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from app.core.backup import backup
+from tests.support.faults import settings_of
 from tests.support.loans import loans, records
 from tests.support.service import ok, refused
 
@@ -103,3 +105,27 @@ def test_rows_stay_in_order_across_blocks(api, lender):
         assert np.array_equal(frame["debt"], debt)
         assert frame["error"].is_not_null().arg_true().to_list() == [7, 100_007, 200_007]
         assert frame["probability_yes"].drop_nulls().is_sorted()
+
+
+def test_a_result_can_be_deleted_and_its_job_stays(service, api, lender, tmp_path):
+    job, _, _ = run(api, lender.deploy(), lender.test_set)
+    url = f"/v1/jobs/{job['id']}"
+    ok(api.delete(f"{url}/result"), 204)
+    assert not (service.data_dir / "jobs" / job["id"]).exists()
+    for ask in api.get, api.delete:
+        refused(ask(f"{url}/result"), 404, "deleted")
+    assert ok(api.get(url)) == job
+    backup(settings_of(service), tmp_path / "copy")
+    assert (tmp_path / "copy" / "datasets" / lender.test_set["id"]).exists()
+
+
+def test_a_retried_batch_is_the_first_though_the_threshold_has_moved(api, lender):
+    path = lender.deploy()
+
+    def start(dataset):
+        return api.post(f"{path}/batches", json={"dataset": dataset["id"]}, headers={"Idempotency-Key": path})
+
+    first = ok(start(lender.test_set))["id"]
+    ok(api.patch(path, json={"threshold": 0.1}))
+    assert ok(start(lender.test_set))["id"] == first
+    refused(start(lender.train_set), 422, first)

@@ -181,3 +181,11 @@ def test_roles(api, service, lender, role, reads, changes):
         )
         assert client.patch(path, json={"threshold": 0.2}).status_code == changes
         ok(client.post(f"{path}/feedback", json={"ids": [1], "labels": ["no"]}))
+
+
+def test_text_that_breaks_a_pattern_is_told_so_in_words(api, lender):
+    refused(
+        api.put("/v1/deployments/my name", json={"model": lender.model()["id"]}), 422, "a letter or digit"
+    )
+    refused(api.patch(lender.deploy(), json={"reason": "a\0"}), 422, "NUL character")
+    refused(api.get("/v1/deployments?cursor=-"), 422, "earlier page")

@@ -5,6 +5,11 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+from app.core import files
+from app.core.settings import Settings
+from app.deployments.evidence import Evidence
+from app.registry import scores as stored_scores
+from models.labelled import Labelled
 from tests.support.loans import loans, records
 from tests.support.service import ok, refused
 
@@ -190,3 +195,14 @@ def test_each_label_has_its_own_threshold_or_rule(api, lender):
     assert [outcomes["recall"] for outcomes in recalls] == pytest.approx([0.9, 0.9], abs=0.05)
     refused(api.patch(path, json={"threshold": {"lte": 0.2}}), 422, "'lte'", "'late'")
     refused(api.patch(path, json={"rule": {"min_recall": 1, "confidence": 0.9}}), 422, "'late'")
+
+
+def test_a_worker_remembers_a_million_scores_but_not_any_number_nor_their_absence(tmp_path):
+    settings = Settings(data_dir=tmp_path)
+    evidence = Evidence(settings, None, "dep_1")
+    for model, rows, remembered in ("mdl_1", 10**6, True), ("mdl_2", 3 * 10**6, False):
+        assert evidence.test(model) is None
+        (folder := files.folder(settings, "models", model)).mkdir(parents=True)
+        stored_scores.save(folder, "test", Labelled(np.zeros((rows, 2)), np.zeros(rows, int)))
+        assert len(evidence.test(model).scores.actual) == rows
+        assert (evidence.test(model) is evidence.test(model)) == remembered

@@ -8,7 +8,9 @@ from app.core.database import Database
 from app.core.schema import migrate
 from app.core.settings import Settings
 from app.core.tables import datasets
-from app.jobs import queue
+from app.jobs import leases, queue, trainer
+from app.jobs.submitting import enqueue
+from app.jobs.waiting import look_up
 from app.jobs.workspace import sign, sweep, workspace
 from app.keys.store import ADMIN
 
@@ -42,3 +44,21 @@ def test_a_sweep_takes_a_folder_without_a_row_only_if_this_database_made_it(sett
         sign(folder, maker)
     sweep(settings, database)
     assert {path.name for path in settings.data_dir.glob("datasets/*")} == {"ds_kept", "ds_foreign"}
+
+
+@pytest.mark.parametrize(("renewed_for", "status"), [(60, "running"), (-1, "queued")])
+def test_tidying_spares_a_lease_that_is_renewed_meanwhile(
+    settings, database, monkeypatch, renewed_for, status
+):
+    enqueue(database, settings, ADMIN, queue.Order("train", {}))
+    lease, write = leases.claim(database, ["fit"], -1), database.write
+
+    def overtaken():
+        with write() as connection:
+            leases.renew(connection, lease, renewed_for, 0.5)
+        return write()
+
+    monkeypatch.setattr(database, "write", overtaken)
+    monkeypatch.setattr(trainer, "Database", lambda settings: database)
+    trainer.Trainer(settings, "unused")._tidy()
+    assert look_up(database, lease.id).status == status

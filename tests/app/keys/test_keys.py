@@ -4,6 +4,7 @@ import stat
 import httpx
 import pytest
 
+from app.core.settings import Settings
 from tests.support.service import Client, ok, refused
 
 OPEN = {"GET /healthz", "GET /readyz", "GET /v2/health/live", "GET /v2/health/ready"}
@@ -15,6 +16,7 @@ ALLOWED = [
     (r".* /v1/keys.*", {"admin"}),
     (r"POST .*/(predict|predict_proba|infer|feedback)|GET /v1/me|GET /v2.*", EVERYONE),
     (r"GET .*|POST .*/(evaluate|cancel)", READERS),
+    (r"DELETE /v1/jobs/.*/result", {"operate", "admin"}),
     (r".* /v1/(datasets|jobs|models).*", {"train", "admin"}),
     (r".* /v1/deployments/.*", {"operate", "admin"}),
 ]
@@ -105,3 +107,9 @@ def test_lists_page_newest_first(api):
     second = ok(api.get("/v1/keys", params={"limit": 2, "cursor": first["next"]}))
     assert [key["id"] for key in first["items"] + second["items"]][:3] == made[::-1]
     assert ok(api.get("/v1/keys", params={"limit": 1000}))["next"] is None
+
+
+@pytest.mark.parametrize(("given", "key"), [("a-long-secret\n", "a-long-secret"), (" \r\n", None)])
+def test_the_admin_key_is_read_without_its_line_break(monkeypatch, given, key):
+    monkeypatch.setenv("LINSERVE_ADMIN_KEY", given)
+    assert Settings().admin_key == key

@@ -117,7 +117,8 @@ def labelled(api, customers):
 def test_every_kind_link_and_term_agrees(api, run, model, customers):
     changes = [
         *({CITY: city} for city in ["LUGO", "MÁLAGA", "москва", " new \t york\xa0", "Atlantis", "", "N/A"]),
-        *({"renews": word} for word in ["YES", "true", "0"]),
+        *({CITY: city} for city in ["New York.", "Málaga.", "Lugo.", "Lugo.."]),
+        *({"renews": word} for word in ["YES", "true", "0", "No.", "y."]),
         {"grade": 9},
         {"visits": 10**9},
     ]

@@ -65,3 +65,21 @@ def test_rows_without_a_known_class_are_left_out_and_counted(api, train):
     assert job["metrics"]["undecided"] > 0
     assert "'gold'" in warned(job, "unknown_class")["message"]
     assert warned(job, "missing_target")["message"].startswith("1 row was")
+
+
+def test_what_an_upload_reads_alike_is_read_alike_afterwards(api):
+    rows = ["Dr,>50K"] * 20 + ["Mr,<=50K"] * 20 + ["Dr.,>50K.", "Mr,>50K", "Dr,<=50K"]
+    model = api.train(api.upload("\n".join(["title,pay", *rows])), "pay", "logistic", positive_class=">50K")
+    answer = api.predict(f"/v1/models/{model['id']}", [["Dr"], ["Dr."], ["ＤＲ"]])
+    assert answer["probabilities"][1:] == answer["probabilities"][:1] * 2 and not answer.get("warnings")
+    job = ok(post(api, model, api.upload("title,pay\n" + "Dr.,>50K.\nMr.,<=50K.\n" * 5)))
+    assert (job["metrics"]["confusion"], job["warnings"]) == ([[5, 0], [0, 5]], [])
+
+
+def test_other_rows_must_be_in_the_units_of_training(api):
+    kg, lb = (api.upload("load,y\n" + "".join(f"{n} {u},{n % 7}\n" for n in range(40))) for u in ("kg", "lb"))
+    model = api.train(kg, "y", "linear", test_dataset=kg["id"])
+    refused(post(api, model, lb), 422, "'load' is in lb")
+    tested = {"dataset": kg["id"], "target": "y", "kind": "linear", "test_dataset": lb["id"]}
+    for request in tested, {"dataset": lb["id"], "like": model["id"]}:
+        refused(api.post("/v1/jobs", json=request), 422, "'load' is in lb")

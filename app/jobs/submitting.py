@@ -1,0 +1,56 @@
+"""Starting a job from a route."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.core.database import Database
+from app.core.dependencies import Config, Db
+from app.core.settings import Settings
+from app.jobs import queue
+from app.jobs.schemas import Job
+from app.jobs.waiting import Wait, wait_for
+from app.keys.access import Who
+from app.keys.roles import Caller
+
+ENDED: dict[int | str, dict[str, Any]] = {200: {"model": Job, "description": "The job ended within `wait`."}}
+"""For the `responses` of a route that submits a job."""
+
+
+def enqueue(
+    database: Database,
+    settings: Settings,
+    caller: Caller,
+    order: queue.Order,
+    idempotency_key: str | None = None,
+) -> Job:
+    with database.write() as connection:
+        return queue.submit(connection, settings, caller, order, idempotency_key)
+
+
+class _Submitter:
+    """Everything that routes which start a job have in common: the key, the wait, and 202 or 200."""
+
+    def __init__(
+        self,
+        request: Request,
+        response: Response,
+        database: Db,
+        settings: Config,
+        caller: Who,
+        wait: Wait = 0,
+        idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+    ) -> None:
+        self._request, self._response, self._wait = request, response, wait
+        self._enqueue = partial(enqueue, database, settings, caller, idempotency_key=idempotency_key)
+
+    async def __call__(self, order: queue.Order) -> Job:
+        job = await wait_for(self._request, await run_in_threadpool(self._enqueue, order), self._wait)
+        self._response.status_code = 200 if job.finished and self._wait else 202
+        self._response.headers["Location"] = f"/v1/jobs/{job.id}"
+        return job
+
+
+Submit = Annotated[_Submitter, Depends()]
