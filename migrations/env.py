@@ -1,4 +1,4 @@
-"""Runs inside the write transaction that `app.core.schema.migrate` opened, or opens one for `alembic`."""
+"""Runs inside the write transaction that `app.core.migrate.migrate` opened, or opens one for `alembic`."""
 
 from alembic import context
 from sqlalchemy import Connection

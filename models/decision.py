@@ -7,8 +7,8 @@ import numpy as np
 
 from models.arrays import Flags, Floats, Integers
 from models.errors import Refusal
+from models.labels import by_label
 from models.model import Kind, Label
-from models.targets import by_label
 
 UNDECIDED = -1
 """A softmax's verdict when it is less sure than its threshold."""

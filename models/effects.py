@@ -75,7 +75,7 @@ class ClassOutcomes:
 
 
 @dataclass(frozen=True)
-class Shift:
+class TrafficEffect:
     """Estimated from a sample, once there are many rows."""
 
     rows: int
@@ -90,7 +90,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Bench:
+class SweptScores:
     """Labelled rows, with what every threshold tried on them has in common worked out once."""
 
     scores: Labelled
@@ -194,7 +194,9 @@ class Bench:
         return 1.0 if weights is None else effective_rows(weights) / float(weights.sum())
 
 
-def shift(decision: Decision, predicted: Floats, weights: Floats, present: verdicts.Verdicts | None) -> Shift:
+def traffic_effect(
+    decision: Decision, predicted: Floats, weights: Floats, present: verdicts.Verdicts | None
+) -> TrafficEffect:
     """`present` is how the current revision decides the same rows."""
     decided, total = decision.decide(predicted), float(weights.sum())
 
@@ -202,7 +204,7 @@ def shift(decision: Decision, predicted: Floats, weights: Floats, present: verdi
         return min(float(weights @ rows) / total, 1.0)
 
     flag_rate = rate(verdicts.flags(decision, decided))
-    return Shift(
+    return TrafficEffect(
         rows=round(total),
         flag_rate=flag_rate,
         flip_rate=None if present is None else rate(verdicts.differ(decided, present)),

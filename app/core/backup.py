@@ -10,7 +10,7 @@ from sqlalchemy import JSON, Connection, Text, cast, column, insert, select, tab
 from app.core import files
 from app.core.database import Database
 from app.core.errors import invalid
-from app.core.schema import migrate, revision
+from app.core.migrate import migrate, revision
 from app.core.settings import Settings
 from app.core.tables import metadata
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib.util import find_spec
@@ -93,6 +94,11 @@ class Database:
                 except Timeout:
                     raise busy from None
             return held.pop_all()
+
+
+def give_way() -> None:
+    """Between writes: the writers' lock keeps no queue, and whoever waits for it looks each millisecond."""
+    time.sleep(0.003)
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

@@ -24,14 +24,14 @@ from models.errors import Notice, Refusal
 
 
 @dataclass(frozen=True)
-class Table:
+class Converted:
     rows: int
     read_as: ReadAs
     columns: list[ColumnProfile]
     warnings: list[Notice]
 
 
-def convert(upload: Path, target: Path, options: ReadOptions, limits: Limits) -> Table:
+def convert(upload: Path, target: Path, options: ReadOptions, limits: Limits) -> Converted:
     """Writes Parquet to `target`, in memory that does not grow with the file."""
     unpacked = target.with_suffix(".unpacked")
     try:
@@ -112,7 +112,7 @@ def _write(batches: Iterator[list[Cells]], columns: list[Planned], target: Path)
     return summaries
 
 
-def _describe(survey: Survey, columns: list[Planned], summaries: list[Summary]) -> Table:
+def _describe(survey: Survey, columns: list[Planned], summaries: list[Summary]) -> Converted:
     read_as = survey.source.read_as
     profiles, notices = [], list(survey.source.notices.values())
     for column, summary in zip(columns, summaries, strict=True):
@@ -130,4 +130,4 @@ def _describe(survey: Survey, columns: list[Planned], summaries: list[Summary]) 
     if read_as.format == "csv":
         commas = any(column.spelling.decimal == "," for column in profiles)
         read_as = read_as.model_copy(update={"decimal": "," if commas else "."})
-    return Table(survey.rows, read_as, profiles, notices)
+    return Converted(survey.rows, read_as, profiles, notices)

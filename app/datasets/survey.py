@@ -8,7 +8,7 @@ import polars as pl
 
 from app.datasets.columns.cells import Cells
 from app.datasets.columns.evidence import Evidence
-from app.datasets.columns.reading import Reading
+from app.datasets.columns.reading import ColumnReader
 from app.datasets.columns.verdict import Judge, Verdict, file_decimal
 from app.datasets.formats.source import Batch, Limits, Source, quoted
 from app.datasets.schemas import ReadOptions
@@ -22,7 +22,7 @@ class Planned:
 
     position: int
     name: str
-    reading: Reading
+    reading: ColumnReader
     verdict: Verdict = field(compare=False)
     evidence: Evidence = field(compare=False)
 

@@ -13,8 +13,8 @@ from models import rules
 from models.arrays import Floats
 from models.decision import Decision
 from models.errors import Refusal
+from models.labels import by_label, position
 from models.model import Label
-from models.targets import by_label, position
 
 
 def with_rule(decision: Decision, rule: Rules, evidence: Evidence, model_id: str) -> Decision:

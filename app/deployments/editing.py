@@ -17,8 +17,8 @@ from app.deployments.evidence import Evidence
 from app.deployments.planning import plan
 from app.deployments.preview import effect
 from app.deployments.schemas import Change, Creation, Deployment, Difference, Rollback
-from app.deployments.store import State, Version
-from app.monitoring.history import Models
+from app.deployments.store import State, StoredRevision
+from app.monitoring.history import ModelLoader
 from models.effects import Prices
 
 _SHOWN = ("model", "threshold", "rule", "shadow", "on_missing", "on_unseen")
@@ -55,13 +55,16 @@ class Editor:
         return self._append(lambda evidence, now: plan(evidence, now.state, request), request.reason)
 
     def roll_back(self, request: Rollback) -> Deployment:
-        def restored(evidence: Evidence, now: Version) -> State:
+        def restored(evidence: Evidence, now: StoredRevision) -> State:
             return store.earlier(evidence.models.connection, now, request.revision).state
 
         return self._append(restored, request.reason, request.revision)
 
     def _append(
-        self, work_out: Callable[[Evidence, Version], State], reason: str | None, restores: int | None = None
+        self,
+        work_out: Callable[[Evidence, StoredRevision], State],
+        reason: str | None,
+        restores: int | None = None,
     ) -> Deployment:
         """A try fails only because another's succeeded. With If-Match, the next one is the 412."""
         while True:
@@ -79,12 +82,17 @@ class Editor:
                     return describe(new, effect=outcome)
 
     def _evidence(self, connection: Connection, id: str) -> Evidence:
-        return Evidence(self.settings, Models(connection), id)
+        return Evidence(self.settings, ModelLoader(connection), id)
 
     def _version(
-        self, id: str, now: Version | None, state: State, reason: str | None, restores: int | None = None
-    ) -> Version:
-        return Version(
+        self,
+        id: str,
+        now: StoredRevision | None,
+        state: State,
+        reason: str | None,
+        restores: int | None = None,
+    ) -> StoredRevision:
+        return StoredRevision(
             **vars(state),
             id=id,
             name=self.name,
@@ -97,9 +105,9 @@ class Editor:
         )
 
 
-def describe(version: Version, **more: object) -> Deployment:
-    classes = version.decision.classes if version.decision else ()
-    return Deployment.model_validate(vars(version) | {"etag": version.etag, "classes": classes} | more)
+def describe(stored: StoredRevision, **more: object) -> Deployment:
+    classes = stored.decision.classes if stored.decision else ()
+    return Deployment.model_validate(vars(stored) | {"etag": stored.etag, "classes": classes} | more)
 
 
 def differences(before: State, after: State) -> list[Difference]:
@@ -107,7 +115,7 @@ def differences(before: State, after: State) -> list[Difference]:
     return [Difference(field=name, before=old, after=new) for name, old, new in pairs if old != new]
 
 
-def require_match(connection: Connection, now: Version, if_match: str | None) -> None:
+def require_match(connection: Connection, now: StoredRevision, if_match: str | None) -> None:
     """A proxy may have marked the tag as weak, and a shell may have eaten its quotes."""
     if if_match is None or if_match.strip() == "*":
         return

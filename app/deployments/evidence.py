@@ -12,10 +12,10 @@ from app.core.settings import MiB, Settings
 from app.core.tables import revisions
 from app.jobs import queue
 from app.monitoring import history, recent
-from app.monitoring.history import Models
-from app.monitoring.outcomes import learn
+from app.monitoring.feedback import join_feedback
+from app.monitoring.history import ModelLoader
 from app.registry import scores
-from models.effects import Bench
+from models.effects import SweptScores
 from models.labelled import Labelled
 
 _MOST_BYTES_REMEMBERED = 48 * MiB
@@ -27,14 +27,14 @@ class Evidence:
     """What one request can find out about one deployment's models."""
 
     settings: Settings
-    models: Models
+    models: ModelLoader
     deployment_id: str
-    _found: dict[tuple[str, str], Bench] = field(default_factory=dict)
+    _found: dict[tuple[str, str], SweptScores] = field(default_factory=dict)
 
-    def test(self, model_id: str) -> Bench | None:
+    def test(self, model_id: str) -> SweptScores | None:
         return _stored(files.folder(self.settings, "models", model_id), "test")
 
-    def to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> Bench:
+    def to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> SweptScores:
         """By default out-of-fold scores; or the final model's, where outcomes cannot flatter them."""
         if on is None:
             return self._training(model_id, "cv" if needs_outcomes else "train")
@@ -43,9 +43,9 @@ class Evidence:
             self._found[model_id, on] = live(model_id) if live else self._evaluation(model_id, on)
         return self._found[model_id, on]
 
-    def _training(self, model_id: str, part: scores.Part) -> Bench:
-        if bench := _stored(files.folder(self.settings, "models", model_id), part):
-            return bench
+    def _training(self, model_id: str, part: scores.Part) -> SweptScores:
+        if swept_scores := _stored(files.folder(self.settings, "models", model_id), part):
+            return swept_scores
         raise invalid(
             "no_scores",
             f"{model_id} has no scores to choose on, as it was imported or trained with no folds. "
@@ -53,14 +53,16 @@ class Evidence:
             'use "costs", or set a threshold.',
         )
 
-    def _evaluation(self, model_id: str, job_id: str) -> Bench:
+    def _evaluation(self, model_id: str, job_id: str) -> SweptScores:
         try:
             job = queue.get(self.models.connection, job_id)
         except Problem:
             detail = f'"on" is {job_id!r}. It takes "feedback", "traffic" or the id of an evaluation job.'
             raise invalid("no_scores", detail) from None
-        bench = _stored(files.folder(self.settings, "jobs", job.id), "evaluation") if job.finished else None
-        if job.status != "succeeded" or bench is None:
+        swept_scores = (
+            _stored(files.folder(self.settings, "jobs", job.id), "evaluation") if job.finished else None
+        )
+        if job.status != "succeeded" or swept_scores is None:
             detail = (
                 f'"on" takes an evaluation that has succeeded. {job.id} is a {job.type} job: {job.status}.'
             )
@@ -71,29 +73,29 @@ class Evidence:
                 f"{job.id} scored {job.model}, and a threshold belongs to its own model's scores. "
                 f'Evaluate {model_id}, and send the rule with that job as "on".',
             )
-        return bench
+        return swept_scores
 
-    def _feedback(self, model_id: str) -> Bench:
+    def _feedback(self, model_id: str) -> SweptScores:
         connection = self.models.connection
         served = history.query([self.deployment_id]).where(revisions.c.model_id == model_id)
-        learnt = learn(
-            connection, self.models[model_id], list(map(history.as_served, connection.execute(served)))
+        joined = join_feedback(
+            connection, self.models[model_id], list(map(history.as_model_tally, connection.execute(served)))
         )
-        if learnt is None:
+        if joined is None:
             raise invalid(
                 "too_few_rows",
                 f"No prediction of {model_id} has feedback yet. Send ids with predictions and then their "
                 'outcomes, or send the rule without "on".',
             )
-        if learnt.gap:
+        if joined.gap:
             raise invalid(
                 "one_sided_feedback",
-                f"{learnt.gap}. Feedback cannot show what happens there. Get outcomes for a random sample of "
+                f"{joined.gap}. Feedback cannot show what happens there. Get outcomes for a random sample of "
                 'those rows, or choose "on" an evaluation job.',
             )
-        return Bench(learnt.representative())
+        return SweptScores(joined.representative())
 
-    def _traffic(self, model_id: str) -> Bench:
+    def _traffic(self, model_id: str) -> SweptScores:
         sample = recent.sample(self.models.connection, self.deployment_id, [model_id])
         if sample is None:
             raise invalid(
@@ -102,18 +104,18 @@ class Evidence:
                 'or send the rule without "on".',
             )
         predicted, many = sample.predicted[model_id], self.models[model_id].kind == "multilabel"
-        return Bench(
+        return SweptScores(
             Labelled(predicted, np.zeros(predicted.shape if many else len(predicted)), sample.weights)
         )
 
 
-def _stored(folder: Path, part: scores.Part) -> Bench | None:
+def _stored(folder: Path, part: scores.Part) -> SweptScores | None:
     return (_remembered if 0 < scores.size(folder, part) <= _MOST_BYTES_REMEMBERED else _load)(folder, part)
 
 
-def _load(folder: Path, part: scores.Part) -> Bench | None:
+def _load(folder: Path, part: scores.Part) -> SweptScores | None:
     found = scores.load(folder, part)
-    return Bench(found) if found else None
+    return SweptScores(found) if found else None
 
 
 _remembered = lru_cache(maxsize=6)(_load)

@@ -9,11 +9,11 @@ from app.deployments.evidence import Evidence
 from app.deployments.rule import RULES, Rules
 from app.deployments.schemas import Change
 from app.deployments.store import State
-from app.monitoring.history import Models, answer_alike
+from app.monitoring.history import ModelLoader, answer_alike
 from models.decision import default_decision, default_threshold, with_threshold
 from models.errors import Refusal
+from models.labels import by_label
 from models.model import Model
-from models.targets import by_label
 from models.wording import listing
 
 
@@ -21,27 +21,27 @@ def plan(evidence: Evidence, before: State | None, change: Change) -> State:
     """`before` is None for a new deployment."""
     model_id = before.model if before and change.model is None else str(change.model)
     swapped = before is not None and model_id != before.model
-    state = before if before and not swapped else _start(evidence.models, before, model_id, change.force)
+    state = before if before and not swapped else _with_model(evidence.models, before, model_id, change.force)
     state = replace(
         state, on_missing=change.on_missing or state.on_missing, on_unseen=change.on_unseen or state.on_unseen
     )
     rule = change.rule
     if before and swapped and state.decision:
         rule = _rule_across_swap(before, state, change)
-    state = _decide(evidence, state, change, rule)
+    state = _with_decision(evidence, state, change, rule)
     shadow = change.shadow if "shadow" in change.model_fields_set else state.shadow
-    return _shade(evidence, before, state, shadow)
+    return _with_shadow(evidence, before, state, shadow)
 
 
-def _start(models: Models, before: State | None, model_id: str, force: bool) -> State:
+def _with_model(models: ModelLoader, before: State | None, model_id: str, force: bool) -> State:
     """A model with its default decision. A shadow that is promoted is a shadow no longer."""
     model = models[model_id]
     if not force:
-        if before and (difference := _difference(models[before.model], model)):
+        if before and (incompatibility := _incompatibility(models[before.model], model)):
             raise Problem(
                 409,
                 "incompatible_model",
-                f"{model_id} {difference}, which would break callers. "
+                f"{model_id} {incompatibility}, which would break callers. "
                 'Deploy it under another name, or send "force": true.',
             )
         if not model.converged:
@@ -56,7 +56,7 @@ def _start(models: Models, before: State | None, model_id: str, force: bool) -> 
     return replace(fresh, shadow=shadow, on_missing=before.on_missing, on_unseen=before.on_unseen)
 
 
-def _difference(old: Model, new: Model) -> str | None:
+def _incompatibility(old: Model, new: Model) -> str | None:
     # To Python true is 1, but not to a caller.
     if [(label, label is True) for label in old.classes] != [(label, label is True) for label in new.classes]:
         return f"has the classes {list(new.classes)}, not {list(old.classes)}"
@@ -96,7 +96,7 @@ def _rule_across_swap(before: State, state: State, change: Change) -> Rules | No
     return rule
 
 
-def _decide(evidence: Evidence, state: State, change: Change, rule: Rules | None) -> State:
+def _with_decision(evidence: Evidence, state: State, change: Change, rule: Rules | None) -> State:
     decision, threshold = state.decision, change.threshold
     if decision is None:
         if threshold is not None or rule is not None:
@@ -120,7 +120,7 @@ def _decide(evidence: Evidence, state: State, change: Change, rule: Rules | None
     return replace(state, rule=written, decision=decision, threshold=choosing.shown(decision))
 
 
-def _shade(evidence: Evidence, before: State | None, state: State, shadow: str | None) -> State:
+def _with_shadow(evidence: Evidence, before: State | None, state: State, shadow: str | None) -> State:
     """The shadow decides by the rule, worked out on its own scores; failing that, by the same threshold."""
     if shadow is None:
         return replace(state, shadow=None, shadow_decision=None)

@@ -2,14 +2,23 @@
 
 from functools import partial
 
-from app.deployments.choosing import by_label, cost_table
+from app.deployments.choosing import cost_table
 from app.deployments.evidence import Evidence
 from app.deployments.rule import RULES, Costs, Rule
 from app.deployments.schemas import Effect, Side
 from app.deployments.store import State
 from app.monitoring import recent
 from models.decision import Decision
-from models.effects import Bench, ClassOutcomes, LabelOutcomes, Outcomes, Prices, Shift, shift
+from models.effects import (
+    ClassOutcomes,
+    LabelOutcomes,
+    Outcomes,
+    Prices,
+    SweptScores,
+    TrafficEffect,
+    traffic_effect,
+)
+from models.labels import by_label
 from models.verdicts import Verdicts
 
 
@@ -18,14 +27,14 @@ def effect(evidence: Evidence, before: State | None, after: State, prices: Price
     comparable = [state for state in (before, after) if state and _terms(state) == _terms(after)]
     rules = [RULES.validate_python(state.rule) for state in comparable]
 
-    def side(state: State, traffic: Shift | None) -> Side:
+    def side(state: State, traffic: TrafficEffect | None) -> Side:
         test = None
-        if state.decision and (bench := evidence.test(state.model)):
+        if state.decision and (swept_scores := evidence.test(state.model)):
             its_rules = rules if state in comparable else [RULES.validate_python(state.rule)]
-            test = _outcomes(bench, state.decision, its_rules, prices)
+            test = _outcomes(swept_scores, state.decision, its_rules, prices)
         return Side(model=state.model, threshold=state.threshold, test=test, traffic=traffic)
 
-    old, new = _shifts(evidence, before, after) if before else (None, None)
+    old, new = _traffic_effects(evidence, before, after) if before else (None, None)
     return Effect(before=side(before, old) if before else None, after=side(after, new))
 
 
@@ -34,7 +43,10 @@ def _terms(state: State) -> object:
 
 
 def _outcomes(
-    bench: Bench, decision: Decision, rules: list[Rule | dict[str, Rule] | None], prices: Prices | None
+    swept_scores: SweptScores,
+    decision: Decision,
+    rules: list[Rule | dict[str, Rule] | None],
+    prices: Prices | None,
 ) -> Outcomes | ClassOutcomes | LabelOutcomes:
     """Of `rules`, the later wins."""
     costs = {
@@ -45,7 +57,7 @@ def _outcomes(
     }
     if decision.kind == "softmax":
         matrix = costs.get(0)
-        return bench.class_outcomes(
+        return swept_scores.class_outcomes(
             decision, cost_table(matrix if isinstance(matrix, dict) else {}, decision.classes)
         )
 
@@ -54,24 +66,26 @@ def _outcomes(
         return prices or (Prices(**pair.model_dump()) if isinstance(pair, Costs) else Prices())
 
     if not isinstance(decision.threshold, tuple):
-        return bench.outcomes(0, decision.classes[1], decision.threshold, priced(0))
+        return swept_scores.outcomes(0, decision.classes[1], decision.threshold, priced(0))
     pairs = enumerate(zip(decision.classes, decision.threshold, strict=True))
-    labels = [bench.outcomes(at, label, threshold, priced(at)) for at, (label, threshold) in pairs]
-    return LabelOutcomes(len(bench.scores.actual), labels)
+    labels = [swept_scores.outcomes(at, label, threshold, priced(at)) for at, (label, threshold) in pairs]
+    return LabelOutcomes(len(swept_scores.scores.actual), labels)
 
 
-def _shifts(evidence: Evidence, before: State, after: State) -> list[Shift | None]:
+def _traffic_effects(evidence: Evidence, before: State, after: State) -> list[TrafficEffect | None]:
     """Input values are not kept, so a model can be tried only on traffic that it served or shadowed."""
     sample_of = partial(recent.sample, evidence.models.connection, evidence.deployment_id)
     if before.decision and (shared := sample_of(list({before.model, after.model}))):
         present = before.decision.decide(shared.predicted[before.model])
-        return [_shift(state, shared, present) for state in (before, after)]
+        return [_traffic_effect(state, shared, present) for state in (before, after)]
     if before.model == after.model:
         return [None, None]
-    return [_shift(state, sample_of([state.model]), None) for state in (before, after)]
+    return [_traffic_effect(state, sample_of([state.model]), None) for state in (before, after)]
 
 
-def _shift(state: State, sample: recent.Sample | None, present: Verdicts | None) -> Shift | None:
+def _traffic_effect(
+    state: State, sample: recent.Sample | None, present: Verdicts | None
+) -> TrafficEffect | None:
     if state.decision is None or sample is None:
         return None
-    return shift(state.decision, sample.predicted[state.model], sample.weights, present)
+    return traffic_effect(state.decision, sample.predicted[state.model], sample.weights, present)

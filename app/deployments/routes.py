@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Response
 from app.core.dependencies import Config, Db, Pager
 from app.core.schemas import NAME, Page
 from app.core.tables import deployments, revisions
-from app.deployments import batches, preview, store, watching
+from app.deployments import batch_routes, preview, store, traffic_routes
 from app.deployments.editing import Editor, describe, require_match
 from app.deployments.evidence import Evidence
 from app.deployments.schemas import (
@@ -22,7 +22,7 @@ from app.deployments.schemas import (
 )
 from app.keys.access import Who, may
 from app.monitoring import recent
-from app.monitoring.history import Models
+from app.monitoring.history import ModelLoader
 
 IfMatch = Annotated[
     str | None, Header(description="The ETag last seen. If it is stale, the answer is a 412.")
@@ -50,8 +50,8 @@ own = APIRouter(prefix="/v1/deployments")
 def list_deployments(database: Db, paging: Pager) -> Page[Deployment]:
     """Deployments, newest first, each with its last day's volume and whatever needs attention."""
     with database.read() as connection:
-        page = paging.fetch(connection, store.CURRENT, deployments.c.id, store.as_version)
-        days = recent.summarise(Models(connection), {now.id: now.model for now in page.items})
+        page = paging.fetch(connection, store.CURRENT, deployments.c.id, store.as_stored_revision)
+        days = recent.summarise(ModelLoader(connection), {now.id: now.model for now in page.items})
     return Page(items=[describe(now, recent=days[now.id]) for now in page.items], next=page.next)
 
 
@@ -71,7 +71,7 @@ def get_deployment(
 ) -> Deployment:
     """The current revision, and its ETag."""
     with database.read() as connection:
-        now, models = store.current(connection, name), Models(connection)
+        now, models = store.current(connection, name), ModelLoader(connection)
         day = recent.summarise(models, {now.id: now.model})[now.id]
         evidence = Evidence(settings, models, now.id)
         outcome = preview.effect(evidence, now, now, options.prices) if options.effect else None
@@ -119,5 +119,5 @@ def _tagged(response: Response, deployment: Deployment) -> Deployment:
 
 
 router = APIRouter(tags=["deployments"])
-for part in (own, watching.router, batches.router):
+for part in (own, traffic_routes.router, batch_routes.router):
     router.include_router(part)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
 from app.core.schemas import Body, Moment, Words
 from app.deployments.rule import Rules
 from app.monitoring.schemas import Recent
-from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, Shift
+from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, TrafficEffect
 from models.model import Kind, Label
 from models.scoring import OnMissing, OnUnseen
 
@@ -111,7 +111,9 @@ class Side(BaseModel):
     test: Outcomes | ClassOutcomes | LabelOutcomes | None = Field(
         description="For logistic, softmax and multi-label. Null for a regression, or with no test rows."
     )
-    traffic: Shift | None = Field(description="Null unless the model served or shadowed in the last day.")
+    traffic: TrafficEffect | None = Field(
+        description="Null unless the model served or shadowed in the last day."
+    )
 
 
 class Effect(BaseModel):

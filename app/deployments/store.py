@@ -32,7 +32,7 @@ class State:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Version(State):
+class StoredRevision(State):
     """One revision of one deployment."""
 
     id: str
@@ -63,20 +63,20 @@ class Totals(NamedTuple):
     dropped: int
 
 
-_VERSION = TypeAdapter(Version)
+_STORED_REVISION = TypeAdapter(StoredRevision)
 
 HISTORY: Select[*tuple[Any, ...]] = select(deployments.c.id, deployments.c.name, revisions).join(revisions)
 CURRENT = HISTORY.where(revisions.c.revision == deployments.c.revision)
 
 
-def current(connection: Connection, name: str) -> Version:
+def current(connection: Connection, name: str) -> StoredRevision:
     row = connection.execute(CURRENT.where(deployments.c.name == name)).first()
     if row is None:
         raise not_found("deployment", name)
-    return as_version(row)
+    return as_stored_revision(row)
 
 
-def earlier(connection: Connection, now: Version, revision: int) -> Version:
+def earlier(connection: Connection, now: StoredRevision, revision: int) -> StoredRevision:
     if not 1 <= revision <= now.revision:
         detail = f"{now.name!r} has no revision {revision}. Its revisions are 1 to {now.revision}."
         raise Problem(404, "revision_not_found", detail)
@@ -85,7 +85,7 @@ def earlier(connection: Connection, now: Version, revision: int) -> Version:
     ).first()
     if row is None:
         raise not_found("deployment", now.name)
-    return as_version(row)
+    return as_stored_revision(row)
 
 
 def require_free(connection: Connection, name: str) -> None:
@@ -94,7 +94,7 @@ def require_free(connection: Connection, name: str) -> None:
         raise Problem(409, "deployment_exists", detail)
 
 
-def commit(connection: Connection, new: Version) -> bool:
+def commit(connection: Connection, new: StoredRevision) -> bool:
     """Appends the revision, unless another has been appended since the one before it was read."""
     if new.revision == 1:
         require_free(connection, new.name)
@@ -106,7 +106,7 @@ def commit(connection: Connection, new: Version) -> bool:
         if not connection.execute(unchanged.values(revision=new.revision)).rowcount:
             return False
     _require_models(connection, filter(None, (new.model, new.shadow)))
-    fields = _VERSION.dump_python(new, mode="json")
+    fields = _STORED_REVISION.dump_python(new, mode="json")
     row = {column.name: fields[column.name] for column in revisions.c if column.name in fields}
     state = {name: fields[name] for name in State.__dataclass_fields__}
     connection.execute(
@@ -118,7 +118,7 @@ def commit(connection: Connection, new: Version) -> bool:
     return True
 
 
-def remove(connection: Connection, now: Version) -> None:
+def remove(connection: Connection, now: StoredRevision) -> None:
     connection.execute(delete(deployments).where(deployments.c.id == now.id))
     announce(connection, "deployment", now.name)
 
@@ -132,8 +132,8 @@ def running_totals(connection: Connection) -> list[Totals]:
     return [Totals(name, state["threshold"], *rest) for name, state, *rest in connection.execute(query)]
 
 
-def as_version(row: Row[*tuple[Any, ...]]) -> Version:
-    return _VERSION.validate_python(row._asdict() | row.state)
+def as_stored_revision(row: Row[*tuple[Any, ...]]) -> StoredRevision:
+    return _STORED_REVISION.validate_python(row._asdict() | row.state)
 
 
 def _require_models(connection: Connection, ids: Iterable[str]) -> None:

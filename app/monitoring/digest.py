@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from app.monitoring.log import Logged
+from app.monitoring.prediction_log import Logged
 from app.monitoring.shadow import Raw, Shadow
 from app.monitoring.tally import Counts, draw, thin
 from models import verdicts

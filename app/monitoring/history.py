@@ -13,14 +13,14 @@ from models.drift import Baseline
 from models.model import Model
 
 
-class Served(NamedTuple):
+class ModelTally(NamedTuple):
     tally: Tally
     model: str
     shadow: str | None
 
 
 @dataclass(frozen=True)
-class Models:
+class ModelLoader:
     """Loads each model once, for the length of one request."""
 
     connection: Connection
@@ -54,11 +54,11 @@ def query(
     )
 
 
-def as_served(row: Row[*tuple[Any, ...]]) -> Served:
-    return Served(from_row(row), row.model_id, row.shadow_id)
+def as_model_tally(row: Row[*tuple[Any, ...]]) -> ModelTally:
+    return ModelTally(from_row(row), row.model_id, row.shadow_id)
 
 
-def total(history: Iterable[Served], *only: Count) -> Counts:
+def total(history: Iterable[ModelTally], *only: Count) -> Counts:
     return add((served.tally.counts for served in history), *only)
 
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.monitoring.history import Models, Served, total
+from app.monitoring.history import ModelLoader, ModelTally, total
 from app.monitoring.schemas import InputTraffic
 from models.drift import Drift
 from models.inputs import Category
 
 
-def report_inputs(models: Models, model_id: str, history: Sequence[Served]) -> list[InputTraffic]:
+def report_inputs(models: ModelLoader, model_id: str, history: Sequence[ModelTally]) -> list[InputTraffic]:
     """Counts follow an input's name through every model. Drift has a meaning only under the one model."""
     baseline = models.baseline(model_id)
     drifts = [Drift(None, False)] * len(baseline.inputs)

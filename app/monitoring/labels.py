@@ -12,8 +12,8 @@ import numpy as np
 from models.arrays import Flags, Floats, Integers
 from models.columns import Coded
 from models.errors import Refusal
+from models.labels import class_indices
 from models.model import Label, Model
-from models.targets import class_indices
 from models.values import Spelling, read_number
 from models.wording import listing
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, or_
 
 from app.core.tables import revisions, traffic
 from app.monitoring import history
-from app.monitoring.history import Models, Served, share, total
+from app.monitoring.history import ModelLoader, ModelTally, share, total
 from app.monitoring.inputs import report_inputs
 from app.monitoring.schemas import Recent
 from app.monitoring.tally import DAY, read_sample
@@ -63,15 +63,15 @@ def sample(connection: Connection, deployment_id: str, model_ids: Sequence[str])
     return Sample(predicted, np.repeat(weights, sizes)[known]) if known.any() else None
 
 
-def summarise(models: Models, serving: Mapping[str, str]) -> dict[str, Recent]:
+def summarise(models: ModelLoader, serving: Mapping[str, str]) -> dict[str, Recent]:
     """For many deployments in one query. `serving` has the id of each, and that of its model."""
     by_id = defaultdict(list)
     for row in models.connection.execute(history.query(list(serving), time.time() - DAY)):
-        by_id[row.deployment_id].append(history.as_served(row))
+        by_id[row.deployment_id].append(history.as_model_tally(row))
     return {id: _summary(models, model_id, by_id[id]) for id, model_id in serving.items()}
 
 
-def _summary(models: Models, model_id: str, day: list[Served]) -> Recent:
+def _summary(models: ModelLoader, model_id: str, day: list[ModelTally]) -> Recent:
     if not day:
         return Recent(rows=0, flag_rate=None, attention=[])
     counts = total(day, "rows", "flagged")
@@ -80,7 +80,7 @@ def _summary(models: Models, model_id: str, day: list[Served]) -> Recent:
     return Recent(rows=rows, flag_rate=rate, attention=list(_attention(models, model_id, day)))
 
 
-def _attention(models: Models, model_id: str, day: list[Served]) -> Iterator[Notice]:
+def _attention(models: ModelLoader, model_id: str, day: list[ModelTally]) -> Iterator[Notice]:
     counts = defaultdict(int, total(day, "rows", "requests", "refused", "dropped", "shadow_failed"))
     inputs = report_inputs(models, model_id, day)
     if counts["refused"] > _NOTABLE * counts["requests"]:

@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.core.database import Database
+from app.core.database import Database, give_way
 from app.core.errors import as_problem
 from app.core.ids import new_id
 from app.core.settings import Settings
-from app.monitoring import log, store
+from app.monitoring import prediction_log, store
 from app.monitoring.digest import Digester, Entry
 from app.monitoring.retention import Housekeeper
 from app.monitoring.shadow import Shadow
@@ -39,7 +39,7 @@ class Recorder:
         self._flushing = False
         self._readers: deque[threading.Event] = deque()
         self._drafts: dict[tuple[str, int], store.Draft] = {}
-        self._parcels: deque[log.Parcel] = deque()
+        self._parcels: deque[prediction_log.Parcel] = deque()
 
     def start(self) -> None:
         self._thread.start()
@@ -93,9 +93,11 @@ class Recorder:
                 time.sleep(FLUSH_SECONDS / 4)
 
     def _digest(self, stream: Stream) -> None:
-        entries, mishaps = stream.take()
-        if mishaps:
-            self._count(Tally(stream.deployment_id, stream.revision, now := time.time(), now, mishaps))
+        entries, drops_and_refusals = stream.take()
+        if drops_and_refusals:
+            self._count(
+                Tally(stream.deployment_id, stream.revision, now := time.time(), now, drops_and_refusals)
+            )
         whole = [entry for entry in entries if entry[-1] is None]
         sampled = [entry for entry in entries if entry[-1] is not None] if len(whole) < len(entries) else []
         for batch in filter(None, (whole, sampled)):
@@ -113,7 +115,7 @@ class Recorder:
                 None,
             )
         self._count(Tally(*origin, entries[0][0], entries[-1][0], counts, sample))
-        for parcel in log.parcels(*origin, logged) if logged else ():
+        for parcel in prediction_log.parcels(*origin, logged) if logged else ():
             self._parcels.append(parcel)
             self._buffer.removed -= len(parcel.json)  # It takes up room until it is written.
 
@@ -137,14 +139,14 @@ class Recorder:
 
     def _write_parcels(self) -> None:
         while self._parcels:
-            some = log.fitting(self._parcels)
+            some = prediction_log.next_write(self._parcels)
             with self._database.write() as connection:
                 for parcel in some:
-                    log.write(connection, parcel)
+                    prediction_log.write(connection, parcel)
             for _ in some:
                 self._buffer.removed += len(self._parcels.popleft().json)
             if self._parcels:
-                store.give_way()
+                give_way()
 
 
 def _attempt(action: Callable[[], object]) -> bool:

@@ -11,9 +11,9 @@ import numpy as np
 
 from app.core.tables import traffic
 from app.monitoring import history
-from app.monitoring.history import Models, Served, answer_alike, share, total
+from app.monitoring.feedback import join_feedback, report_feedback
+from app.monitoring.history import ModelLoader, ModelTally, answer_alike, share, total
 from app.monitoring.inputs import report_inputs
-from app.monitoring.outcomes import learn, report_feedback
 from app.monitoring.retention import TIERS
 from app.monitoring.schemas import Histogram, Period, RevisionVolume, ShadowTraffic, Share, Traffic, Window
 from app.monitoring.tally import DAY, HOUR, MINUTE
@@ -30,9 +30,9 @@ class _Scale:
     """Puts any part of the traffic in one model's terms. Rows with other classes count only as rows."""
 
     model: Model
-    comparable: Sequence[Served]
+    comparable: Sequence[ModelTally]
 
-    def volume(self, part: Sequence[Served]) -> dict[str, Any]:
+    def volume(self, part: Sequence[ModelTally]) -> dict[str, Any]:
         counts = defaultdict(int, total(part, "rows", "flagged"))
         ours = [served for served in part if served.model in self._ids]
         if self.model.classes:
@@ -42,12 +42,12 @@ class _Scale:
         mean = share(sums["sum"], sums["rows"])
         return {"rows": counts["rows"], "mean_prediction": mean, "histograms": self._predictions(ours)}
 
-    def _scores(self, part: Sequence[Served]) -> list[Histogram]:
+    def _scores(self, part: Sequence[ModelTally]) -> list[Histogram]:
         labels = (None,) if self.model.kind == "softmax" else self.model.outputs
         table = total(part, "histogram").get("histogram", np.zeros((len(labels), BINS)))
         return [Histogram(label=label, counts=row) for label, row in zip(labels, table.tolist(), strict=True)]
 
-    def _predictions(self, part: Sequence[Served]) -> list[Histogram]:
+    def _predictions(self, part: Sequence[ModelTally]) -> list[Histogram]:
         """A regression's answers have no bounds to bin by beforehand, so this is drawn from the samples."""
         if not (tallies := [served.tally for served in part if served.tally.sample.size]):
             return []
@@ -68,7 +68,7 @@ class _Scale:
         return float(answers.min() - margin), float(answers.max() + margin)
 
 
-def report_traffic(models: Models, deployment_id: str, serving: str, window: Window) -> Traffic:
+def report_traffic(models: ModelLoader, deployment_id: str, serving: str, window: Window) -> Traffic:
     """`serving` is the model to speak of if the window has no traffic."""
     past = _read(models, deployment_id, window, samples=False)
     model_id = max(past, key=lambda served: served.tally.revision).model if past else serving
@@ -79,7 +79,7 @@ def report_traffic(models: Models, deployment_id: str, serving: str, window: Win
     scale, step = _Scale(model, comparable), _step(past)
     periods = _grouped(past, lambda served: int(served.tally.first_at // step * step))
     revisions = _grouped(past, lambda served: served.tally.revision)[::-1][:_MOST_REVISIONS]
-    learnt = learn(models.connection, model, comparable)
+    joined = join_feedback(models.connection, model, comparable)
     return Traffic(
         **scale.volume(past),
         **total(past, "requests", "refused", "dropped"),
@@ -90,20 +90,20 @@ def report_traffic(models: Models, deployment_id: str, serving: str, window: Win
         revisions=[_revision(scale, part) for _, part in revisions],
         inputs=report_inputs(models, model_id, past),
         shadow=_shadow(past, decides=bool(model.classes)),
-        feedback=report_feedback(learnt) if learnt else None,
+        feedback=report_feedback(joined) if joined else None,
     )
 
 
-def _read(models: Models, deployment_id: str, window: Window, *, samples: bool) -> list[Served]:
+def _read(models: ModelLoader, deployment_id: str, window: Window, *, samples: bool) -> list[ModelTally]:
     query = history.query([deployment_id], window.since.timestamp() if window.since else 0.0, samples=samples)
     if window.until:
         query = query.where(traffic.c.first_at < window.until.timestamp())
     if window.revision:
         query = query.where(traffic.c.revision == window.revision)
-    return list(map(history.as_served, models.connection.execute(query)))
+    return list(map(history.as_model_tally, models.connection.execute(query)))
 
 
-def _step(past: Sequence[Served]) -> int:
+def _step(past: Sequence[ModelTally]) -> int:
     """The shortest period that is not too many, and no shorter than the oldest tally may be."""
     if not past:
         return MINUTE
@@ -113,14 +113,16 @@ def _step(past: Sequence[Served]) -> int:
     return next((step for step in _STEPS if step >= least), _STEPS[-1])
 
 
-def _grouped(past: Sequence[Served], key: Callable[[Served], int]) -> list[tuple[int, list[Served]]]:
+def _grouped(
+    past: Sequence[ModelTally], key: Callable[[ModelTally], int]
+) -> list[tuple[int, list[ModelTally]]]:
     groups = defaultdict(list)
     for served in past:
         groups[key(served)].append(served)
     return sorted(groups.items())
 
 
-def _revision(scale: _Scale, part: Sequence[Served]) -> RevisionVolume:
+def _revision(scale: _Scale, part: Sequence[ModelTally]) -> RevisionVolume:
     newest, first_at = part[0], min(served.tally.first_at for served in part)
     return RevisionVolume(
         revision=newest.tally.revision,
@@ -131,7 +133,7 @@ def _revision(scale: _Scale, part: Sequence[Served]) -> RevisionVolume:
     )
 
 
-def _shares(model: Model, comparable: Sequence[Served]) -> list[Share]:
+def _shares(model: Model, comparable: Sequence[ModelTally]) -> list[Share]:
     counts = total(comparable, "rows", "verdicts")
     given = counts.get("verdicts", np.zeros(len(model.classes), int)).tolist()
     return [
@@ -140,7 +142,7 @@ def _shares(model: Model, comparable: Sequence[Served]) -> list[Share]:
     ]
 
 
-def _shadow(past: Sequence[Served], *, decides: bool) -> ShadowTraffic | None:
+def _shadow(past: Sequence[ModelTally], *, decides: bool) -> ShadowTraffic | None:
     """Of the latest pair of a model and its shadow."""
     shadowed = [served for served in past if served.shadow]
     if not shadowed:

@@ -9,10 +9,9 @@ from operator import add
 
 from sqlalchemy import ColumnElement, Table, delete, insert, select, tuple_
 
-from app.core.database import Database
+from app.core.database import Database, give_way
 from app.core.ids import new_id
 from app.core.tables import deployments, feedback, predictions, totals, traffic
-from app.monitoring.store import give_way
 from app.monitoring.tally import DAY, HOUR, MINUTE, from_row, thin
 
 TIERS = ((MINUTE, HOUR // 6, HOUR), (HOUR // 6, HOUR, DAY // 4), (HOUR, DAY, 7 * DAY))

@@ -1,6 +1,5 @@
 """Writing tallies, and each deployment's running totals, which retention never lowers."""
 
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -38,8 +37,3 @@ def save(database: Database, drafts: Sequence[Draft]) -> None:
         sums = upsert(connection, totals).values(more)
         raised = {str(name): totals.c[name] + sums.excluded[name] for name in TOTALS}
         connection.execute(sums.on_conflict_do_update(index_elements=["deployment_id"], set_=raised))
-
-
-def give_way() -> None:
-    """Between writes: the writers' lock keeps no queue, and whoever waits for it looks each millisecond."""
-    time.sleep(0.003)

@@ -51,8 +51,8 @@ class Stream:
         self._row_bytes = self._cell_bytes + 8 * max(1, len(digester.model.classes))
         self._crowded = buffer.capacity // (2 if digester.shadow else 16)
         self._urgent = buffer.capacity // 4
-        self._mishaps: Counts = {"dropped": 0, "refused": 0, "refusals": np.zeros(width, int)}
-        self._reported = self._mishaps
+        self._drops_and_refusals: Counts = {"dropped": 0, "refused": 0, "refusals": np.zeros(width, int)}
+        self._reported = self._drops_and_refusals
 
     def record(self, cells: Floats, predicted: Floats, ids: Sequence[str | int] | None, raw: Raw) -> None:
         buffer, rows, faults = self._buffer, len(cells), None
@@ -78,7 +78,7 @@ class Stream:
 
     def refuse(self, faults: Sequence[Fault] = ()) -> None:
         """Counts a request that was not answered, against the inputs at fault if those are known."""
-        refusals = np.zeros_like(self._mishaps["refusals"])
+        refusals = np.zeros_like(self._drops_and_refusals["refusals"])
         for fault in faults:
             refusals[fault.position] += len(fault.rows)
         self._note(refused=1, refusals=refusals)
@@ -86,16 +86,18 @@ class Stream:
     def take(self) -> tuple[list[Entry], Counts]:
         """For the recorder: the requests, and the drops and refusals, since it last asked."""
         self._waiting = False
-        added, entries, mishaps = self._added, self._entries[:], self._mishaps
+        added, entries, drops_and_refusals = self._added, self._entries[:], self._drops_and_refusals
         del self._entries[: len(entries)]
         self._buffer.removed += added - self._taken
-        reported, self._reported, self._taken = self._reported, mishaps, added
-        if mishaps is reported:
+        reported, self._reported, self._taken = self._reported, drops_and_refusals, added
+        if drops_and_refusals is reported:
             return entries, {}
-        return entries, {name: total - reported[name] for name, total in mishaps.items()}
+        return entries, {name: total - reported[name] for name, total in drops_and_refusals.items()}
 
     def _note(self, **more: Any) -> None:
-        self._mishaps = {name: total + more.get(name, 0) for name, total in self._mishaps.items()}
+        self._drops_and_refusals = {
+            name: total + more.get(name, 0) for name, total in self._drops_and_refusals.items()
+        }
         if not self._waiting:
             self._enlist()
 

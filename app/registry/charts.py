@@ -9,8 +9,8 @@ from app.registry import scores
 from app.registry.schemas import Boundary, Dot, Rows
 from models import curves
 from models.labelled import Labelled
+from models.labels import position
 from models.model import Label, Model
-from models.targets import position
 
 _GRID = 60
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.registry import scores
 from app.registry.schemas import MetricsByRows, Rows
-from app.training.marking import Marker
+from app.training.held_out import HeldOutScorer
 from app.training.plan import Plan
 from app.training.prepare import Prepared
 from models.arrays import Floats
@@ -26,12 +26,12 @@ _DRAWN_ROWS = 500
 
 
 def assess(
-    plan: Plan, prepared: Prepared, fitted: Fit, marker: Marker, folder: Path
+    plan: Plan, prepared: Prepared, fitted: Fit, scorer: HeldOutScorer, folder: Path
 ) -> tuple[MetricsByRows, list[Notice]]:
     """Leaves the scores in `folder`, for threshold rules and charts."""
-    model = marker.model
+    model = scorer.model
     _save_training_scores(prepared, model, fitted, folder)
-    notices = _save_test_scores(plan, prepared, marker, folder)
+    notices = _save_test_scores(plan, prepared, scorer, folder)
     # Read back one at a time, because ranking many rows takes several times their own memory.
     decision = default_decision(model.kind, model.classes) if model.classes else None
     stored = ((part, scores.load(folder, part)) for part in get_args(Rows))
@@ -58,11 +58,11 @@ def _predict(model: Model, fitted: Fit, spec: Specification, block: Block) -> tu
     return final, None if held_out is None else model.predict(held_out)
 
 
-def _save_test_scores(plan: Plan, prepared: Prepared, marker: Marker, folder: Path) -> list[Notice]:
+def _save_test_scores(plan: Plan, prepared: Prepared, scorer: HeldOutScorer, folder: Path) -> list[Notice]:
     if plan.test_dataset:
-        _, found, notices = marker.mark_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)
+        _, found, notices = scorer.score_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)
     elif len(prepared.division.test):
-        found, notices = marker.mark(prepared.table, prepared.division.test)
+        found, notices = scorer.score(prepared.table, prepared.division.test)
     else:
         return []
     scores.save(folder, "test", found)

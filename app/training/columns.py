@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile, Dataset
 from models.inputs import Input
+from models.labels import as_label
 from models.model import Label
-from models.targets import as_label
 from models.wording import listing, nearest
 
 

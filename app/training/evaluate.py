@@ -13,15 +13,15 @@ from app.datasets import store as datasets
 from app.jobs.task import Outcome, Task
 from app.registry import scores
 from app.training.columns import Columns
-from app.training.examination import Examination, make_examination
-from app.training.marking import Marker
+from app.training.evaluation_plan import EvaluationPlan, plan_evaluation
+from app.training.held_out import HeldOutScorer
 from app.training.pieces import threads
 from app.training.schemas import EvaluationRequest
 from app.training.table import take
 from models.columns import Column
 from models.labelled import Labelled
+from models.labels import coded
 from models.metrics import measure
-from models.targets import coded
 
 
 def evaluate(task: Task) -> Outcome:
@@ -29,25 +29,25 @@ def evaluate(task: Task) -> Outcome:
     id = fields.pop("model")
     request = EvaluationRequest(**fields)
     with task.database.read() as connection:
-        exam = make_examination(connection, id, request)
+        plan = plan_evaluation(connection, id, request)
     with threads() as workers:
-        marker = Marker(exam.model, settings, workers, "row", task.progress)
-        rows, found, notices = marker.mark_dataset(exam.dataset, exam.targets, exam.weight)
+        scorer = HeldOutScorer(plan.model, settings, workers, "row", task.progress)
+        rows, found, notices = scorer.score_dataset(plan.dataset, plan.targets, plan.weight)
     scores.save(task.scratch, "evaluation", found)
     result = {
         "model": id,
-        "metrics": asdict(measure(found, exam.decision)),
+        "metrics": asdict(measure(found, plan.decision)),
         "warnings": list(map(asdict, notices)),
     }
     if request.by is not None:
-        column = parquet.read(datasets.table_path(settings.data_dir, exam.dataset.id), [request.by])[
+        column = parquet.read(datasets.table_path(settings.data_dir, plan.dataset.id), [request.by])[
             request.by
         ]
-        result["by"] = list(_by_level(exam, request.by, take(column, rows.at), found))
+        result["by"] = list(_by_level(plan, request.by, take(column, rows.at), found))
     return Outcome(result, folder=files.folder(settings, "jobs", task.id))
 
 
-def _by_level(exam: Examination, name: str, column: Column, found: Labelled) -> Iterator[dict[str, Any]]:
+def _by_level(plan: EvaluationPlan, name: str, column: Column, found: Labelled) -> Iterator[dict[str, Any]]:
     """In sort order, with the missing level last."""
     codes, values = coded(column)
     members = np.split(
@@ -56,10 +56,10 @@ def _by_level(exam: Examination, name: str, column: Column, found: Labelled) -> 
     levels: list[tuple[Any, Any]] = [
         (value, at) for value, at in zip(values, members, strict=True) if len(at)
     ]
-    dated = Columns(exam.dataset).find(name, "by").type == "datetime"
+    dated = Columns(plan.dataset).find(name, "by").type == "datetime"
     for level, at in sorted(levels, key=lambda pair: (pair[0] is None, pair[0])):
         part = Labelled(
             found.predicted[at], found.actual[at], None if found.weights is None else found.weights[at]
         )
         shown = datetime.fromtimestamp(level, UTC).isoformat() if dated and level is not None else level
-        yield {"level": shown, "metrics": asdict(measure(part, exam.decision))}
+        yield {"level": shown, "metrics": asdict(measure(part, plan.decision))}

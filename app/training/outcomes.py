@@ -10,10 +10,10 @@ from models.arrays import Flags, Floats
 from models.columns import Coded, Column
 from models.errors import Notice, Refusal
 from models.inputs import Number
+from models.labels import class_indices, coded
 from models.model import Kind, Label
 from models.reading import Reader
 from models.scoring import LARGEST
-from models.targets import class_indices, coded
 from models.wording import listing
 
 

@@ -23,8 +23,8 @@ from app.training.targets import check_targets, positive_class
 from models.errors import Notice
 from models.fitting.specification import Family, Specification, Strength
 from models.inputs import Category, Input
+from models.labels import position
 from models.model import Kind
-from models.targets import position
 
 _PENALTIES: dict[Kind, Literal["none", "l2", "l1", "elasticnet"]] = {
     "linear": "none",

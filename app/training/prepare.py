@@ -8,20 +8,20 @@ import numpy as np
 from app.core.settings import Settings
 from app.datasets import parquet
 from app.datasets import store as datasets
-from app.training import learning
-from app.training.division import Division, deciding_columns, divide
+from app.training import encoding
 from app.training.limits import check_size
 from app.training.pieces import Pieces, Workers
 from app.training.plan import Plan
+from app.training.splitting import Division, deciding_columns, divide
 from app.training.table import Rows, Table, rows_per_piece
-from models import survey
+from models import input_statistics
 from models.arrays import Floats
 from models.encoder import Encoder
 from models.fitting.blocks import Block, InMemory, Source
 from models.fitting.specification import Specification
 from models.inputs import Category
+from models.labels import position
 from models.products import is_indicator
-from models.targets import position
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Prepared:
     encoder: Encoder
     spec: Specification
     blocks: Pieces[Block]
-    sample: learning.Sample
+    sample: encoding.Sample
     averages: Floats
     """Each dense term's training mean."""
     spreads: Floats | None
@@ -50,11 +50,11 @@ def prepare(plan: Plan, settings: Settings, workers: Workers) -> Prepared:
         return Pieces(division.training.cut(rows_per_piece(settings, width)), workers, held)
 
     check = partial(check_size, settings, plan.request, plan.spec, plan.inputs, rows=plan.dataset.rows)
-    inputs = learning.learn_levels(plan, table, pieces(len(plan.inputs)), check)
+    inputs = encoding.learn_levels(plan, table, pieces(len(plan.inputs)), check)
     terms = check({input.name: len(input.levels) for input in inputs if isinstance(input, Category)})
-    cells = pieces(max(len(inputs), terms)).then(partial(learning.read_cells, table, inputs))
-    encoder, sample = learning.learn_encoder(plan, inputs, division.training, cells)
-    blocks = cells.then(partial(learning.encode, encoder))
+    cells = pieces(max(len(inputs), terms)).then(partial(encoding.read_cells, table, inputs))
+    encoder, sample = encoding.learn_encoder(plan, inputs, division.training, cells)
+    blocks = cells.then(partial(encoding.encode, encoder))
     spec = _specification(plan, division, encoder)
     return Prepared(table, division, encoder, spec, blocks, sample, *_moments(encoder, spec, blocks))
 
@@ -81,7 +81,7 @@ def _moments(encoder: Encoder, spec: Specification, blocks: Pieces[Block]) -> tu
     numbers = encoder.numbers.values()
     if spec.standardize and not encoder.products and not any(input.transform for input in numbers):
         return np.array([input.mean for input in numbers]), None
-    means, spreads = survey.mean_and_spread(blocks.map(survey.moments))
+    means, spreads = input_statistics.mean_and_spread(blocks.map(input_statistics.moments))
     spreads[list(spec.indicators)] = 1.0
     return means, None if spec.standardize else spreads
 
@@ -94,7 +94,7 @@ def _specification(plan: Plan, division: Division, encoder: Encoder) -> Specific
         plan.spec,
         indicators=tuple(indicators),
         levels=tuple(len(category.levels) for category in encoder.categories.values()),
-        reference_levels=tuple(learning.bases(plan, encoder.inputs).values()),
+        reference_levels=tuple(encoding.bases(plan, encoder.inputs).values()),
         folds=division.folds,
     )
     if plan.kind == "softmax":

@@ -4,10 +4,10 @@ import numpy as np
 
 from app.registry.coefficients import coefficients
 from app.registry.schemas import Coefficient, FitDocument, MetricsByRows, PathStep, Report
-from app.training.cautions import cautions
-from app.training.division import Division
+from app.training.fit_warnings import fit_warnings
 from app.training.plan import Plan
 from app.training.prepare import Prepared
+from app.training.splitting import Division
 from models.arrays import Floats
 from models.errors import Notice
 from models.fitting.result import Fit
@@ -39,7 +39,7 @@ def as_report(
     plan: Plan, prepared: Prepared, fitted: Fit, model: Model, metrics: MetricsByRows, notices: list[Notice]
 ) -> Report:
     division, spec = prepared.division, prepared.spec
-    about_the_fit = cautions(model, spec, fitted, division.training, prepared.sample)
+    about_the_fit = fit_warnings(model, spec, fitted, division.training, prepared.sample)
     return Report(
         coefficients=_free_coefficients(model, spec, fitted, prepared.spreads),
         request=plan.request.model_dump(),

@@ -8,7 +8,7 @@ from app.jobs.queue import Order
 from app.jobs.schemas import Job
 from app.jobs.submitting import ENDED, Submit
 from app.keys.access import may
-from app.training.examination import make_examination
+from app.training.evaluation_plan import plan_evaluation
 from app.training.plan import make_plan, resolve
 from app.training.schemas import EvaluationRequest, TrainingRequest
 
@@ -34,7 +34,7 @@ async def evaluate_model(id: str, request: EvaluationRequest, database: Db, subm
 
     def order() -> Order:
         with database.read() as connection:
-            make_examination(connection, id, request)
+            plan_evaluation(connection, id, request)
         return Order(
             "evaluate", {"model": id, **request.model_dump(exclude_none=True)}, [id, request.dataset]
         )

@@ -4,9 +4,9 @@ from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile
 from app.training.columns import Columns, describe, known_labels, magnitude, refuse_stray
 from app.training.schemas import TrainingRequest
+from models.labels import affirmative, position
 from models.model import Label
 from models.scoring import LARGEST
-from models.targets import affirmative, position
 from models.wording import listing
 
 _FEW = 20

@@ -6,7 +6,7 @@ from app.jobs.task import Outcome, Task
 from app.registry import store
 from app.training.assessment import assess
 from app.training.cluster import cluster
-from app.training.marking import Marker
+from app.training.held_out import HeldOutScorer
 from app.training.pieces import threads
 from app.training.plan import make_plan
 from app.training.prepare import prepare
@@ -25,8 +25,8 @@ def train(task: Task) -> Outcome:
         fitted = fit(prepared.source, prepared.spec, lambda share: task.progress(0.15 + 0.7 * share))
         task.progress(0.85)
         model = as_model(plan, prepared, fitted)
-        marker = Marker(model, settings, workers, "test row")
-        metrics, notices = assess(plan, prepared, fitted, marker, task.scratch)
+        scorer = HeldOutScorer(model, settings, workers, "test row")
+        metrics, notices = assess(plan, prepared, fitted, scorer, task.scratch)
     id, report = new_id("mdl"), as_report(plan, prepared, fitted, model, metrics, notices)
     insertion = store.insertion(id, model, task.created_by, plan.request.name, report)
     return Outcome({"model": id}, [insertion], files.folder(settings, "models", id))

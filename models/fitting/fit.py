@@ -13,13 +13,13 @@ from models.fitting.design import Design
 from models.fitting.iterative import Iterative
 from models.fitting.least_squares import NormalEquations
 from models.fitting.method import Method
+from models.fitting.method_choice import NARROW, chunk_rows, method_for
 from models.fitting.moments import Survey
 from models.fitting.passes import Rows, borrowed_threads
 from models.fitting.path import candidates, choose
 from models.fitting.problem import Problem
 from models.fitting.report import report
 from models.fitting.result import Fit
-from models.fitting.shapes import NARROW, chunk_rows, method_for
 from models.fitting.specification import Specification
 from models.fitting.wide import WideLeastSquares, WideNewton
 

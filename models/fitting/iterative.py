@@ -13,13 +13,13 @@ from models.fitting.factor import Factor
 from models.fitting.inference import Evidence
 from models.fitting.losses import Loss
 from models.fitting.method import Method, Outcome
+from models.fitting.method_choice import LABELS_AT_ONCE, LARGEST_HESSIAN, LARGEST_INFORMATION, NARROW
 from models.fitting.newton import Newton
 from models.fitting.objective import Solver, together
 from models.fitting.passes import NO_FOLD, Chunk
 from models.fitting.penalty import Penalty, rate_of
 from models.fitting.problem import Problem, Solution, Split
 from models.fitting.separation import escape_from, with_pure_levels_pinned
-from models.fitting.shapes import LABELS_AT_ONCE, LARGEST_HESSIAN, LARGEST_INFORMATION, NARROW
 
 _ROUGH_TOLERANCE = 5e-2
 _PATH_TOLERANCE = 1e-5

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.fitting.shapes import (
+from models.fitting.method_choice import (
     LABELS_AT_ONCE,
     LARGEST_HESSIAN,
     LARGEST_INFORMATION,

@@ -11,10 +11,10 @@ import numpy as np
 from models.arrays import Floats, Integers
 from models.fitting.convergence import Verdict, Watch
 from models.fitting.curvature import Matrix, MatrixGauge, Outline, OutlineGauge, filled_in
+from models.fitting.method_choice import LARGEST_HESSIAN, SECANTS, outline_head
 from models.fitting.objective import Point, Request, Solver
 from models.fitting.penalty import Penalty
 from models.fitting.problem import Problem, Solution, Split
-from models.fitting.shapes import LARGEST_HESSIAN, SECANTS, outline_head
 
 _MOST_ITERATIONS = 2000
 _FEW_WEIGHTS = 150  # Up to this many, an L1 penalty's Hessian covers even the columns not in use.

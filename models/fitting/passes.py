@@ -15,7 +15,7 @@ from models.arrays import Floats, Integers
 from models.errors import Refusal
 from models.fitting.blocks import Block, InMemory, Source
 from models.fitting.design import Design
-from models.fitting.shapes import chunk_rows
+from models.fitting.method_choice import chunk_rows
 from models.fitting.specification import Specification
 
 T = TypeVar("T")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from models.arrays import Floats
+from models.fitting.method_choice import method_for, path_length
 from models.fitting.penalty import rate_of
 from models.fitting.problem import Problem, Solution
 from models.fitting.result import Path
-from models.fitting.shapes import method_for, path_length
 from models.fitting.ties import break_ties
 
 _L1_RANGE = 1e-3

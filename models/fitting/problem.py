@@ -9,9 +9,9 @@ from models.arrays import Flags, Floats, Integers
 from models.errors import Refusal
 from models.fitting.frame import Frame, scale_of
 from models.fitting.losses import Loss, loss_of
+from models.fitting.method_choice import trial_rows
 from models.fitting.moments import Moments, Survey
 from models.fitting.passes import NO_FOLD, Rows
-from models.fitting.shapes import trial_rows
 from models.fitting.specification import Specification
 
 

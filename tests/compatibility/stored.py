@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from app.core.backup import backup
-from app.core.schema import migrate
+from app.core.migrate import migrate
 from app.core.settings import Settings
 
 RELEASES = Path(__file__).with_name("releases")

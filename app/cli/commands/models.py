@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from app.cli import terminal, work
+from app.cli import terminal, transfers
 from app.cli.options import ModelId, given
 from app.cli.reports import models as reports
 from app.cli.service import Service, path_of
@@ -45,7 +45,7 @@ def export_model(
 ) -> None:
     """Write a model to a file, as JSON or SQL."""
     output = output or Path(f"{model}.{format}")
-    work.require_writable(output)
+    transfers.require_writable(output)
     options = given(format=format, table=table, keep=keep, threshold=threshold)
-    work.download(service, f"{path_of('models', model)}/export", options, output)
+    transfers.download(service, f"{path_of('models', model)}/export", options, output)
     service.show({"model": model, "output": str(output)}, lambda _: terminal.say(f"Wrote {output}"))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from app.cli import terminal, work
+from app.cli import terminal, transfers
 from app.cli.failures import Exit, Failure
 from app.cli.options import Deployment
 from app.cli.reports.models import warnings
@@ -15,7 +15,7 @@ from app.cli.service import Document, Service, path_of
 
 def predict(
     name: Deployment,
-    source: work.Source,
+    source: transfers.Source,
     service: Service,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A .csv or .parquet. Default: FILE-predictions.csv.")
@@ -25,13 +25,13 @@ def predict(
     path, output = path_of("deployments", name), output or Path(f"{source.file.stem}-predictions.csv")
     if output.exists() and source.file.exists() and output.samefile(source.file):
         raise Failure(Exit.USAGE, f"The output would replace {source.file}. Name another file.")
-    work.require_writable(output)
+    transfers.require_writable(output)
     service.call("GET", path)  # A wrong name should not wait for a long upload.
     with source.dataset(service, keep=False) as dataset:
-        job = work.run_job(service, "Scoring", f"{path}/batches", {"dataset": dataset["id"]})
+        job = transfers.run_job(service, "Scoring", f"{path}/batches", {"dataset": dataset["id"]})
         format = "parquet" if output.suffix.lower() == ".parquet" else "csv"
         result = f"/v1/jobs/{job['id']}/result"
-        work.download(service, result, {"format": format}, output)
+        transfers.download(service, result, {"format": format}, output)
         with suppress(Failure):  # The output is written, whatever becomes of the service's copy.
             service.call("DELETE", result)
     service.show(job | {"output": str(output)}, _report)

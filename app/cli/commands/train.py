@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from typer import Option
 
-from app.cli import terminal, work
+from app.cli import terminal, transfers
 from app.cli.commands.deployments import Rule, Threshold, place
 from app.cli.failures import Exit, Failure
 from app.cli.options import given, json_or_text, pairs
@@ -69,7 +69,7 @@ class Training:
 
 
 def train(
-    source: work.Source,
+    source: transfers.Source,
     training: Training,
     rule: Rule,
     service: Service,
@@ -84,7 +84,7 @@ def train(
         if not service.json:
             reports.dataset(dataset)
         try:
-            job = work.run_job(service, "Training", "/v1/jobs", {**request, "dataset": dataset["id"]})
+            job = transfers.run_job(service, "Training", "/v1/jobs", {**request, "dataset": dataset["id"]})
         except Failure as failure:
             raise Failure(failure.exit, _naming_options(str(failure))) from None
     model, deployment = service.call("GET", path_of("models", job["model"])), None

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from app.core.errors import Problem
 from app.core.logs import start_logging
+from app.core.migrate import migrate
 from app.core.processes import REST_SECONDS, cores, spawn, stop_signal
-from app.core.schema import migrate
 from app.core.settings import Settings
 from app.keys.store import admin_key
 

@@ -16,7 +16,7 @@ _UNTIDY = r"[^ -~]|^ | $|  "
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnReader:
     """Equal readings store the same values."""
 
     type: Literal["number", "boolean", "datetime", "level"]

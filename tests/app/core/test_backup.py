@@ -10,7 +10,7 @@ from app.core import backup as backups
 from app.core.backup import backup
 from app.core.database import Database
 from app.core.errors import Problem
-from app.core.schema import migrate
+from app.core.migrate import migrate
 from app.core.settings import Settings
 from tests.support.faults import NO_TRAINER, ended, settings_of
 from tests.support.service import Client, Service, eventually, ok

@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 
 from app.core.database import Database
 from app.core.errors import as_problem
-from app.core.schema import migrate
+from app.core.migrate import migrate
 from app.core.settings import Settings
 from app.core.tables import changes
 

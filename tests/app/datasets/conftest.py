@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 import pytest
 
-from app.datasets.convert import Table, convert
+from app.datasets.convert import Converted, convert
 from app.datasets.formats import delimited, records
 from app.datasets.formats.source import Limits
 from app.datasets.schemas import ReadOptions
@@ -14,7 +14,7 @@ LIMITS = Limits(max_upload_bytes=10**9, max_columns=20_000, max_cell_length=10**
 
 @dataclass
 class Read:
-    table: Table
+    table: Converted
     values: dict[str, list]
 
     def __getitem__(self, name):

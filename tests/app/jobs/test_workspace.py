@@ -5,7 +5,7 @@ from sqlalchemy import insert
 
 from app.core import files
 from app.core.database import Database
-from app.core.schema import migrate
+from app.core.migrate import migrate
 from app.core.settings import Settings
 from app.core.tables import datasets
 from app.jobs import leases, queue, trainer

@@ -12,8 +12,8 @@ from models import splits
 from models.arrays import Integers
 from models.columns import Column
 from models.errors import Notice, Refusal
+from models.labels import affirmative, distinct, position, ranked
 from models.model import Label
-from models.targets import affirmative, distinct, position, ranked
 from models.wording import listing
 
 

@@ -1,4 +1,4 @@
-"""The routes that start a batch job, and fetch or delete its result. The job itself is in `batch`."""
+"""The routes that start a batch job, and fetch or delete its result. The job itself is in `batch_job`."""
 
 import shutil
 from pathlib import Path

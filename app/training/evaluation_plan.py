@@ -18,7 +18,7 @@ _MOST_LEVELS = 1000
 
 
 @dataclass(frozen=True)
-class Examination:
+class EvaluationPlan:
     model: Model
     dataset: Dataset
     targets: tuple[str, ...]
@@ -27,7 +27,7 @@ class Examination:
     decision: Decision | None
 
 
-def make_examination(connection: Connection, id: str, request: EvaluationRequest) -> Examination:
+def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest) -> EvaluationPlan:
     model = registry.load(connection, id)
     columns = Columns(datasets.get(connection, request.dataset))
     check_readable(columns, model.encoder.inputs, "dataset")
@@ -40,7 +40,7 @@ def make_examination(connection: Connection, id: str, request: EvaluationRequest
         )
         raise invalid("too_many_levels", detail)
     weight = registry.request_of(connection, id).get("sample_weight")
-    return Examination(model, columns.dataset, targets, weight, _decision(model, request.threshold))
+    return EvaluationPlan(model, columns.dataset, targets, weight, _decision(model, request.threshold))
 
 
 def _targets(model: Model, request: EvaluationRequest) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ import orjson
 from sqlalchemy import BindParameter, Connection, Select, bindparam, func, select
 
 from app.core.tables import feedback, predictions
-from app.monitoring import log
-from app.monitoring.history import Served, share, total
+from app.monitoring import prediction_log
+from app.monitoring.history import ModelTally, share, total
 from app.monitoring.labels import as_actual
 from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides
 from app.monitoring.tally import Tally
@@ -39,7 +39,7 @@ class Replay(Decision):
 
 
 @dataclass(frozen=True)
-class Learnt:
+class JoinedFeedback:
     scores: Labelled
     replay: Replay | None
     coverage: Sides
@@ -71,7 +71,9 @@ class Learnt:
         return Labelled(self.scores.predicted, self.scores.actual, weights)
 
 
-def learn(connection: Connection, model: Model, history: Sequence[Served]) -> Learnt | None:
+def join_feedback(
+    connection: Connection, model: Model, history: Sequence[ModelTally]
+) -> JoinedFeedback | None:
     """The labelled rows among those of `history`, whose models must all answer like `model`."""
     if (logged := total(history, "logged").get("logged")) is None:
         return None
@@ -85,30 +87,30 @@ def learn(connection: Connection, model: Model, history: Sequence[Served]) -> Le
         return None
     replay, by_side = None, np.array([len(labels), 0])
     if model.classes:
-        decided, repeats = log.as_verdicts(model.kind, found.verdict, len(labels)), None
+        decided, repeats = prediction_log.as_verdicts(model.kind, found.verdict, len(labels)), None
         replay = Replay(model.kind, model.classes, 0.0, answered=decided[known])
         if len(labels) == MOST_ROWS:
             groups = query.with_only_columns(predictions.c.verdict, func.count()).group_by("verdict")
             kinds, repeats = zip(*connection.execute(groups), strict=True)
-            decided = log.as_verdicts(model.kind, ",".join(kinds), len(kinds))
+            decided = prediction_log.as_verdicts(model.kind, ",".join(kinds), len(kinds))
         by_side = np.bincount(verdicts.flags(replay, decided), repeats, 2)
     unflagged, flagged = (
         Coverage(logged=max(whole, part), labelled=part, share=share(part, max(whole, part)))
         for part, whole in zip(by_side.astype(int).tolist(), logged.tolist(), strict=True)
     )
-    table = log.as_table(found.predicted, len(labels))[known]
+    table = prediction_log.as_table(found.predicted, len(labels))[known]
     scores = Labelled(table if model.classes else table[:, 0], actual[known])
-    return Learnt(scores, replay, Sides(flagged=flagged, unflagged=unflagged))
+    return JoinedFeedback(scores, replay, Sides(flagged=flagged, unflagged=unflagged))
 
 
-def report_feedback(learnt: Learnt) -> FeedbackMetrics:
-    metrics, intervals = measure(learnt.scores, learnt.replay), {}
-    if isinstance(metrics, ClassMetrics) and learnt.replay and learnt.replay.kind == "logistic":
+def report_feedback(joined: JoinedFeedback) -> FeedbackMetrics:
+    metrics, intervals = measure(joined.scores, joined.replay), {}
+    if isinstance(metrics, ClassMetrics) and joined.replay and joined.replay.kind == "logistic":
         table = np.array(metrics.confusion)
         for name, rows in (("precision", table[:, 1].sum()), ("recall", table[1].sum())):
             intervals[name] = share_interval(table[1, 1] / rows, rows) if rows else None
-    gaps = [Notice("one_sided_feedback", f"{gap}, so these metrics mislead.")] if (gap := learnt.gap) else []
-    return FeedbackMetrics(**asdict(metrics), coverage=learnt.coverage, intervals=intervals, warnings=gaps)
+    gaps = [Notice("one_sided_feedback", f"{gap}, so these metrics mislead.")] if (gap := joined.gap) else []
+    return FeedbackMetrics(**asdict(metrics), coverage=joined.coverage, intervals=intervals, warnings=gaps)
 
 
 def _labelled(tallies: Sequence[Tally]) -> Select[str, str, str]:
@@ -128,7 +130,7 @@ def _labelled(tallies: Sequence[Tally]) -> Select[str, str, str]:
     )
     return (
         select(predictions.c.predicted, predictions.c.verdict, feedback.c.label)
-        .join_from(feedback, predictions, log.joined())
+        .join_from(feedback, predictions, prediction_log.joined())
         .where(feedback.c.deployment_id == tallies[0].deployment_id, uncorrected)
         .where(feedback.c.predicted_at.between(first, last), predictions.c.revision.in_(served))
     )

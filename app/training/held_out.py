@@ -22,7 +22,7 @@ from models.scoring import Scorer, tolerance_notices
 
 
 @dataclass(frozen=True)
-class Marker:
+class HeldOutScorer:
     model: Model
     settings: Settings
     workers: Workers
@@ -30,7 +30,7 @@ class Marker:
     """What messages call these rows."""
     progress: Callable[[float], None] = lambda share: None
 
-    def mark_dataset(
+    def score_dataset(
         self, dataset: Dataset, targets: Sequence[str], weight: str | None
     ) -> tuple[Rows, Labelled, list[Notice]]:
         """The rows are weighted if the dataset has a column named `weight`."""
@@ -40,10 +40,10 @@ class Marker:
         rows, left_out = read_outcomes(
             columns, self.model.kind, targets, self.model.classes, weight, self.noun
         )
-        scores, notices = self.mark(Table(path), rows)
+        scores, notices = self.score(Table(path), rows)
         return rows, scores, left_out + notices
 
-    def mark(self, table: Table, rows: Rows) -> tuple[Labelled, list[Notice]]:
+    def score(self, table: Table, rows: Rows) -> tuple[Labelled, list[Notice]]:
         encoder = self.model.encoder
         pieces = rows.cut(rows_per_piece(self.settings, max(len(encoder.inputs), len(encoder.dense_terms))))
         parts: list[Floats] = []

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.datasets.schemas import Dataset
-from app.deployments.batches import result_name
+from app.deployments.batch_routes import result_name
 from app.training.columns import magnitude
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"

@@ -27,9 +27,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.sql import ColumnElement
 
-from app.core.database import Database, upsert
+from app.core.database import Database, give_way, upsert
 from app.core.tables import feedback, predictions
-from app.monitoring.store import give_way
 from models.arrays import Floats
 from models.model import Kind
 from models.verdicts import Verdicts
@@ -72,7 +71,7 @@ def parcels(deployment_id: str, revision: int, logged: Logged) -> Iterator[Parce
         yield Parcel(deployment_id, revision, len(ids), min(times), orjson.dumps(list(rows)).decode())
 
 
-def fitting(waiting: Iterable[Parcel]) -> list[Parcel]:
+def next_write(waiting: Iterable[Parcel]) -> list[Parcel]:
     """As many of the first as one transaction should write. A statement costs about as much as 100 rows."""
     some, cost = [], 0
     for parcel in waiting:

@@ -11,7 +11,7 @@ from models.arrays import Floats
 from models.columns import Column
 from models.fitting.blocks import Block
 from models.inputs import Category, Input, Number
-from models.targets import coded
+from models.labels import coded
 from models.values import read_level
 
 _DECILES = np.arange(1, 10) / 10

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from app.training.learning import Sample
+from app.training.encoding import Sample
 from app.training.table import Rows
 from models.dominance import dominant_input
 from models.encoder import Encoder
@@ -17,7 +17,7 @@ from models.wording import listing
 _FEW_ROWS = 10
 
 
-def cautions(
+def fit_warnings(
     model: Model, spec: Specification, fitted: Fit, training: Rows, sample: Sample
 ) -> Iterator[Notice]:
     encoder, diagnosis = model.encoder, fitted.diagnosis

@@ -10,14 +10,14 @@ import numpy as np
 from app.training.pieces import Pieces
 from app.training.plan import Plan
 from app.training.table import Rows, Table
-from models import survey
+from models import input_statistics
 from models.arrays import Floats, Integers
 from models.encoder import Encoder
 from models.fitting.blocks import Block
 from models.inputs import Category, Input
+from models.labels import position
 from models.products import products
 from models.reading import Reader
-from models.targets import position
 
 _SAMPLE_ROWS = 10_000
 _SAMPLE_CELLS = 4_000_000
@@ -42,7 +42,7 @@ def learn_levels(
             totals.update(more)
         check({name: len(totals) for name, totals in weighed.items()})
     return tuple(
-        survey.with_levels(input, weighed[input.name]) if isinstance(input, Category) else input
+        input_statistics.with_levels(input, weighed[input.name]) if isinstance(input, Category) else input
         for input in plan.inputs
     )
 
@@ -58,7 +58,7 @@ def learn_encoder(
     drawn = np.random.default_rng(plan.request.seed).choice(len(training), size, replace=False)
     summaries, parts = zip(*cells.map(partial(_summarise, training.at[np.sort(drawn)])), strict=True)
     sample = Sample(training[drawn], np.concatenate(parts)[drawn.argsort().argsort()])
-    inputs = survey.with_statistics(inputs, summaries, sample.cells, sample.rows.weights)
+    inputs = input_statistics.with_statistics(inputs, summaries, sample.cells, sample.rows.weights)
     request = plan.request
     return Encoder(
         inputs, products(inputs, request.degree, request.interactions or (), bases(plan, inputs))
@@ -84,10 +84,13 @@ def encode(encoder: Encoder, piece: tuple[Rows, Floats]) -> Block:
 
 def _weigh_levels(table: Table, categories: Sequence[Category], rows: Rows) -> list[Counter[str | None]]:
     columns = table.take([category.name for category in categories], rows)
-    return [survey.weigh_levels(category, columns[category.name], rows.weights) for category in categories]
+    return [
+        input_statistics.weigh_levels(category, columns[category.name], rows.weights)
+        for category in categories
+    ]
 
 
-def _summarise(sampled: Integers, piece: tuple[Rows, Floats]) -> tuple[survey.Summary, Floats]:
+def _summarise(sampled: Integers, piece: tuple[Rows, Floats]) -> tuple[input_statistics.Summary, Floats]:
     rows, cells = piece
     here = sampled[sampled.searchsorted(rows.at[0]) : sampled.searchsorted(rows.at[-1], "right")]
-    return survey.summarise(cells, rows.weights), cells[rows.at.searchsorted(here)]
+    return input_statistics.summarise(cells, rows.weights), cells[rows.at.searchsorted(here)]

@@ -13,7 +13,7 @@ from app.core.errors import not_found
 from app.datasets import parquet
 from app.datasets import store as datasets
 from app.deployments import store
-from app.deployments.results import write_results
+from app.deployments.batch_files import write_results
 from app.jobs.task import Outcome, Task
 from app.registry import store as registry
 from app.training.table import rows_per_piece
@@ -28,10 +28,10 @@ def score_batch(task: Task) -> Outcome:
         now = store.current(connection, request["deployment"])
         if now.id != request["deployment_id"]:
             raise not_found("deployment", now.name)
-        version = store.earlier(connection, now, request["revision"])
-        model = registry.load(connection, version.model)
+        stored = store.earlier(connection, now, request["revision"])
+        model = registry.load(connection, stored.model)
         dataset = datasets.get(connection, request["dataset"])
-    scorer = Scorer(model, version.on_missing, version.on_unseen)
+    scorer = Scorer(model, stored.on_missing, stored.on_unseen)
     table = datasets.table_path(task.settings.data_dir, dataset.id)
     names = [input.name for input in model.encoder.inputs]
     width = len(dataset.columns) + len(model.encoder.products) + len(model.classes)
@@ -46,11 +46,11 @@ def score_batch(task: Task) -> Outcome:
             reasons = _errors(len(scores), refused)
             errors += reasons.count()
             tolerated.update({(fault.code, fault.input.name): len(fault.rows) for fault in excused})
-            yield _answers(version.decision, model.predict(scores), reasons)
+            yield _answers(stored.decision, model.predict(scores), reasons)
 
     write_results(task.scratch, table, dataset, answers())
     warnings = list(map(asdict, tolerance_notices(tolerated)))
-    result = {"model": version.model, "revision": version.revision, "threshold": version.threshold}
+    result = {"model": stored.model, "revision": stored.revision, "threshold": stored.threshold}
     result |= {"rows": dataset.rows, "errors": errors, "warnings": warnings}
     return Outcome(result, folder=files.folder(task.settings, "jobs", task.id))
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models import survey
+from models import input_statistics
 from models.columns import Coded
 from models.inputs import Category, Number
 
@@ -9,8 +9,10 @@ from models.inputs import Category, Number
 def learn(values, weights=None, blocks=1):
     cells = np.array(values, float)[:, None]
     parts = np.array_split(np.arange(len(cells)), blocks)
-    summaries = [survey.summarise(cells[at], None if weights is None else weights[at]) for at in parts]
-    return survey.with_statistics([Number("x")], summaries, cells, weights)[0]
+    summaries = [
+        input_statistics.summarise(cells[at], None if weights is None else weights[at]) for at in parts
+    ]
+    return input_statistics.with_statistics([Number("x")], summaries, cells, weights)[0]
 
 
 def test_weights_are_repeats_and_blocks_change_nothing():
@@ -41,7 +43,7 @@ def test_a_constant_is_filled_with_itself():
 def test_levels_are_those_that_occur_in_order_with_the_missing_one_last():
     words, numbers = Category("x", (), ()), Category("x", (), (), numeric=True)
     column = Coded(np.array([0, 1, 3, 3]), [None, "b", "unused", "a"])
-    learnt = survey.with_levels(words, survey.weigh_levels(words, column, None))
+    learnt = input_statistics.with_levels(words, input_statistics.weigh_levels(words, column, None))
     assert (learnt.levels, learnt.shares, learnt.had_missing) == (("a", "b", None), (0.5, 0.25, 0.25), True)
-    weighed = survey.weigh_levels(numbers, np.array([10, 2, 2.5]), None)
-    assert survey.with_levels(numbers, weighed).levels == ("2", "2.5", "10")
+    weighed = input_statistics.weigh_levels(numbers, np.array([10, 2, 2.5]), None)
+    assert input_statistics.with_levels(numbers, weighed).levels == ("2", "2.5", "10")

@@ -12,7 +12,7 @@ from sqlalchemy import func, insert, inspect, select, text
 
 from app.core.database import Database
 from app.core.errors import Problem
-from app.core.schema import migrate, revision
+from app.core.migrate import migrate, revision
 from app.core.settings import Settings
 from app.core.tables import deployments, models, revisions
 from tests.support.faults import NO_TRAINER, new_deployment
@@ -86,9 +86,7 @@ def test_rebuilding_a_table_loses_no_child_row(settings, database, next_release)
 
 
 def test_a_migration_that_is_killed_leaves_no_trace(settings, database, next_release):
-    program = (
-        "import sys; from app.core import schema, settings; schema.migrate(settings.Settings(), sys.argv[1])"
-    )
+    program = "import sys; from app.core.migrate import Settings, migrate; migrate(Settings(), sys.argv[1])"
     environment = Service(settings.data_dir, database_url=settings.database_url).environment
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     arguments = sys.executable, "-c", program, next_release, "--hang"

@@ -9,8 +9,8 @@ from app.core.dependencies import Db
 from app.core.errors import Problem
 from app.deployments import store
 from app.keys.access import may
-from app.monitoring import log
-from app.monitoring.history import Models
+from app.monitoring import prediction_log
+from app.monitoring.history import ModelLoader
 from app.monitoring.labels import read_labels
 from app.monitoring.report import report_traffic
 from app.monitoring.schemas import Feedback, FeedbackReceipt, LoggedPrediction, Traffic, Window
@@ -29,7 +29,7 @@ def get_traffic(name: str, database: Db, window: Annotated[Window, Query()]) -> 
     """Volume, scores, drift, shadow agreement and feedback; by default, for all the traffic that is kept."""
     with database.read() as connection:
         now = store.current(connection, name)
-        return report_traffic(Models(connection), now.id, now.model, window)
+        return report_traffic(ModelLoader(connection), now.id, now.model, window)
 
 
 @router.post("/feedback", dependencies=[may("predict")])
@@ -39,10 +39,12 @@ def send_feedback(name: str, feedback: Feedback, request: Request, database: Db)
         now = store.current(connection, name)
         model = registry.load(connection, now.model)
     ids = list(map(str, feedback.ids))
-    log.add_outcomes(database, now.id, dict(zip(ids, read_labels(model, feedback.labels), strict=True)))
-    if unmatched := log.unmatched(database, now.id, ids):
+    prediction_log.add_outcomes(
+        database, now.id, dict(zip(ids, read_labels(model, feedback.labels), strict=True))
+    )
+    if unmatched := prediction_log.unmatched(database, now.id, ids):
         _catch_up(request)
-        unmatched = log.unmatched(database, now.id, ids)
+        unmatched = prediction_log.unmatched(database, now.id, ids)
     return FeedbackReceipt(matched=len(ids) - unmatched, unmatched=unmatched)
 
 
@@ -51,16 +53,16 @@ def get_prediction(name: str, id: str, database: Db) -> LoggedPrediction:
     """What was last answered for the row with this id, when, and under which revision."""
     with database.read() as connection:
         now = store.current(connection, name)
-        if (row := log.latest(connection, now.id, id)) is None:
+        if (row := prediction_log.latest(connection, now.id, id)) is None:
             detail = (
                 f"{name!r} has logged no prediction with the id {id!r}. A new one can take seconds to appear."
             )
             raise Problem(404, "prediction_not_found", detail)
         then = store.earlier(connection, now, row.revision)
-    decision, predicted = then.decision, log.as_table(row.predicted, 1)[0].tolist()
+    decision, predicted = then.decision, prediction_log.as_table(row.predicted, 1)[0].tolist()
     return LoggedPrediction(
         id=id,
-        prediction=decision.name(log.as_verdicts(decision.kind, row.verdict, 1))[0]
+        prediction=decision.name(prediction_log.as_verdicts(decision.kind, row.verdict, 1))[0]
         if decision
         else predicted[0],
         probabilities=predicted if decision else None,
