@@ -59,19 +59,24 @@ class Encoder:
     def spell(self, term: Product) -> str:
         return "*".join(map(self._spell_factor, term))
 
-    def encode(self, cells: Floats) -> tuple[Floats, Integers]:
-        """The dense terms in the user's units, and the categories' codes, which never become one-hot."""
-        missing = np.isnan(cells)
-        if np.count_nonzero(missing):
+    def encode(self, cells: Floats, complete: bool = False) -> tuple[Floats, Integers]:
+        """The dense terms in the user's units, and the categories' codes, which never become one-hot.
+
+        Cells known to be `complete` are not searched for gaps.
+        """
+        if not complete and (missing := np.isnan(cells)).any():
             cells = np.where(missing, self.fills, cells)
         if self._transforms:
             cells = cells.copy("K")
             for at, transform in self._transforms:
                 cells[:, at] = transform(cells[:, at])
-        dense = _pick(cells, self._number_positions) if self.categories else cells
+        dense, codes = cells, np.empty((len(cells), 0), np.int32)
+        if self.categories:
+            dense = _pick(cells, self._number_positions)
+            codes = _pick(cells, self._category_positions).astype(np.int32)
         if self.products:
             dense = np.concatenate([dense, self._multiply(cells)], axis=1)
-        return dense, _pick(cells, self._category_positions).astype(np.int32)
+        return dense, codes
 
     @cached_property
     def fills(self) -> Floats:

@@ -51,8 +51,8 @@ class Model:
         return (self.target if isinstance(self.target, str) else None,)
 
     @np.errstate(all="ignore")  # Whoever asks checks for scores that are not finite, and can name the row.
-    def scores(self, cells: Floats) -> Floats:
-        return self.weigh(*self.encoder.encode(cells))
+    def scores(self, cells: Floats, complete: bool = False) -> Floats:
+        return self.weigh(*self.encoder.encode(cells, complete))
 
     def weigh(self, dense: Floats, codes: Integers) -> Floats:
         """[rows, outputs]. Each row is summed alone, so its last bit does not depend on its company."""

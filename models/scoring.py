@@ -102,18 +102,26 @@ class Scorer:
         cells = reading.cells
         refused: list[Fault] = []
         tolerated: list[Fault] = []
-        if not reading.plain and np.count_nonzero(sound := np.abs(cells) < self._limits) < cells.size:
+        faultless = reading.plain or self._is_faultless(cells)
+        if not faultless:
+            sound = np.abs(cells) < self._limits
             for position in np.flatnonzero(~sound.all(axis=0)).tolist():
                 for fault in self._faults(reading, position):
                     (tolerated if self._tolerates.get(fault.code) else refused).append(fault)
             if refused:
                 cells = np.where(sound, cells, np.nan)
-        scores = self.model.scores(cells)
+        scores = self.model.scores(cells, faultless)
         if not np.vdot(scores, scores) < LARGEST:
             refused += self._unscorable(reading, cells, scores)
         for fault in refused:
             scores[fault.rows] = 0.0
         return Scored(scores, refused, tolerated)
+
+    def _is_faultless(self, cells: Floats) -> bool:
+        if self.model.encoder.categories:
+            return bool(np.count_nonzero(np.abs(cells) < self._limits) == cells.size)
+        flat = cells.ravel("K")
+        return bool(np.vdot(flat, flat) < LARGEST)  # One quick pass, which a NaN or an infinity fails.
 
     def _faults(self, reading: Reading, position: int) -> list[Fault]:
         input, column = self.reader.inputs[position], reading.cells[:, position]

@@ -7,7 +7,7 @@ import itertools
 import logging
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable
 from time import perf_counter
 
 import orjson
@@ -20,8 +20,9 @@ from app.serving.cache import Cache
 from app.serving.callers import Callers, is_public
 from app.serving.endpoints import Endpoint, find_endpoint
 from app.serving.metrics import RequestTimer
+from app.serving.server import send_whole
 from app.serving.snapshot import Snapshot, Snapshots
-from app.serving.wire import JSON, Headers, problem_type
+from app.serving.wire import Headers, problem_type
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,7 @@ class Gateway:
                 await (self._import if importing else self._body).read(receive, headers), receive
             )
             # Every other body is JSON, whatever `curl -d` calls it.
-            scope["headers"] = [*JSON, *(item for item in scope["headers"] if item[0] != b"content-type")]
+            scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
 
         async def stamped(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -94,13 +95,9 @@ class Gateway:
         await self._api(scope, receive, stamped)
 
 
-async def _reply(
-    scope: Scope, send: Send, status: int, body: bytes, headers: Sequence[tuple[bytes, bytes]]
-) -> None:
+def _reply(scope: Scope, send: Send, status: int, body: bytes, headers: bytes) -> Awaitable[None]:
     scope["status"] = status
-    headers = [*headers, (b"content-length", b"%d" % len(body)), (b"x-request-id", scope["request_id"])]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+    return send_whole(send, status, b"%bx-request-id: %b\r\n" % (headers, scope["request_id"]), body)
 
 
 async def _refuse(scope: Scope, send: Send, problem: Problem) -> None:
@@ -108,8 +105,8 @@ async def _refuse(scope: Scope, send: Send, problem: Problem) -> None:
     if scope["path"].startswith("/v2"):
         document["error"] = document["detail"]  # Where Open Inference Protocol clients look.
     headers = {"content-type": problem_type(scope["path"]), **problem.headers}
-    raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    await _reply(scope, send, problem.status, orjson.dumps(document), raw)
+    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items()).encode()
+    await _reply(scope, send, problem.status, orjson.dumps(document), lines)
 
 
 def _log(scope: Scope, problem: Problem | None, seconds: float) -> None:

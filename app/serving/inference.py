@@ -72,7 +72,7 @@ def infer(name: str, snapshot: Snapshot, body: bytes, headers: Headers, notices:
     head = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
     if not any(wanted.values()):
         return head, JSON
-    binary_headers = (b"content-type", b"application/octet-stream"), (_JSON_LENGTH, b"%d" % len(head))
+    binary_headers = b"content-type: application/octet-stream\r\n%b: %d\r\n" % (_JSON_LENGTH, len(head))
     return b"".join([head, *(data for _, data in outputs)]), binary_headers
 
 

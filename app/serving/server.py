@@ -1,60 +1,68 @@
-"""uvicorn, taught two things: to send an answer in one packet, and to drop clients that stall."""
+"""uvicorn, taught two things: to send a whole answer in one step, and to drop clients that stall.
+
+Both reach past ASGI into its connections, which is why pyproject.toml holds it to one minor version.
+"""
 
 import asyncio
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import uvicorn
-from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from starlette.types import ASGIApp, Send
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from app.core.settings import Settings
 
 DRAIN_SECONDS = 20
 
 
-class PairingTransport:
-    """uvicorn writes a head and then a body, and each write wakes the client. This sends them together."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self._soon = asyncio.get_running_loop().call_soon
-        self._held: bytes | None = None
-        self.is_closing = transport.is_closing
-
-    def write(self, data: bytes) -> None:
-        if self._held is None:
-            self._held = data
-            self._soon(self._flush)
-        else:
-            self._transport.write(self._held + data)
-            self._held = None
-
-    def close(self) -> None:
-        self._flush()
-        self._transport.close()
-
-    def _flush(self) -> None:
-        if self._held is not None and not self.is_closing():
-            self.write(b"")
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
+async def send_whole(send: Send, status: int, headers: bytes, body: bytes) -> None:
+    """What two ASGI messages do, in one packet. The header lines are our own, so they need no checking."""
+    cycle: RequestResponseCycle = send.__self__  # type: ignore[attr-defined]
+    await asyncio.sleep(0)  # Answers go out together, as a system call between predictions cools the cache.
+    if cycle.flow.write_paused and not cycle.disconnected:
+        await cycle.flow.drain()
+    if cycle.disconnected:
+        return
+    # A client that was never told to go on may or may not send its body, so nothing can follow it.
+    keep_alive = cycle.keep_alive and not cycle.waiting_for_100_continue
+    cycle.response_started = cycle.response_complete = True
+    cycle.transport.write(
+        b"%b%b%b%bcontent-length: %d\r\n\r\n%b"
+        % (
+            STATUS_LINE[status],
+            _lines(*cycle.default_headers),
+            headers,
+            b"" if keep_alive else b"connection: close\r\n",
+            len(body),
+            b"" if cycle.scope["method"] == "HEAD" else body,
+        )
+    )
+    if not keep_alive:
+        cycle.transport.close()
+    cycle.on_response()
 
 
-class Connection(HttpToolsProtocol):
+@lru_cache(1)
+def _lines(*headers: tuple[bytes, bytes]) -> bytes:
+    return b"".join(b"%b: %b\r\n" % header for header in headers)
+
+
+class HttpConnection(HttpToolsProtocol):
     _received = 0
     _state: tuple[Any, ...] = ()
     _since = 0.0
 
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self.transport = PairingTransport(transport)  # type: ignore[assignment]
-
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
-        super().data_received(data)
+        HttpToolsProtocol.data_received(self, data)
+
+    def on_response_complete(self) -> None:
+        """Spares each request uvicorn's timer for idle connections, which `drop_if_stalled` also closes."""
+        if self.pipeline or self.flow.read_paused:
+            super().on_response_complete()
 
     def drop_if_stalled(self, patience: float) -> None:
         """Stalled means that it is the client's turn, and that it has not moved a kilobyte in that time."""
@@ -73,7 +81,7 @@ class Server(uvicorn.Server):
         self._each_second = each_second
         config = uvicorn.Config(
             app,
-            http=Connection,
+            http=HttpConnection,
             ws="none",
             interface="asgi3",
             lifespan="off",
@@ -90,6 +98,6 @@ class Server(uvicorn.Server):
         if counter % 10 == 0:
             self._each_second()
             for connection in list(self.server_state.connections):
-                if isinstance(connection, Connection):
+                if isinstance(connection, HttpConnection):
                     connection.drop_if_stalled(self._patience)
         return await super().on_tick(counter)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 from app.core.changes import subject
 from app.core.errors import Problem
@@ -23,10 +23,8 @@ _MOST_NUMBERS = 8_000_000
 """Rows × terms or outputs. A small body can ask a wide model for far more than the loop should wait for."""
 
 
-class Prediction(NamedTuple):
-    cells: Floats
-    predicted: Floats
-    warnings: list[Notice]
+Prediction: TypeAlias = tuple[Floats, Floats, list[Notice]]
+"""The cells, what `Model.predict` makes of them, and warnings."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Snapshot:
         predicted = self.scorer.model.predict(scores)
         if self.stream:
             self.stream.record(reading.cells, predicted, ids, read)
-        return Prediction(reading.cells, predicted, [fault.notice() for fault in tolerated])
+        return reading.cells, predicted, list(map(Fault.notice, tolerated))
 
     @cached_property
     def _most_rows(self) -> int:

@@ -1,6 +1,6 @@
 """What the gateway and a wire protocol hand each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import orjson
@@ -10,13 +10,13 @@ from app.serving.snapshot import Snapshot
 from models.errors import Notice
 
 Headers: TypeAlias = dict[bytes, bytes]
-Reply: TypeAlias = tuple[bytes, Sequence[tuple[bytes, bytes]]]
-"""A body and its headers."""
+Reply: TypeAlias = tuple[bytes, bytes]
+"""A body and its header lines."""
 
 Protocol: TypeAlias = Callable[[Snapshot, bytes, Headers, list[Notice]], Reply]
 """Answers a request's body. The notices are warnings to pass on."""
 
-JSON = ((b"content-type", b"application/json"),)
+JSON = b"content-type: application/json\r\n"
 
 
 def parse_object(body: bytes | memoryview) -> dict[str, Any]:

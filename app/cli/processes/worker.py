@@ -46,6 +46,7 @@ async def serve(settings: Settings, listener: socket.socket) -> None:
     watcher = asyncio.create_task(cache.watch())
     recorder.start()
     gc.freeze()  # What was imported lives for ever, and walking it would be the worst pause of a request.
+    gc.set_threshold(50_000)  # Requests make few cycles, and each collection walks the traffic buffer.
     try:
         await server.serve([listener])
     finally:
