@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 1.0
 _TALLIES_A_WRITE = 100
+_BUSY_BYTES = 2**20
 
 
 class Recorder:
@@ -36,7 +37,7 @@ class Recorder:
         self._housekeeper = Housekeeper(database, settings.retention_days)
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._stopping = False
-        self._flushing = False
+        self._unwritten = False
         self._readers: deque[threading.Event] = deque()
         self._drafts: dict[tuple[str, int], store.Draft] = {}
         self._parcels: deque[prediction_log.Parcel] = deque()
@@ -66,31 +67,42 @@ class Recorder:
 
     def catch_up(self) -> None:
         """Has all that this worker has answered written now, and waits for that unless it takes long."""
-        if self._buffer.waiting or self._flushing:
+        if self._buffer.waiting or self._unwritten:
             self._readers.append(written := threading.Event())
             self._buffer.urgent.set()
             written.wait(FLUSH_SECONDS)
 
     def _flush(self) -> None:
         """What a failure leaves is written next time."""
-        self._flushing = True
+        self._unwritten = True
         readers = [self._readers.popleft() for _ in range(len(self._readers))]
-        for _ in range(len(self._buffer.waiting)):
-            self._digest(self._buffer.waiting.popleft())
+        self._digest_all()
         self._write_tallies()
         self._write_parcels()
-        self._flushing = False
+        self._unwritten = False
         for reader in readers:
             reader.set()
 
     def _run(self) -> None:
         while not self._stopping:
-            self._buffer.urgent.wait(FLUSH_SECONDS)
-            self._buffer.urgent.clear()
+            self._await_flush()
             if _attempt(self._flush):
                 _attempt(self._housekeeper.step)
             else:
                 time.sleep(FLUSH_SECONDS / 4)
+
+    def _await_flush(self) -> None:
+        """Meanwhile a busy worker's requests are digested, which frees their memory and costs no write."""
+        buffer, due = self._buffer, time.monotonic() + FLUSH_SECONDS
+        while not buffer.urgent.wait(FLUSH_SECONDS / 8) and time.monotonic() < due:
+            if buffer.added - buffer.removed > _BUSY_BYTES:
+                self._unwritten = True
+                _attempt(self._digest_all)
+        buffer.urgent.clear()
+
+    def _digest_all(self) -> None:
+        for _ in range(len(self._buffer.waiting)):
+            self._digest(self._buffer.waiting.popleft())
 
     def _digest(self, stream: Stream) -> None:
         entries, drops_and_refusals = stream.take()

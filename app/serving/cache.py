@@ -51,7 +51,7 @@ class Cache:
                 self._next.set_result(False)  # An old answer will do, so nobody need wait for this try.
         return self._next
 
-    def excuse(self) -> Notice:
+    def stale_or_refuse(self) -> Notice:
         """For a request whose `confirm` failed: the warning for its answer, or else the refusal."""
         if not self._may_be_stale():
             raise unavailable(

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from app.core.changes import subject
-from app.serving import inference, native
+from app.serving import native, open_inference
 from app.serving.wire import Protocol
 
 _PATH = re.compile(r"/(v1/deployments|v1/models|v2/models)/([^/]+)/(\w+)").fullmatch
@@ -28,7 +28,7 @@ def find_endpoint(path: str) -> Endpoint | None:
     collection, name, verb = found.groups()
     protocol: Protocol | None
     if collection == "v2/models":
-        protocol = partial(inference.infer, name) if verb == "infer" else None
+        protocol = partial(open_inference.infer, name) if verb == "infer" else None
     else:
         protocol = {"predict": native.predict, "predict_proba": native.predict_proba}.get(verb)
     if protocol is None:

@@ -48,7 +48,7 @@ class Gateway:
         deployment, problem = None, None
         try:
             if endpoint or not is_public(scope["path"]):
-                notices = [] if await self._cache.confirm() else [self._cache.excuse()]
+                notices = [] if await self._cache.confirm() else [self._cache.stale_or_refuse()]
                 key = headers.get(b"authorization", b"")
                 caller = scope["caller"] = self._callers.known(key) or await self._callers.look_up(key)
             if endpoint:

@@ -7,7 +7,7 @@ from fastapi.openapi.utils import get_openapi
 
 from app.core.errors import ProblemDocument
 from app.keys.access import may
-from app.serving.inference import InferRequest
+from app.serving.open_inference import InferRequest
 from app.serving.schemas import Answer, PredictRequest
 from app.serving.wire import problem_type
 

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from app.core.dependencies import Db
 from app.core.errors import unavailable
 from app.keys.access import may
-from app.serving import inference
+from app.serving import open_inference
 from app.serving.metrics import Scrape
 
 router = APIRouter()
@@ -33,7 +33,7 @@ async def ready(request: Request) -> dict[str, bool]:
     if request.app.state.stopping():
         raise unavailable("stopping", "The server is shutting down.")
     if not await request.app.state.cache.confirm():
-        request.app.state.cache.excuse()
+        request.app.state.cache.stale_or_refuse()
     return {"ready": True}
 
 
@@ -53,7 +53,7 @@ async def server_metadata() -> dict[str, Any]:
 @router.get("/v2/models/{name}", tags=_INFERENCE, dependencies=[may("predict")])
 async def model_metadata(name: str, request: Request) -> dict[str, Any]:
     """A deployment's input and output tensors."""
-    return inference.metadata(name, await request.app.state.snapshots.of_deployment(name))
+    return open_inference.metadata(name, await request.app.state.snapshots.of_deployment(name))
 
 
 @router.get("/v2/models/{name}/ready", tags=_INFERENCE, dependencies=[may("predict")])

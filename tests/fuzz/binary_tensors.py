@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 
-from app.serving import inference
+from app.serving import open_inference
 from tests.fuzz import prediction_body
 from tests.fuzz.serving import ODD, PLAIN, TEXTS, damage, run, unless_refused
 
@@ -46,7 +46,7 @@ def tensor(chance, name, shape, kind):
 
 def ask(snapshot, body, length):
     """The probabilities, or a regression's predictions."""
-    reply = unless_refused(inference.infer, "name", snapshot, body, {LENGTH: length})
+    reply = unless_refused(open_inference.infer, "name", snapshot, body, {LENGTH: length})
     if reply is None:
         return None
     split = int(dict(reply[1]).get(LENGTH, len(reply[0])))
