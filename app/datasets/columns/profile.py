@@ -28,6 +28,7 @@ _COUNTER_NAME = re.compile(
     r"|^unnamed: \d+$|^__index_level_\d__$",
     re.IGNORECASE,
 )
+_REFERENCE_NAME = re.compile(r"[a-z]Ref$|(?i:[\W_](?:ref|reference|key|code)$)")
 
 
 @dataclass
@@ -105,6 +106,8 @@ def _numbers_name_rows(name: str, unnamed: bool, summary: Summary) -> bool:
     unique = summary.filled > 1 and distinct >= min(summary.filled, _COUNTED)
     if _ID_NAME.search(name):
         return unique or distinct > _FEW
+    if _REFERENCE_NAME.search(name):
+        return unique and distinct > _FEW
     is_dense = summary.filled <= summary.high - summary.low + 1 <= 2 * summary.filled
     return unique and (unnamed or (is_dense and bool(_COUNTER_NAME.search(name))))
 

@@ -98,7 +98,9 @@ def _find_start(rows: Sequence[Row], typed: set[int]) -> int:
         section += not any(row)
         # A name may be missing over the row labels, but a title starts at the left.
         count = filled(row) + (len(row) == 2 == usual and not row[0])
-        if not any(row) or count * 2 <= usual or (usual > 1 and row[0].startswith("# ") and count < usual):
+        if not any(row) or count * 2 <= usual:
+            continue
+        if _is_comment(row) and (count < usual or _header_follows(rows[index:], typed)):
             continue
         cells = [row[position] for position in typed if position < len(row)]
         values, words = sum(map(is_value, cells)), sum(map(is_word, cells))
@@ -111,6 +113,16 @@ def _find_start(rows: Sequence[Row], typed: set[int]) -> int:
                 best or (False, 0, 0, 0), (filled(row) <= width, min(count - repeats, width), section, -index)
             )
     return -best[3] if best else next(index for index, row in enumerate(rows) if any(row))
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith("# ")
+
+
+def _header_follows(rows: Sequence[Row], typed: set[int]) -> bool:
+    """Whether the first row past the comments has a word over every column of values."""
+    row = next((row for row in rows if any(row) and not _is_comment(row)), ())
+    return bool(typed) and all(row) and all(at < len(row) and is_word(row[at]) for at in typed)
 
 
 def _heads_preamble(rows: Sequence[Row], typed: set[int]) -> bool:

@@ -6,7 +6,7 @@ from statistics import median_high
 
 import polars as pl
 
-from app.datasets.formats.layout import Layout, Row, filled, is_word
+from app.datasets.formats.layout import Layout, Row, filled, is_value, is_word
 from app.datasets.formats.source import Batch, quoted
 from models.errors import Notice
 from models.values import tidy
@@ -69,7 +69,11 @@ def _is_footer(row: Row, above: Sequence[Row]) -> bool:
         return False
     if _TOTAL.fullmatch(first):
         return True
-    # A lone remark, where the other rows are well filled or start with a value.
     usual = median_high(map(filled, above))
-    starts_with_value = all(not is_word(tidy(other[position])) for other in above if filled(other) > 1)
-    return filled(row) == 1 and usual > 1 and (starts_with_value or (usual > 2 and " " in first))
+    if filled(row) > 1 or usual == 1:
+        return False
+    # A lone cell is a remark only if it is unlike its column: otherwise it is a row with gaps.
+    column = [tidy(other[position]) for other in above if filled(other) > 1]
+    if not any(map(is_word, column)):
+        return any(map(is_value, column)) or " " in first
+    return usual > 2 and " " in first and (len(first.split()) > 2 or not first.replace(" ", "").isalnum())

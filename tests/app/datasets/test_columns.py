@@ -197,6 +197,8 @@ def test_doubtful_dates_stay_text_until_settled(column):
         *[(name, range(1, 51), "number", False) for name in ("x", "year", "paid", "dose")],
         ("index", range(100, 600, 10), "number", False),
         ("order_ref", [f"R{n}" for n in range(60_000)], "text", True),
+        ("order_ref", range(1000, 9000, 7), "number", True),
+        ("status_code", [200, 404] * 25, "number", False),
         ("comment", [f"said {n} things" for n in range(50)], "text", False),
         ("store", [f"S{n % 200}" for n in range(1000)], "category", False),
     ],

@@ -26,6 +26,7 @@ SAVED = {
     "padded title": f"Sales,, / ,, / {TABLE}",
     "export details": f"Exported:,2024-01-31 / Rows:,4 /  / {TABLE}",
     "comments": f"# made by hand / {HEADER} / # checked / {ROWS}",
+    "comments as wide as the table": f"# made in May, by hand, twice / # one, two, three / {TABLE}",
     "separator hint": "sep=; / " + TABLE.replace(",", ";"),
     "group names above": f",Results, / {TABLE}",
     "group names repeated": f"Place,Results,Results / {TABLE}",
@@ -44,6 +45,18 @@ SAVED = {
 @pytest.mark.parametrize("saved", SAVED)
 def test_the_same_table_however_it_was_saved(read, saved):
     assert read(SAVED[saved]).values == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "last"),
+    [
+        ("region,spend / NA,4 / EU,NA", ["EU", None]),
+        ("cover,spend / none,4 / none,5 / some,", ["some", None]),
+        ("city,a,b / Lugo,1,2 / Rome,3,4 / New York,NA,NA", ["New York", None, None]),
+    ],
+)
+def test_a_last_row_with_gaps_is_no_footnote(read, content, last):
+    assert [column[-1] for column in read(content).values.values()] == last
 
 
 def test_lines_that_are_left_out_are_named(read):
