@@ -1,10 +1,12 @@
 """From what callers send, as records or as columns, to cells."""
 
 import math
+import re
 import reprlib
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from itertools import chain, starmap
 from operator import call, itemgetter
 from typing import Any, NamedTuple
@@ -15,7 +17,15 @@ from models.arrays import Floats
 from models.columns import Coded, Column
 from models.errors import Refusal
 from models.inputs import Category, Input, Number
-from models.values import fold, missing_numbers, parse_truth, read_boolean, read_level, read_number
+from models.values import (
+    fold,
+    missing_numbers,
+    parse_amount,
+    parse_truth,
+    read_boolean,
+    read_level,
+    read_number,
+)
 from models.wording import listing, nearest
 
 UNREADABLE = math.inf
@@ -134,6 +144,7 @@ def _level_reader(input: Category) -> Callable[[Any], float]:
     truths = {parse_truth(level): code for level, code in exact.items()} if len(exact) == 2 else {}
     if input.numeric or truths.keys() != {0.0, 1.0}:
         truths = {}
+    typed = cache(partial(_typed_levels, input))
 
     def cell(value: Any) -> float:
         if type(value) is str and value in exact:
@@ -148,10 +159,28 @@ def _level_reader(input: Category) -> Callable[[Any], float]:
         if level is None:
             return math.nan
         code = exact.get(level, folded.get(fold(level)))
+        if code is None and not isinstance(value, str):
+            code = typed().get((type(value) is bool, value))
         # Levels that spell yes and no also answer to any other spelling of those.
         return code if code is not None else truths.get(parse_truth(fold(level)), len(input.levels))
 
     return cell
+
+
+def _typed_levels(input: Category) -> dict[tuple[bool, float], float | None]:
+    """The code of the one level, if any, that spells each truth value (keyed True) or number (False).
+
+    A file that happens to hold only T and F of a category's levels, or only 1.0 and 2.5, has lost their text.
+    """
+    codes: dict[tuple[bool, float], float | None] = {}
+    for code, level in enumerate(input.levels):
+        if level is None or re.match(r"0\d|\d{16}", level):
+            continue  # Padded and long codes keep their text in any file.
+        amount = parse_amount(level, input.spelling.decimal)
+        if (meaning := amount.number if amount else parse_truth(level)) is not None:
+            key = (amount is None, meaning)
+            codes[key] = None if key in codes else float(code)
+    return codes
 
 
 def _value(column: Column, row: int) -> object:

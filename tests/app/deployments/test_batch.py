@@ -39,6 +39,14 @@ def test_a_batch_answers_as_requests_do_to_the_last_bit(api, lender, kind, thres
         assert [[float(line[name]) for name in names] for line in lines] == answer["probabilities"]
 
 
+def test_levels_are_known_in_a_file_that_holds_only_those_like_numbers_or_booleans(api):
+    rows = [f"{'TFM'[n % 3]},{['1.0', '2.50', 'beta', '007'][n % 4]},{n % 3 + n % 4}\n" for n in range(60)]
+    path = api.deploy(api.train("sex,version,y\n" + "".join(rows), "y", "linear"))
+    job, frame, _ = run(api, path, api.upload("sex,version\nT,2.50\nF,1.0\n"))
+    assert (frame["prediction"].to_list(), job["warnings"]) == (pytest.approx([1, 1]), [])
+    assert api.predict(path, [["T", 7]])["warnings"][0]["code"] == "unseen_level"
+
+
 def test_a_bad_row_gets_an_error_and_the_rest_are_scored(api, lender):
     text = "id,debt,age,plan\n1001,12..5,40,plus\n1002,1,,plus\n1003,1,40,gold\n" + "1004,1,40,plus\n" * 200
     dataset = api.upload(text)
