@@ -1,16 +1,21 @@
 """Completing a request: from the model that it is `like`, then from the defaults of its kind."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal
 
 from app.core.errors import invalid
 from app.training.schemas import TrainingRequest
 from models.inputs import Category
-from models.model import Model
+from models.model import Kind, Model
 
 _NOT_INHERITED = ("dataset", "test_dataset", "like", "name", "exclude")
 _DEFAULTS = {"alpha": "auto", "penalty": "l2", "C": 1.0, "l1_ratio": 0.5, "link": "logit", "test_size": 0.2}
-_HARMLESS = {"test_size": 0, "link": "logit"}
+PENALTIES: dict[Kind, Literal["none", "l2", "l1", "elasticnet"]] = {
+    "linear": "none",
+    "ridge": "l2",
+    "lasso": "l1",
+    "elasticnet": "elasticnet",
+}
 _USES = {
     "alpha": "the kinds ridge, lasso and elasticnet; a classifier takes `C`",
     "penalty": "classifiers; a regression's `kind` names its penalty",
@@ -34,8 +39,9 @@ def complete(request: TrainingRequest, inherited: dict[str, Any]) -> TrainingReq
                 "invalid_request", f"`{name}` is required, unless `like` names a model that has one."
             )
     fields |= {name: default for name, default in _DEFAULTS.items() if fields[name] is None}
+    harmless = _harmless(fields)
     for name in _useless(fields):
-        if given.get(name) not in (None, _HARMLESS.get(name)):
+        if given.get(name) not in (None, harmless.get(name)):
             raise invalid("inapplicable_field", f"`{name}` has no use in this job. It is for {_USES[name]}.")
         fields[name] = None
     return TrainingRequest(**fields)
@@ -70,6 +76,14 @@ def _among(name: str, value: Any, kept: Collection[str]) -> Any:
     if value and name in ("transforms", "reference"):
         return {column: option for column, option in value.items() if column in kept}
     return value
+
+
+def _harmless(fields: dict[str, Any]) -> dict[str, Any]:
+    """For a field of no use, the value that does not contradict what will be fitted."""
+    penalty = PENALTIES.get(fields["kind"], fields["penalty"])
+    unpenalised = {"alpha": 0, "C": _DEFAULTS["C"]} if penalty == "none" else {}
+    l1_ratio = {"l2": 0, "l1": 1}.get(penalty)
+    return {"test_size": 0, "link": "logit", "penalty": penalty, "l1_ratio": l1_ratio} | unpenalised
 
 
 def _useless(fields: dict[str, Any]) -> list[str]:

@@ -31,7 +31,7 @@ def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest)
     model = registry.load(connection, id)
     columns = Columns(datasets.get(connection, request.dataset))
     check_readable(columns, model.encoder.inputs, "dataset")
-    targets = _targets(model, request)
+    targets = _targets(model, request, columns.dataset)
     for name in targets:
         (columns.find if model.classes else columns.number)(name, "target")
     if request.by is not None and columns.find(request.by, "by").distinct > _MOST_LEVELS:
@@ -43,7 +43,7 @@ def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest)
     return EvaluationPlan(model, columns.dataset, targets, weight, _decision(model, request.threshold))
 
 
-def _targets(model: Model, request: EvaluationRequest) -> tuple[str, ...]:
+def _targets(model: Model, request: EvaluationRequest, dataset: Dataset) -> tuple[str, ...]:
     if model.kind == "multilabel":
         if request.target is not None:
             raise invalid(
@@ -51,11 +51,15 @@ def _targets(model: Model, request: EvaluationRequest) -> tuple[str, ...]:
             )
         return tuple(map(str, model.classes))
     target = model.target if request.target is None else request.target
-    if not isinstance(target, str):
+    if isinstance(target, str):
+        return (target,)
+    taken = {request.by, *(input.name for input in model.encoder.inputs)}
+    spare = tuple(c.name for c in dataset.columns if c.name not in taken and not c.identifier)
+    if len(spare) != 1:
         raise invalid(
             "invalid_request", "This model was imported without a target. Name the column as `target`."
         )
-    return (target,)
+    return spare
 
 
 def _decision(model: Model, threshold: float | dict[str, float] | None) -> Decision | None:

@@ -5,7 +5,6 @@ The route plans a job to refuse it at once; the job plans again, and goes on fro
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from sqlalchemy import Connection
 
@@ -25,13 +24,6 @@ from models.fitting.specification import Family, Specification, Strength
 from models.inputs import Category, Input
 from models.labels import position
 from models.model import Kind
-
-_PENALTIES: dict[Kind, Literal["none", "l2", "l1", "elasticnet"]] = {
-    "linear": "none",
-    "ridge": "l2",
-    "lasso": "l1",
-    "elasticnet": "elasticnet",
-}
 
 
 @dataclass(frozen=True)
@@ -154,7 +146,7 @@ def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -
         family=family,
         classes=2 if family == "squared" else classes,
         link=request.link or "logit",
-        penalty=(request.penalty or _PENALTIES[request.kind or "linear"]) if strength else "none",
+        penalty=(request.penalty or defaults.PENALTIES[request.kind or "linear"]) if strength else "none",
         strength=strength,
         l1_ratio=request.l1_ratio or 0.0,
         standardize=request.standardize,

@@ -2,16 +2,23 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt
+from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from app.core.schemas import Body, Words
 from models.inputs import Transform
 from models.model import Kind
 
+
+def _not_vanishing(number: float) -> float:
+    if number < 1e-100:
+        raise ValueError("should be at least 1e-100")
+    return number
+
+
 Name: TypeAlias = Annotated[str, Field(max_length=2000)]
 Value: TypeAlias = StrictBool | StrictInt | StrictFloat | Name
 Share: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1)]
-Positive: TypeAlias = Annotated[StrictFloat, Field(ge=1e-100, le=1e100)]
+Positive: TypeAlias = Annotated[StrictFloat, Field(gt=0, le=1e100), AfterValidator(_not_vanishing)]
 Alpha: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1e100)]
 Candidates: TypeAlias = Annotated[list[Positive], Field(min_length=1, max_length=1000)]
 Interaction: TypeAlias = Annotated[list[Name], Field(min_length=2, max_length=10)]
@@ -97,6 +104,14 @@ class TrainingRequest(Body):
     split: Split | None = Field(None, description="Default: at random, stratified by class.")
     folds: StrictInt = Field(5, ge=0, le=100, description="Cross-validation on training rows; 0 for none.")
     seed: StrictInt = Field(0, ge=0, lt=2**63)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_the_default(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        optional = {name: field for name, field in cls.model_fields.items() if not field.is_required()}
+        return given | {name: optional[name].default for name in optional if given.get(name, ...) is None}
 
 
 class EvaluationRequest(Body):

@@ -77,6 +77,6 @@ def _check_classes(request: TrainingRequest, target: ColumnProfile, rows: int, m
         limit = f"the limit is {max_classes}" if count > max_classes else "those do not look like classes"
         raise invalid("too_many_classes", f"{holds}, and {limit}. {remedy}")
     if request.kind == "logistic" and (count > 2 or labels is None):
-        raise invalid(
-            "invalid_target", f"{holds}, and logistic takes two classes. Use softmax, or correct them."
-        )
+        gap = " If NA marks a missing value, upload again with `na=NA`." if "NA" in (labels or ()) else ""
+        detail = f"{holds}, and logistic takes two classes. Use softmax, or correct them.{gap}"
+        raise invalid("invalid_target", detail)

@@ -83,3 +83,11 @@ def test_other_rows_must_be_in_the_units_of_training(api):
     tested = {"dataset": kg["id"], "target": "y", "kind": "linear", "test_dataset": lb["id"]}
     for request in tested, {"dataset": lb["id"], "like": model["id"]}:
         refused(api.post("/v1/jobs", json=request), 422, "'load' is in lb")
+
+
+def test_an_imported_model_takes_the_only_spare_column_for_its_target(api):
+    coin = {"kind": "logistic", "inputs": ["x"], "coefficients": [1], "intercept": 0, "classes": [0, 1]}
+    path = f"/v1/models/{ok(api.post('/v1/models', json=coin))['id']}/evaluate?wait=60"
+    job = ok(api.post(path, json={"dataset": api.upload("x,y\n0,1\n")["id"]}))
+    assert job["metrics"]["log_loss"] == pytest.approx(np.log(2))
+    refused(api.post(path, json={"dataset": api.upload("x,y,z\n0,1,0\n")["id"]}), 422, "`target`")

@@ -70,6 +70,26 @@ def test_malformed_fields_are_named(api, dataset, fields):
     refused(post(api, dataset, **fields), 422, *fields)
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "ridge", "penalty": "l2"},
+        {"kind": "lasso", "l1_ratio": 1},
+        {"kind": "linear", "penalty": "none", "alpha": 0},
+        {"penalty": "none", "C": 1},
+        {"degree": None, "seed": None},
+    ],
+)
+def test_fields_that_restate_the_fit_are_accepted(api, dataset, fields):
+    ok(post(api, dataset, features=["age"], **fields), 202)
+
+
+def test_refusals_give_a_remedy_that_can_be_read(api, dataset):
+    refused(post(api, dataset, kind="ridge", penalty="l1"), 422, "`penalty`")
+    refused(post(api, dataset, C=0), 422, "should be greater than 0,")
+    refused(post(api, api.upload("x,left\n1,male\n2,female\n3,NA\n")), 422, "`na=NA`")
+
+
 def test_what_does_not_exist_is_a_404(api, dataset):
     for fields in {"dataset": "ds_none"}, {"test_dataset": "ds_none"}, {"like": "mdl_none"}:
         refused(
