@@ -27,6 +27,7 @@ def real_names(api):
         "datasets": [api.upload("x,y\n1,2\n3,4\n")["id"]],
         "models": [ok(api.post("/v1/models", json=MODEL))["id"], *kept["models"]],
         "deployments": ["spare"],
+        "jobs": kept["jobs"],
         "keys": [ok(api.post("/v1/keys", json={"name": "spare", "role": "predict"}))["id"]],
     }
     return kept, spare

@@ -1,6 +1,7 @@
 """Requests a second beside MLServer and a hand-written FastAPI service."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,11 +10,11 @@ import orjson
 import psutil
 
 from benchmarks.serving import rivals
-from benchmarks.serving.load import ON_SERVER_CORE, Call, median_rates, megabytes, p99
+from benchmarks.serving.load import ON_SERVER_CORE, Call, median_rates, megabytes, p99, rate
 from tests.support.postgres import Postgres
 from tests.support.service import Service, eventually, ok
 
-SECONDS = 5
+SECONDS = 3
 TELCO = Path(__file__).parents[3] / "shared/data/uploads/Telco-Customer-Churn.csv"
 NAMES = [f"x{at}" for at in range(30)]
 
@@ -35,8 +36,20 @@ def main():
         calls = _our_calls(ours, x, y) | _rival_calls(mlserver, by_hand, x)
         calls["postgres"] = _our_calls(on_postgres, x, y)["one"]
         _check_agreement(ours.client, calls)
-        memory = megabytes(ours.children("worker")[0].pid), megabytes(mlserver_pid)
-        _report(median_rates(calls, SECONDS), _latencies(ours, calls["one"]), memory)
+        pids = ours.children("worker")[0].pid, mlserver_pid
+        for name in ("one", "mlserver"):
+            rate(calls[name], SECONDS)
+        after_one_row = list(map(megabytes, pids))
+        _report_rates(median_rates(calls, SECONDS, rounds=5))
+        changing = {name: _change_under(ours, calls[name]) for name in ("one", "ids", "unmonitored")}
+        bare = "a bare model under load"
+        _report_costs(
+            ("A worker's memory after one-row load", "MB", after_one_row, "MLServer", 0.6),
+            ("The same after all the loads above", "MB", list(map(megabytes, pids)), "MLServer", 0.6),
+            ("p99 at 1,000 requests a second during a fit", "ms", _latencies(ours, calls["one"]), "idle", 3),
+            ("A threshold change under full load", "ms", (changing["one"], changing["unmonitored"]), bare, 1),
+            ("The same with `ids`", "ms", (changing["ids"], changing["unmonitored"]), bare, 1),
+        )
 
 
 def _our_calls(service, x, y):
@@ -106,19 +119,32 @@ def _latencies(service, call):
     for runner in service.children("runner"):
         for thread in runner.threads():
             psutil.Process(thread.id).cpu_affinity([])
-    idle = p99(call, 1000, 2 * SECONDS)
+    idle = p99(call, 1000, 10)
     endless = {"solver": "gradient_descent", "learning_rate": 1e-9, "max_iter": 1_000_000}
     job = ok(
         api.post("/v1/jobs", json={"dataset": dataset["id"], "target": "y", "kind": "logistic", **endless})
     )
     eventually(lambda: ok(api.get(f"/v1/jobs/{job['id']}"))["status"] == "running")
-    fitting = p99(call, 1000, 2 * SECONDS)
+    fitting = p99(call, 1000, 10)
     if ok(api.post(f"/v1/jobs/{job['id']}/cancel"))["status"] != "cancelled":
         raise RuntimeError("the fit ended before the measurement did")
     return fitting, idle
 
 
-def _report(rates, latencies, memory):
+def _change_under(service, call):
+    """The median milliseconds of a PATCH while the one worker is saturated."""
+    times = []
+    with ThreadPoolExecutor(1) as pool:
+        load = pool.submit(rate, call, SECONDS)
+        while not wait([load], 0.1).done:
+            answer = service.client.patch("/v1/deployments/m", json={"threshold": 0.25 + len(times) % 2 / 2})
+            ok(answer)
+            times.append(answer.elapsed.total_seconds())
+        load.result()
+    return 1000 * np.median(times)
+
+
+def _report_rates(rates):
     ours = "our own one-row rate"
     comparisons = [
         ("One row, as a keyed record", "one", "MLServer", "mlserver", 10),
@@ -138,11 +164,10 @@ def _report(rates, latencies, memory):
             print(
                 f"| {work} | {rates[name]:,.0f} | {beside} | {rates[other]:,.0f} | {ratio:.2f}x | {goal}x |"
             )
-    print("\n| measure | linserve | beside | ratio | goal |\n|---|--:|--:|--:|--:|")
-    for what, unit, beside, (mine, other), goal in [
-        ("p99 at 1,000 requests a second during a fit", "ms", "idle", latencies, 3),
-        ("A worker's memory", "MB", "MLServer", memory, 0.6),
-    ]:
-        print(
-            f"| {what} | {mine:.3g} {unit} | {beside}, {other:.3g} {unit} | {mine / other:.2f}x | ≤ {goal}x |"
-        )
+
+
+def _report_costs(*costs):
+    print("\n| cost | linserve | beside | ratio | goal |\n|---|--:|--:|--:|--:|")
+    for cost, unit, (mine, other), beside, goal in costs:
+        figures = f"{mine:.3g} {unit} | {beside}, {other:.3g} {unit} | {mine / other:.2f}x"
+        print(f"| {cost} | {figures} | at most {goal}x |")

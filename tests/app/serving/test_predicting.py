@@ -173,6 +173,23 @@ def test_explanations_sum_to_the_score_and_average_to_nothing(api, path, table):
     assert np.abs(parts.mean(axis=0)).max() < 1e-12 < parts.std(axis=0).min()
 
 
+@pytest.mark.parametrize(
+    ("last", "mention"),
+    [
+        ([True] + [1] * 29, "True"),
+        ([None] + [1] * 29, "missing"),
+        ([[1]] + [1] * 29, "[1]"),
+        ([[], [1, 1]] + [1] * 28, "[]"),
+        ([1e308] + [1] * 29, "too large"),
+        ([1] * 29, "29 values"),
+        ("x" * 30, "'xxx"),
+    ],
+)
+def test_a_large_request_is_checked_as_strictly_as_a_small_one(api, cancer_model, last, mention):
+    body = {"instances": [[1.5] * 30] * 200 + [last]}
+    refused(api.post(f"/v1/models/{cancer_model['id']}/predict", json=body), 422, "Row 200", mention)
+
+
 def test_a_softmax_stays_finite_and_then_refuses(api):
     x = np.arange(60.0)
     model = api.train({"x": x + 0.5, "y": ["a"] * 20 + ["b"] * 20 + ["c"] * 20}, "y", "softmax")
