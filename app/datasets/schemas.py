@@ -82,6 +82,9 @@ class ColumnProfile(BaseModel):
     mean: float | None = None
     whole: bool = Field(False, description="Whether it holds whole numbers only.")
     levels: list[Level] = Field([], description="The 20 most frequent values of a category.")
+    strings: list[str] = Field(
+        [], description="Where the file typed numbers or booleans as strings, those: a classifier's labels."
+    )
     identifier: bool = Field(False, description="Whether it names rows rather than describes them.")
     stray: Stray | None = Field(None, description="Set on a `text` column that is nearly all numbers.")
     spelling: Spelling = Spelling()

@@ -42,13 +42,14 @@ class Survey:
         self.evidence += [Evidence(spelling, mark) for _ in batch.names[len(self.names) :]]
         self.names, self.rows = batch.names, self.rows + len(batch.places)
         row = [Cells(series) for series in batch.columns]
-        for evidence, cells in zip(self.evidence, row, strict=True):
+        for at, (evidence, cells) in enumerate(zip(self.evidence, row, strict=True)):
             if (
                 cells.series.dtype == pl.String
                 and cells.series.estimated_size() > self.limits.max_cell_length
             ):
                 self._check_length(cells.series, batch.places)
             evidence.add(cells, batch.places)
+            evidence.add_strings(cells, at in batch.strings)
         return row
 
     def _check_length(self, text: pl.Series, places: Sequence[int]) -> None:

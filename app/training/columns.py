@@ -72,6 +72,8 @@ def describe(column: ColumnProfile) -> str:
 
 def known_labels(column: ColumnProfile) -> list[Label] | None:
     """All of a column's values in sort order, where its profile tells them."""
+    if column.strings:
+        return [*column.strings]
     if column.type == "boolean":
         return [False, True] if column.distinct == 2 else None
     if isinstance(column.min, float) and isinstance(column.max, float) and column.distinct <= 2:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.training.columns import Columns
 from app.training.outcomes import left_out, read_outcomes
 from app.training.plan import Plan
 from app.training.table import Rows, take
@@ -63,7 +64,7 @@ def _classes(plan: Plan, columns: Mapping[str, Column]) -> tuple[Label, ...]:
     if plan.kind not in ("logistic", "softmax"):
         return plan.targets if plan.kind == "multilabel" else ()
     name = plan.targets[0]
-    labels = distinct(columns[name])
+    labels: list[Label] = [*Columns(plan.dataset).find(name, "target").strings] or distinct(columns[name])
     request = plan.request
     if len(labels) == 2 and name in (request.reference or ()) and plan.spec.penalty == "none":
         base = position((request.reference or {})[name], labels, "reference", name)

@@ -32,6 +32,7 @@ WORD = "word"
 _PADDED = re.compile(r"0\d+")
 _EXACT = 2**53
 _SURELY_WORDS = 1_000
+_STRINGS = 2_000
 
 
 class Example(NamedTuple):
@@ -55,6 +56,8 @@ class Evidence:
     """The size of the largest number without a unit."""
     had_numbers: bool = False
     """Whether some cells came parsed, and so without their text."""
+    strings: Counter[str] | None = field(default_factory=Counter)
+    """The cells, while they are few and the file types every one as a string."""
 
     @property
     def is_filled(self) -> bool:
@@ -87,6 +90,12 @@ class Evidence:
         for kind in pool.totals.keys() - self.firsts.keys():
             row = cells.series.is_in(pl.concat(pool.taken[kind]).implode()).arg_max() or 0
             self.firsts[kind] = Example(places[row], cells.series[row].strip())
+
+    def add_strings(self, cells: Cells, are_strings: bool) -> None:
+        if self.strings is None or not are_strings or cells.tally[0].len() + len(self.strings) > _STRINGS:
+            self.strings = None
+        else:
+            self.strings.update(dict(zip(*(part.to_list() for part in cells.tally), strict=True)))
 
     def _took_parsed(self, cells: Cells, places: Sequence[int]) -> bool:
         """Counts numbers that came parsed, unless one is infinite or too long for a float."""

@@ -11,14 +11,19 @@ import polars as pl
 
 from app.datasets.columns.cells import Cells
 from app.datasets.columns.evidence import MAX_LEVELS, NUMBERS, Evidence
+from app.datasets.columns.reading import ColumnReader
 from app.datasets.columns.verdict import Verdict
 from app.datasets.formats.source import quoted
 from app.datasets.schemas import ColumnProfile, Level, Stray
 from models.arrays import Floats
+from models.columns import Coded
 from models.errors import Notice
+from models.labels import class_indices
+from models.values import tidy
 
 _COUNTED = 1_000
 _FEW = 20
+_MANY = 100
 _ID_NAME = re.compile(
     r"[a-z](?:Id|ID)$|(?i:(?:^|[\W_])(?:id|uuid|guid|identifier)$|^id[\W_]|^(?:user|cust|customer|client|account|member"
     r"|order|product|item|person|patient|passenger|employee|student|loan|record|row|case|session)id$)"
@@ -96,8 +101,19 @@ def profile(
         column.mean = summary.mean if math.isfinite(summary.mean) else None
         column.whole = summary.whole
         column.identifier = summary.whole and _numbers_name_rows(name, unnamed, summary)
+    if reading.type in ("number", "boolean") and evidence.strings:
+        column.strings = _as_written(evidence.strings, reading)
     notice = _describe_levels(column, summary, verdict, evidence) if reading.type == "level" else None
     return column, notice or verdict.notice
+
+
+def _as_written(strings: Counter[str], reading: ColumnReader) -> list[str]:
+    """Each value's most frequent spelling, in the values' order, if the values are known by those again."""
+    texts = [tidy(text) for text in sorted(strings, key=lambda text: (strings[text], text))]
+    spellings = dict(zip(reading.apply(Cells(pl.Series(texts))).series.to_list(), texts, strict=True))
+    values = sorted(spellings.keys() - {None})
+    labels, codes = [spellings[value] for value in values], np.arange(len(values))
+    return labels if labels and (class_indices(Coded(codes, values), labels) == codes).all() else []
 
 
 def _numbers_name_rows(name: str, unnamed: bool, summary: Summary) -> bool:
@@ -116,9 +132,13 @@ def _describe_levels(
     column: ColumnProfile, summary: Summary, verdict: Verdict, evidence: Evidence
 ) -> Notice | None:
     distinct, filled = summary.distinct, summary.filled
-    is_scattered = distinct > min(max(_FEW, filled / 2), MAX_LEVELS) or distinct == filled >= 10
-    is_prose = sum(" " in value for value in summary.values) > distinct / 2
     is_unique = distinct > 0.9 * min(filled, MAX_LEVELS)
+    is_scattered = (
+        distinct > min(max(_MANY, filled / 2), MAX_LEVELS)
+        or distinct > max(_FEW, 0.9 * filled)
+        or distinct == filled >= 10
+    )
+    is_prose = sum(" " in value for value in summary.values) > distinct / 2
     named_id = bool(_ID_NAME.search(column.name))
     notice = None
     if verdict.stray and not named_id:

@@ -10,6 +10,7 @@ from app.datasets.schemas import ReadAs
 from models.errors import Refusal
 
 BATCH_CELLS = 4_000_000
+_STRINGS = (pl.String, pl.Categorical, pl.Enum)
 
 
 def open_parquet(path: Path, limits: Limits) -> Source:
@@ -25,38 +26,42 @@ def open_parquet(path: Path, limits: Limits) -> Source:
             frame = table.slice(start, step).collect()
             size += int(frame.estimated_size())
             limits.check_bytes(size)
-            columns = [cells for column in frame for cells in _cells(column)]
+            columns = [field for column in frame for field in _fields(column)]
             # Nameless, because Polars takes a name like "^a$" for a pattern.
             yield Batch(
                 [column.name for column in columns],
-                [column.alias("") for column in columns],
+                [_cells(column).alias("") for column in columns],
                 range(start + 1, start + frame.height + 1),
+                {at for at, column in enumerate(columns) if column.dtype in _STRINGS},
             )
 
     return Source(ReadAs(format="parquet"), batches)
 
 
-def _cells(column: pl.Series) -> Iterator[pl.Series]:
-    """A column as numbers or else as text. A struct gives a column a field."""
-    dtype = column.dtype
-    if dtype == pl.Struct:
+def _fields(column: pl.Series) -> Iterator[pl.Series]:
+    """A struct gives a column a field."""
+    if column.dtype == pl.Struct:
         for field in column.alias("").struct.unnest():
-            yield from _cells(field.alias(f"{column.name}.{field.name}"))
-    elif dtype.is_float():
-        yield column.cast(pl.Float64)
-    elif dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
-        yield column.cast(pl.Int64)
-    elif dtype == pl.Duration:
-        yield column.alias("").dt.total_seconds(fractional=True).alias(column.name)
-    elif dtype.is_nested():
-        yield pl.Series(
-            column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String
-        )
+            yield from _fields(field.alias(f"{column.name}.{field.name}"))
     else:
-        try:
-            yield column.cast(pl.String)
-        except pl.exceptions.PolarsError:
-            message = (
-                f"Column {quoted(column.name)} holds {dtype} data that is not text. Leave it out of the file."
-            )
-            raise Refusal("unreadable_file", message) from None
+        yield column
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    """A column as numbers or else as text."""
+    dtype = column.dtype
+    if dtype.is_float():
+        return column.cast(pl.Float64)
+    if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
+        return column.cast(pl.Int64)
+    if dtype == pl.Duration:
+        return column.alias("").dt.total_seconds(fractional=True)
+    if dtype.is_nested():
+        return pl.Series([None if cell is None else str(cell) for cell in column.to_list()], dtype=pl.String)
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        message = (
+            f"Column {quoted(column.name)} holds {dtype} data that is not text. Leave it out of the file."
+        )
+        raise Refusal("unreadable_file", message) from None

@@ -9,7 +9,14 @@ from itertools import chain, islice
 from typing import TextIO
 
 from app.datasets.formats.layout import Layout, Row, find_layout, is_value
-from app.datasets.formats.lines import find_delimiter, given_delimiter, head_lines, numbered_rows, read_line
+from app.datasets.formats.lines import (
+    find_delimiter,
+    given_delimiter,
+    head_lines,
+    is_one_column_with_commas,
+    numbered_rows,
+    read_line,
+)
 from app.datasets.formats.regular import RegularBlocks, sample_decimal
 from app.datasets.formats.source import Batch, Limits, Source, quoted, text_columns
 from app.datasets.formats.text import Text
@@ -26,7 +33,7 @@ def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
     skip = options.skip or 0
     with text.open() as file:
         lines = head_lines(islice(iter(partial(read_line, file, limits), ""), skip, None))
-    delimiter = given_delimiter(options.delimiter) if options.delimiter else find_delimiter(lines)
+    delimiter, notices = _delimiter(lines, options)
     with text.open() as file:
         records = numbered_rows(islice(file, skip, None), delimiter, skip + 1, limits)
         numbers, head = [], []
@@ -36,14 +43,16 @@ def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
             head.append(row)
     layout = _with_row_labels(find_layout(head, options), head, numbers, delimiter)
     body = head[layout.body :]
-    reader = _Reader(text, delimiter, layout, limits, dict(layout.notices))
+    reader = _Reader(text, delimiter, layout, limits, layout.notices | notices)
     width = len(layout.names)
     decimal = options.decimal or sample_decimal(body, width, delimiter)
 
-    def batches(as_text: bool) -> Iterator[Batch]:
+    def blocks(as_text: bool) -> Iterator[Batch]:
         regular = RegularBlocks(delimiter, width, [] if as_text or decimal == delimiter else body, decimal)
-        blocks = reader.blocks(numbers[layout.body], regular) if body else iter(())
-        return table_rows(blocks, layout, reader.notices)
+        return reader.blocks(numbers[layout.body], regular) if body else iter(())
+
+    def batches(as_text: bool) -> Iterator[Batch]:
+        return table_rows(partial(blocks, as_text), layout, options.na, reader.notices)
 
     read_as = ReadAs(
         format="csv",
@@ -53,6 +62,18 @@ def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
         skip=numbers[layout.start] - 1,
     )
     return Source(read_as, batches, reader.notices)
+
+
+def _delimiter(lines: Sequence[str], options: ReadOptions) -> tuple[str, dict[str, Notice]]:
+    if options.delimiter:
+        return given_delimiter(options.delimiter), {}
+    if options.header is False or "," in ",".join(options.names) or not is_one_column_with_commas(lines):
+        return find_delimiter(lines), {}
+    message = (
+        "The first line has one name, so the commas below it were read as part of the numbers. "
+        "If they part columns, set `delimiter=comma`."
+    )
+    return ";", {"one_column": Notice("one_column", message)}
 
 
 def _with_row_labels(layout: Layout, head: Sequence[Row], numbers: Sequence[int], delimiter: str) -> Layout:

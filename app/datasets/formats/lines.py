@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from app.datasets.formats.layout import HEAD_ROWS, Row, is_value
+from app.datasets.formats.layout import HEAD_ROWS, Row, is_value, is_word
 from app.datasets.formats.source import Limits, quoted
 from models.errors import Refusal
+from models.values import tidy
 
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 
@@ -63,6 +64,14 @@ def find_delimiter(lines: Sequence[str]) -> str:
     scores = {delimiter: regularity(delimiter) for delimiter in _DELIMITERS.values()}
     best = max(scores, key=lambda delimiter: scores[delimiter])
     return best if scores[best] else ","
+
+
+def is_one_column_with_commas(lines: Sequence[str]) -> bool:
+    """Whether one name stands over lines such as 7,25, each of which is a number as a whole."""
+    name, *cells = [tidy(line) for line in lines if not line.isspace()] or [""]
+    is_name = is_word(name) and "," not in name and not name.startswith("#")
+    with_commas = [cell for cell in cells if "," in cell]
+    return is_name and bool(with_commas) and not any(map(is_word, [cells[0], *with_commas]))
 
 
 def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:

@@ -20,6 +20,12 @@ STARTS_AS_JSON = re.compile(r'\s*(//[^\n]*\s*|```\w*\s*)*(\[\s*(\{|\[|\]\s*$)|\{
 _BETWEEN = re.compile(r"[\s,]*")
 
 
+class _Bare(str):
+    """The text of a number or a truth value, as against a string that spells one."""
+
+    __slots__ = ()
+
+
 def open_records(text: Text, limits: Limits) -> Source:
     with text.open() as file:
         start = file.read(4096).lstrip()
@@ -36,7 +42,9 @@ def open_records(text: Text, limits: Limits) -> Source:
 
 def _values(file: TextIO, limits: Limits) -> Iterator[Any]:
     """The items of the file's array, or else its values in turn. Numbers stay text, to keep every digit."""
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object)
+    decoder = json.JSONDecoder(
+        parse_int=_Bare, parse_float=_Bare, parse_constant=str, object_pairs_hook=_object
+    )
     buffer, line = file.read(_READ_CHARACTERS), 1
     in_array = buffer.lstrip().startswith("[")
     at = buffer.index("[") + 1 if in_array else 0
@@ -119,7 +127,7 @@ def _batches(records: Iterator[Any], limits: Limits) -> Iterator[Batch]:
                 f"Record {number} is {quoted(json.dumps(record))}. Each record must be an object, such as "
                 '{"age": 41}, or an array as long as a first array of names.',
             )
-        if not set(map(type, record.values())) <= {str, type(None)}:
+        if not set(map(type, record.values())) <= {str, _Bare, type(None)}:
             record = _object(list(_flattened(record, "", 1, limits)))
         if not record.keys() <= keys.keys():
             keys.update(dict.fromkeys(record))
@@ -137,8 +145,10 @@ def _are_names(cells: list[Any]) -> bool:
 
 
 def _batch(keys: list[str], rows: list[dict[str, Any]], last: int) -> Batch:
-    columns = [pl.Series([row.get(key) for row in rows], dtype=pl.String) for key in keys]
-    return Batch(keys, columns, range(last - len(rows) + 1, last + 1))
+    cells = [[row.get(key) for row in rows] for key in keys]
+    strings = {at for at, column in enumerate(cells) if _Bare not in map(type, column)}
+    columns = [pl.Series(column, dtype=pl.String) for column in cells]
+    return Batch(keys, columns, range(last - len(rows) + 1, last + 1), strings)
 
 
 def _flattened(record: dict[str, Any], prefix: str, depth: int, limits: Limits) -> Iterator[tuple[str, Any]]:
@@ -152,7 +162,7 @@ def _flattened(record: dict[str, Any], prefix: str, depth: int, limits: Limits) 
             _check_depth(value, depth + 1, limits)
             yield prefix + key, json.dumps(value, ensure_ascii=False)
         elif isinstance(value, bool):
-            yield prefix + key, "true" if value else "false"
+            yield prefix + key, _Bare("true" if value else "false")
         else:
             yield prefix + key, value
 

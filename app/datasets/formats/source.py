@@ -1,6 +1,6 @@
 """What every format gives: a table's cells, a batch of rows at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -49,6 +49,8 @@ class Batch:
     columns: Sequence[pl.Series]
     places: Sequence[int]
     """The number of each row's line, or record."""
+    strings: Collection[int] = ()
+    """The columns that the file itself types as strings, which JSON and Parquet can."""
 
 
 @dataclass(frozen=True)

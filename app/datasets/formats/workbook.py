@@ -36,9 +36,8 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Source:
 
     def batches(as_text: bool) -> Iterator[Batch]:
         places = range(skip + layout.body + 1, skip + cells.height + 1)
-        return table_rows(
-            iter([Batch(layout.names, cells[layout.body :].get_columns(), places)]), layout, notices
-        )
+        whole = Batch(layout.names, cells[layout.body :].get_columns(), places)
+        return table_rows(lambda: iter([whole]), layout, options.na, notices)
 
     read_as = ReadAs(format="xlsx", sheet=sheet.name, header=layout.header, skip=skip + layout.start)
     return Source(read_as, batches, notices)

@@ -200,6 +200,8 @@ def test_doubtful_dates_stay_text_until_settled(column):
         ("order_ref", range(1000, 9000, 7), "number", True),
         ("status_code", [200, 404] * 25, "number", False),
         ("comment", [f"said {n} things" for n in range(50)], "text", False),
+        ("shop", [f"S{n % 30}" for n in range(50)], "category", False),
+        ("ticket", [f"S{n % 700}" for n in range(900)], "text", False),
         ("store", [f"S{n % 200}" for n in range(1000)], "category", False),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -189,3 +189,16 @@ def test_a_full_disk_is_not_blamed_on_the_file(read):
 
 def test_an_endless_line_is_not_read_to_its_end(refusal):
     refusal("1," * 5000, "line_too_long", "4,000", limits={"max_cell_length": 10, "max_columns": 10})
+
+
+@pytest.mark.parametrize("method", ["write_json", "write_ndjson", "write_parquet"])
+def test_strings_that_spell_numbers_or_booleans_are_read_as_those_and_remembered(read, method):
+    table = {
+        "a": ["10", "2.0", None],
+        "b": ["True", "False", "True"],
+        "c": [1, 2, 1],
+        "d": [True, False, True],
+    }
+    result = read(written(method, pl.DataFrame(table)))
+    assert result.values == table | {"a": [10, 2, None], "b": table["d"]}
+    assert [result[name].strings for name in table] == [["2.0", "10"], ["False", "True"], [], []]

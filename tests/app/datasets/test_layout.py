@@ -53,10 +53,44 @@ def test_the_same_table_however_it_was_saved(read, saved):
         ("region,spend / NA,4 / EU,NA", ["EU", None]),
         ("cover,spend / none,4 / none,5 / some,", ["some", None]),
         ("city,a,b / Lugo,1,2 / Rome,3,4 / New York,NA,NA", ["New York", None, None]),
+        ("city,a,b / Lugo,1,2 / Rome,3,4 / Rio de Janeiro,,", ["Rio de Janeiro", None, None]),
+        ("x,y / 1.5,0 / 2.5,1 / 12..5,", ["12..5", None]),
+        ("x,y / 1.5,0 / 2.5,1 / 12.5x,", ["12.5x", None]),
     ],
 )
 def test_a_last_row_with_gaps_is_no_footnote(read, content, last):
     assert [column[-1] for column in read(content).values.values()] == last
+
+
+@pytest.mark.parametrize(
+    "content", ["brand,x / Shell,1 / BP,2 / Total,7", "brand,x,y / Shell,1,0 / BP,2,1 / Total,7,1"]
+)
+def test_a_total_that_does_not_add_up_is_a_row(read, content):
+    result = read(content)
+    assert result.values["brand"] == ["Shell", "BP", "Total"]
+    assert "Line 4" in result.warnings["total_kept"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "brand,x / Shell,1 / BP,2 / Total,3",
+        "brand;x;n / Shell;2.480,50 €;-999 / BP;7,25 €;3 / Total;2.487,75 €;3",
+        "brand,x / Shell,1 / BP,2 / Subtotal,3 / Grand total,3",
+        "year,x / 2023,1 / 2024,2 / Total,7",
+        "year,x / 2023,1 / 2024,2 / (2 rows)",
+        "brand,x / Shell,1 / BP,2 /  / Confidential / Page 1",
+    ],
+)
+def test_totals_and_notes_are_dropped_on_evidence(read, content):
+    assert read(content, na=["-999"]).table.rows == 2
+
+
+def test_a_total_is_checked_against_every_batch(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr(delimited, "FOOT_BYTES", 100)
+    rows = "shop,x,share / " + "a,1.5,0.5 / " * 3000
+    assert [read(f"{rows}Total,{total},0.5").table.rows for total in (4500, 4000)] == [3000, 3001]
 
 
 def test_lines_that_are_left_out_are_named(read):
@@ -133,6 +167,16 @@ def test_a_column_of_declared_markers_is_still_a_column(read, marker):
 def test_one_column(read):
     assert read("city / New York / Lugo / San José").values == {"city": ["New York", "Lugo", "San José"]}
     assert read("x / 1.5 / NA / 2").values == {"x": [1.5, None, 2]}
+
+
+def test_one_column_with_decimal_commas(read, refusal):
+    result = read("price / 7,25 / 3,5")
+    assert result.values == {"price": [7.25, 3.5]}
+    assert "delimiter=comma" in result.warnings["one_column"]
+    assert read("price / 7 / NA / 2.480,50 / 3").values == {"price": [7, None, 2480.5, 3]}
+    assert read("price / 7,25 / 3,5 / 12..5")["price"].stray.value == "12..5"
+    assert read("Points / 7,25 / 3,5", delimiter="comma").values["column_2"] == [25, 5]
+    refusal("n / 1,395 / 477", "ambiguous_decimal", "decimal=")
 
 
 def test_an_inch_mark_is_no_quote(read):
