@@ -29,7 +29,7 @@ from models.values import (
 from models.wording import listing, nearest
 
 UNREADABLE = math.inf
-"""The cell for a value that is not of its input's type."""
+"""The cell for a value that is not of its input's type, or that could be several of its levels."""
 
 
 class Reading(NamedTuple):
@@ -144,7 +144,7 @@ def _level_reader(input: Category) -> Callable[[Any], float]:
     truths = {parse_truth(level): code for level, code in exact.items()} if len(exact) == 2 else {}
     if input.numeric or truths.keys() != {0.0, 1.0}:
         truths = {}
-    typed = cache(partial(_typed_levels, input))
+    spelt = cache(partial(spellings, input))
 
     def cell(value: Any) -> float:
         if type(value) is str and value in exact:
@@ -158,29 +158,30 @@ def _level_reader(input: Category) -> Callable[[Any], float]:
             return UNREADABLE
         if level is None:
             return math.nan
+        if not (input.numeric or isinstance(value, str)):
+            level, *rivals = spelt().get((type(value) is bool, value), [level])
+            if rivals:
+                return UNREADABLE
         code = exact.get(level, folded.get(fold(level)))
-        if code is None and not isinstance(value, str):
-            code = typed().get((type(value) is bool, value))
         # Levels that spell yes and no also answer to any other spelling of those.
         return code if code is not None else truths.get(parse_truth(fold(level)), len(input.levels))
 
     return cell
 
 
-def _typed_levels(input: Category) -> dict[tuple[bool, float], float | None]:
-    """The code of the one level, if any, that spells each truth value (keyed True) or number (False).
+def spellings(input: Category) -> dict[tuple[bool, float], list[str]]:
+    """The levels that spell each truth value (keyed True) or number (False).
 
     A file that happens to hold only T and F of a category's levels, or only 1.0 and 2.5, has lost their text.
     """
-    codes: dict[tuple[bool, float], float | None] = {}
-    for code, level in enumerate(input.levels):
+    found: dict[tuple[bool, float], list[str]] = {}
+    for level in input.levels:
         if level is None or re.match(r"0\d|\d{16}", level):
             continue  # Padded and long codes keep their text in any file.
         amount = parse_amount(level, input.spelling.decimal)
         if (meaning := amount.number if amount else parse_truth(level)) is not None:
-            key = (amount is None, meaning)
-            codes[key] = None if key in codes else float(code)
-    return codes
+            found.setdefault((amount is None, meaning), []).append(level)
+    return found
 
 
 def _value(column: Column, row: int) -> object:

@@ -11,7 +11,8 @@ from models.arrays import Floats, Integers
 from models.errors import Notice
 from models.inputs import Category, Input, Number
 from models.model import Model
-from models.reading import Reader, Reading
+from models.reading import Reader, Reading, spellings
+from models.wording import listing
 
 OnMissing: TypeAlias = Literal["reject", "impute"]
 OnUnseen: TypeAlias = Literal["average", "reject"]
@@ -37,13 +38,20 @@ class Fault:
     reading: Reading
 
     def describe(self, row: int) -> str:
-        name, value = repr(self.input.name), reprlib.repr(self.reading.sent(row, self.position))
+        sent = self.reading.sent(row, self.position)
+        name, value = repr(self.input.name), reprlib.repr(sent)
         if self.code == "missing_value":
             return (
                 f"{name} is missing, and never was in training. "
                 'Send a value, or set the deployment\'s "on_missing" to "impute".'
             )
         if isinstance(self.input, Category):
+            if self.code == "invalid_value" and isinstance(sent, int | float):
+                rivals = listing(spellings(self.input).get((type(sent) is bool, sent), []))
+                return (
+                    f"{name} is {value}, which does not tell the levels {rivals} apart. Send it as a string. "
+                    "In a file, a column keeps its spelling only if it also holds other text."
+                )
             known = reprlib.repr([level for level in self.input.levels if level is not None])
             return f"{name} is {value}, which is none of the levels seen in training: {known}."
         if self.code == "invalid_value":

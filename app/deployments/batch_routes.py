@@ -1,4 +1,4 @@
-"""The routes that start a batch job, and fetch or delete its result. The job itself is in `batch_job`."""
+"""The routes that start and list batch jobs, and fetch or delete a result. The job is in `batch_job`."""
 
 import shutil
 from pathlib import Path
@@ -7,16 +7,19 @@ from typing import Literal, TypeAlias
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
+from sqlalchemy import select
 
 from app.core import files
 from app.core.database import Database
-from app.core.dependencies import Config, Db
+from app.core.dependencies import Config, Db, Pager
 from app.core.errors import Problem
+from app.core.schemas import Page
 from app.core.settings import Settings
+from app.core.tables import jobs
 from app.datasets import store as datasets
 from app.deployments import store
 from app.deployments.schemas import BatchRequest
-from app.jobs.queue import Order
+from app.jobs.queue import Order, as_job
 from app.jobs.schemas import Job
 from app.jobs.submitting import ENDED, Submit
 from app.jobs.waiting import look_up
@@ -35,6 +38,14 @@ router = APIRouter(prefix="/v1")
 async def start_batch(name: str, request: BatchRequest, database: Db, submit: Submit) -> Job:
     """Score every row of a dataset under the revision that is current now."""
     return await submit(await run_in_threadpool(_order, database, name, request.dataset))
+
+
+@router.get("/deployments/{name}/batches", dependencies=[may("read")])
+def list_batches(name: str, database: Db, paging: Pager) -> Page[Job]:
+    """The deployment's batch jobs, newest first."""
+    with database.read() as connection:
+        is_its = jobs.c.request["deployment_id"].as_string() == store.current(connection, name).id
+        return paging.fetch(connection, select(jobs).where(jobs.c.type == "batch", is_its), jobs.c.id, as_job)
 
 
 @router.get(

@@ -47,6 +47,24 @@ def test_levels_are_known_in_a_file_that_holds_only_those_like_numbers_or_boolea
     assert api.predict(path, [["T", 7]])["warnings"][0]["code"] == "unseen_level"
 
 
+def test_a_number_that_spells_two_levels_is_an_error(api):
+    rows = [f"{['1.1', '1.10', '2.0', 'beta'][n % 4]},{n % 4}\n" for n in range(40)]
+    path = api.deploy(api.train("version,y\n" + "".join(rows), "y", "linear"))
+    _, frame, _ = run(api, path, api.upload("version\n1.1\n1.10\n2.0\n"))
+    assert frame["prediction"].to_list() == [None, None, pytest.approx(2)]
+    assert "'1.1' and '1.10'" in frame["error"][1]
+    assert api.predict(path, [["1.10"]])["predictions"] == pytest.approx([1])
+
+
+def test_a_deployment_lists_its_own_batches(api, lender):
+    path, other = lender.deploy(), lender.deploy()
+    first, _, last = (run(api, each, lender.test_set)[0]["id"] for each in (path, other, path))
+    page = ok(api.get(f"{path}/batches", params={"limit": 1}))
+    rest = ok(api.get(f"{path}/batches", params={"cursor": page["next"]}))
+    assert ([job["id"] for job in page["items"] + rest["items"]], rest["next"]) == ([last, first], None)
+    refused(api.get("/v1/deployments/nowhere/batches"), 404, "nowhere")
+
+
 def test_a_bad_row_gets_an_error_and_the_rest_are_scored(api, lender):
     text = "id,debt,age,plan\n1001,12..5,40,plus\n1002,1,,plus\n1003,1,40,gold\n" + "1004,1,40,plus\n" * 200
     dataset = api.upload(text)
