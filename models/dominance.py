@@ -15,11 +15,13 @@ _MOST_CELLS = 2_000_000
 
 
 def dominant_input(model: Model, cells: Floats, actual: Floats | Integers) -> int | None:
-    """Judged on the first of these rows, which should be in a random order. A lone input is no news."""
+    """Judged on the first of these rows, which should be in a random order."""
     width = len(model.intercept) * (len(model.encoder.dense_terms) + len(model.encoder.inputs))
     rows = min(len(cells), _MOST_ROWS, _MOST_CELLS // width)
-    if rows < _FEWEST_ROWS or len(model.encoder.inputs) < 2:
+    if rows < _FEWEST_ROWS:
         return None
+    if len(model.encoder.inputs) == 1:
+        return 0 if _is_copy(model, cells[:rows, 0], actual[:rows]) else None
     (base, parts), actual = explain(model, cells[:rows]), actual[:rows]
     spreads = parts.var(axis=0)
     if model.kind == "multilabel":
@@ -33,6 +35,20 @@ def dominant_input(model: Model, cells: Floats, actual: Floats | Integers) -> in
             [(at, _merit(model, base + parts[:, :, at], actual))] if np.ptp(actual) and spreads.any() else []
         )
     return next((int(at) for at, merit in suspects if merit >= _NEARLY_ALL), None)
+
+
+def _is_copy(model: Model, cells: Floats, actual: Floats | Integers) -> bool:
+    """That a lone input predicts well is no news, unless it holds the outcomes themselves."""
+    known = ~np.isnan(cells)
+    if np.count_nonzero(known) < _FEWEST_ROWS:
+        return False
+    values, outcomes = cells[known].tolist(), actual.reshape(len(actual), -1)[known].T
+    if not model.classes and not model.encoder.categories:
+        return np.allclose(values, outcomes[0], rtol=1 - _NEARLY_ALL, atol=0)
+    return any(
+        1 < len(set(values)) == len(set(outcome)) == len(set(zip(values, outcome, strict=True)))
+        for outcome in outcomes.tolist()
+    )
 
 
 def _merit(model: Model, scores: Floats, actual: Floats | Integers) -> float:

@@ -22,7 +22,7 @@ _USES = {
     "C": "classifiers with a penalty; ridge, lasso and elasticnet take `alpha`",
     "l1_ratio": "an elastic net",
     "link": "the kinds logistic and multilabel",
-    "positive_class": "the kind logistic",
+    "positive_class": "the kind logistic, and a softmax of two classes",
     "class_weight": "classifiers; `sample_weight` weighs rows",
     "learning_rate": "the solver gradient_descent",
     "test_size": "jobs without a `test_dataset`",
@@ -39,6 +39,8 @@ def complete(request: TrainingRequest, inherited: dict[str, Any]) -> TrainingReq
                 "invalid_request", f"`{name}` is required, unless `like` names a model that has one."
             )
     fields |= {name: default for name, default in _DEFAULTS.items() if fields[name] is None}
+    if given.get("learning_rate") and given.get("solver", "auto") == "auto":
+        fields["solver"] = "gradient_descent"
     harmless = _harmless(fields)
     for name in _useless(fields):
         if given.get(name) not in (None, harmless.get(name)):
@@ -57,7 +59,8 @@ def inheritance(model: Model, earlier: dict[str, Any], request: TrainingRequest)
         "categorical": [input.name for input in inputs if isinstance(input, Category)] or None,
     }
     if model.kind == "logistic":
-        fields |= {"positive_class": model.classes[1], "link": model.link}
+        positive = None if request.kind == "softmax" else model.classes[1]
+        fields |= {"positive_class": positive, "link": model.link}
     if request.target not in (None, fields["target"]):
         fields["positive_class"] = None
         new = [request.target] if isinstance(request.target, str) else request.target or []
@@ -96,7 +99,7 @@ def _useless(fields: dict[str, Any]) -> list[str]:
         "C": classifies and penalty != "none",
         "l1_ratio": penalty == "elasticnet",
         "link": kind in ("logistic", "multilabel"),
-        "positive_class": kind == "logistic",
+        "positive_class": kind in ("logistic", "softmax"),
         "class_weight": classifies,
         "learning_rate": fields["solver"] == "gradient_descent",
         "test_size": fields["test_dataset"] is None,

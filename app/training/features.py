@@ -38,7 +38,7 @@ def choose_inputs(
         reasons = " ".join(notice.message for notice in notices)
         raise invalid("no_features", f"No column is left to predict from. {reasons}".strip())
     for name, field in named.items():
-        if name not in chosen and not (field == "categorical" and name in targets):
+        if name not in chosen and field != "categorical":
             raise invalid("not_a_feature", f"`{field}` names {name!r}, which is not among the features.")
     return tuple(_input(column, name in categorical, request) for name, column in chosen.items()), notices
 

@@ -60,7 +60,7 @@ def make_plan(connection: Connection, settings: Settings, request: TrainingReque
     columns = Columns(datasets.get(connection, request.dataset))
     targets = check_targets(request, columns, settings.max_classes)
     names = tuple(target.name for target in targets)
-    if request.kind == "logistic":
+    if request.kind == "logistic" or request.positive_class is not None:
         request = request.model_copy(update={"positive_class": positive_class(request, targets[0])})
     _check_weights(request, columns, targets)
     _check_split(request, columns)
@@ -126,7 +126,10 @@ def _check_references(request: TrainingRequest, columns: Columns, targets: Seque
         if name in targets and request.kind != "softmax":
             raise invalid("not_a_category", f"`reference` may name the target {name!r} for softmax alone.")
         if labels := known_labels(columns.find(name, "reference")):
-            position(level, labels, "reference", name)
+            base = labels[position(level, labels, "reference", name)]
+            if name in targets and base == request.positive_class:
+                detail = f"{base!r} cannot be both the `reference` class and the `positive_class`."
+                raise invalid("invalid_request", detail)
 
 
 def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -> Specification:

@@ -15,12 +15,23 @@ def _not_vanishing(number: float) -> float:
     return number
 
 
+def _a_penalty(alpha: float) -> float:
+    if not alpha:
+        raise ValueError(
+            "the solver cannot take 0 among candidates; list a small number such as 1e-8 instead"
+        )
+    return _not_vanishing(alpha)
+
+
 Name: TypeAlias = Annotated[str, Field(max_length=2000)]
 Value: TypeAlias = StrictBool | StrictInt | StrictFloat | Name
 Share: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1)]
 Positive: TypeAlias = Annotated[StrictFloat, Field(gt=0, le=1e100), AfterValidator(_not_vanishing)]
 Alpha: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1e100)]
 Candidates: TypeAlias = Annotated[list[Positive], Field(min_length=1, max_length=1000)]
+Alphas: TypeAlias = Annotated[
+    list[Annotated[Alpha, AfterValidator(_a_penalty)]], Field(min_length=1, max_length=1000)
+]
 Interaction: TypeAlias = Annotated[list[Name], Field(min_length=2, max_length=10)]
 
 
@@ -66,10 +77,10 @@ class TrainingRequest(Body):
         None, description="The base level of a category, or of a softmax's target, in an unpenalised fit."
     )
     positive_class: Value | None = Field(
-        None, description="For `logistic`. Inferred for 0/1, true/false and yes/no."
+        None, description="For two classes. Inferred for 0/1, true/false and yes/no."
     )
 
-    alpha: Alpha | Candidates | Literal["auto"] | None = Field(
+    alpha: Alpha | Alphas | Literal["auto"] | None = Field(
         None, description='For `ridge`, `lasso` and `elasticnet`, as in scikit-learn. Default: `"auto"`.'
     )
     penalty: Literal["l2", "l1", "elasticnet", "none"] | None = Field(
@@ -94,7 +105,7 @@ class TrainingRequest(Body):
     fit_intercept: StrictBool = True
 
     solver: Literal["auto", "newton", "gradient_descent"] = "auto"
-    learning_rate: Positive | None = Field(None, description="For `gradient_descent`.")
+    learning_rate: Positive | None = Field(None, description="For `gradient_descent`, which it implies.")
     max_iter: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
 
     test_size: Annotated[StrictFloat, Field(ge=0, lt=1)] | None = Field(

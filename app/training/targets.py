@@ -38,6 +38,11 @@ def check_targets(request: TrainingRequest, columns: Columns, max_classes: int) 
 
 
 def positive_class(request: TrainingRequest, target: ColumnProfile) -> Label:
+    if target.distinct != 2:
+        detail = (
+            f"`positive_class` is for two classes, and {target.name!r} has {target.distinct:,}. Leave it out."
+        )
+        raise invalid("inapplicable_field", detail)
     labels = known_labels(target) or []
     if request.positive_class is not None:
         return labels[position(request.positive_class, labels, "positive_class", target.name)]

@@ -150,6 +150,8 @@ def test_a_copy_of_the_target_is_named(api, target, kind):
     dataset = api.upload(features | {"copy": targets[target], target: targets[target]})
     assert warned(api.train(dataset, target, kind), "dominant_input")["columns"] == ["copy"]
     assert api.train(dataset, target, kind, exclude=["copy"])["warnings"] == []
+    assert "dominant_input" in codes(api.train(dataset, target, kind, features=["copy"]))
+    assert "dominant_input" not in codes(api.train(dataset, target, kind, features=["age"]))
 
 
 def test_identifiers_and_dates_are_left_out_and_named(api):

@@ -1,5 +1,7 @@
 """A request that cannot work is refused at once, in words that say what to change."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -40,6 +42,14 @@ def post(api, dataset, **fields):
         ({"features": []}, "no_features", []),
         ({"features": ["on"]}, "date_as_feature", ["'on'"]),
         ({"alpha": 1}, "inapplicable_field", ["`alpha`", "`C`"]),
+        ({"kind": "ridge", "alpha": [0, 1]}, "invalid_request", ["cannot take 0", "1e-8"]),
+        ({"target": "tier", "kind": "softmax", "positive_class": "top"}, "inapplicable_field", ["has 3"]),
+        (
+            {"kind": "softmax", "positive_class": 1, "reference": {"left": 1}},
+            "invalid_request",
+            ["`reference`", "`positive_class`"],
+        ),
+        ({"learning_rate": 0.1, "solver": "newton"}, "inapplicable_field", ["gradient_descent"]),
         ({"l1_ratio": 0.2}, "inapplicable_field", ["`l1_ratio`"]),
         ({"C": "auto", "folds": 0}, "needs_folds", ["`C`"]),
         ({"folds": 1}, "invalid_split", ["`folds`"]),
@@ -190,3 +200,24 @@ def test_a_reference_under_a_penalty_is_pointed_out(api, dataset):
     model = api.train(dataset, "left", "logistic", features=["plan"], reference={"plan": "pro"})
     assert warned(model, "reference_ignored")["columns"] == ["plan"]
     assert len(by_term(model)) == 4
+
+
+@pytest.mark.parametrize(("no", "yes"), [("2", "10"), ("false", "true"), ("1.0", "2.0")])
+def test_labels_that_the_file_typed_as_strings_stay_strings(api, no, yes):
+    table = {"x": [str(n) for n in range(40)], "y": [yes if n + n % 7 > 22 else no for n in range(40)]}
+    text = api.upload("x,y\n" + "".join(f"{x},{y}\n" for x, y in zip(*table.values(), strict=True)))
+    fields = {"positive_class": yes, "class_weight": {yes: 2}, "test_dataset": text["id"]}
+    model, plain = (api.train(each, "y", "logistic", **fields) for each in (table, text))
+    assert (model["classes"], model["fit"]["test_rows"]) == ([no, yes], 40)
+    assert (by_term(model), plain["classes"]) == (by_term(plain), [json.loads(no), json.loads(yes)])
+    path = api.deploy(model)
+    answer = ok(api.post(f"{path}/predict", json={"instances": [[0], [39]], "ids": ["a", "b"]}))
+    assert answer["predictions"] == [no, yes]
+    ok(api.post(f"{path}/feedback", json={"ids": ["a", "b"], "labels": [no, yes]}))
+
+
+def test_what_can_mean_only_one_thing_is_accepted(api, dataset):
+    fields = {"features": ["age", "plan"], "exclude": ["plan"], "categorical": ["plan"], "learning_rate": 0.1}
+    model = api.train(dataset, "verdict", "softmax", positive_class="fraud", **fields)
+    assert (model["classes"], model["request"]["solver"]) == (["ok", "fraud"], "gradient_descent")
+    assert list(by_term(model)) == ["(intercept)", "age"]
