@@ -1,5 +1,6 @@
 """How far the inputs that a model is sent have moved from those that it was trained on."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from models.inputs import Category, Input, Number
 SHIFTED = 0.25
 """The customary bound above which a population stability index means a real shift."""
 
+_ROWS_ABREAST = 40
 _OWN_BINS = 15
 """So many of a category's commonest levels have a bin each. The rest share one, and the unseen another."""
 
@@ -29,7 +31,7 @@ class Baseline:
         self.inputs = inputs
         self.shares = [_shares(input) for input in inputs]
         self._starts = np.cumsum([0, *map(len, self.shares)])
-        self._low, self._high = np.array([_range(input) for input in inputs]).T
+        self._bounds = np.tile(np.array([_range(input) for input in inputs]).T, _ROWS_ABREAST)
         cuts = [input.cuts if isinstance(input, Number) and input.shares else () for input in inputs]
         depth = max(map(len, cuts))
         self._cuts = np.array([(*some, *[np.inf] * (depth - len(some))) for some in cuts]).T[:, None, :]
@@ -40,9 +42,11 @@ class Baseline:
 
     def faults(self, cells: Floats) -> Integers:
         """[2, inputs]: how many cells are missing, and how many out of range or of an unseen level."""
-        sound = cells >= self._low
-        sound &= cells <= self._high
-        width = len(self.inputs)
+        # NumPy is slow on short rows, so several are laid end to end.
+        width, abreast = len(self.inputs), math.gcd(len(cells), _ROWS_ABREAST)
+        lines, (low, high) = cells.reshape(-1, abreast * width), self._bounds[:, : abreast * width]
+        sound = lines >= low
+        sound &= lines <= high
         places = np.flatnonzero(~sound)
         kinds = np.where(np.isnan(cells.take(places)), 0, width)
         return np.bincount(kinds + places % width, minlength=2 * width).reshape(2, width)

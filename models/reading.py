@@ -6,10 +6,11 @@ import reprlib
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, starmap
 from operator import call, itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,8 @@ UNREADABLE = math.inf
 """The cell for a value that is not of its input's type, or that could be several of its levels."""
 
 
-class Reading(NamedTuple):
+@dataclass(slots=True)
+class Reading:
     cells: Floats
     sent: Callable[[int, int], object]
     """The value as it came, by row and input, for messages."""

@@ -1,6 +1,6 @@
-"""uvicorn, taught two things: to send a whole answer in one step, and to drop clients that stall.
+"""uvicorn, taught to spend less on each request, and to drop clients that stall.
 
-Both reach past ASGI into its connections, which is why pyproject.toml holds it to one minor version.
+This reaches past ASGI into its connections, which is why pyproject.toml holds it to one minor version.
 """
 
 import asyncio
@@ -58,6 +58,17 @@ class HttpConnection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
         HttpToolsProtocol.data_received(self, data)
+
+    def on_body(self, body: bytes) -> None:
+        """A piece that waits alone is handed on as it came. uvicorn would copy it in and out of a buffer."""
+        cycle: Any = self.cycle
+        if not (cycle.body or cycle.response_complete):
+            cycle.body = body
+            cycle.message_event.set()
+            return
+        if isinstance(cycle.body, bytes):
+            cycle.body = bytearray(cycle.body)
+        super().on_body(body)
 
     def on_response_complete(self) -> None:
         """Spares each request uvicorn's timer for idle connections, which `drop_if_stalled` also closes."""

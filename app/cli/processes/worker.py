@@ -47,6 +47,7 @@ async def serve(settings: Settings, listener: socket.socket) -> None:
     recorder.start()
     gc.freeze()  # What was imported lives for ever, and walking it would be the worst pause of a request.
     gc.set_threshold(50_000)  # Requests make few cycles, and each collection walks the traffic buffer.
+    sys.setswitchinterval(0.001)  # The longest that the recorder's thread keeps a request waiting.
     try:
         await server.serve([listener])
     finally:
