@@ -12,6 +12,7 @@ PARTS = {
     "reading": "benchmarks.reading",
     "training": "benchmarks.training",
     "thresholds": "benchmarks.thresholds",
+    "features": "benchmarks.features",
     "soak": "benchmarks.soak",
 }
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from scipy import sparse
-from sklearn import linear_model
+from sklearn import linear_model, set_config
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
 
@@ -20,7 +20,7 @@ REPEAT_SECONDS = 1
 def scikit_learn(task, solver, rows, folds):
     if task.family == "squared":
         if task.penalty == "l2":
-            return linear_model.Ridge(task.strength, solver=solver)
+            return linear_model.Ridge(task.strength, solver=solver, copy_X=False)  # It is centred already.
         if task.strength == "auto":
             return linear_model.LassoCV(cv=folds, tol=task.tolerance)
         return linear_model.Lasso(task.strength, tol=task.tolerance, max_iter=100_000)
@@ -148,4 +148,5 @@ def fastest(model, matrix, target, folds):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # Whether a peer converged is judged by its objective.
+    set_config(assume_finite=True)
     main(SimpleNamespace(**json.loads(sys.argv[1])))
