@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
+from types import NoneType
 from typing import Any, TextIO
 
 import polars as pl
@@ -18,12 +19,6 @@ _READ_CHARACTERS = 2**20
 
 STARTS_AS_JSON = re.compile(r'\s*(//[^\n]*\s*|```\w*\s*)*(\[\s*(\{|\[|\]\s*$)|\{\s*["}])')
 _BETWEEN = re.compile(r"[\s,]*")
-
-
-class _Bare(str):
-    """The text of a number or a truth value, as against a string that spells one."""
-
-    __slots__ = ()
 
 
 def open_records(text: Text, limits: Limits) -> Source:
@@ -41,10 +36,8 @@ def open_records(text: Text, limits: Limits) -> Source:
 
 
 def _values(file: TextIO, limits: Limits) -> Iterator[Any]:
-    """The items of the file's array, or else its values in turn. Numbers stay text, to keep every digit."""
-    decoder = json.JSONDecoder(
-        parse_int=_Bare, parse_float=_Bare, parse_constant=str, object_pairs_hook=_object
-    )
+    """The items of the file's array, or else its values in turn."""
+    decoder = json.JSONDecoder(parse_constant=str, object_pairs_hook=_object)
     buffer, line = file.read(_READ_CHARACTERS), 1
     in_array = buffer.lstrip().startswith("[")
     at = buffer.index("[") + 1 if in_array else 0
@@ -68,6 +61,8 @@ def _values(file: TextIO, limits: Limits) -> Iterator[Any]:
                     "bad_json", f"The JSON is broken or cut short on {place}: {error.msg}."
                 ) from None
             buffer, line, at = buffer[at:] + more, line + buffer.count("\n", 0, at), 0
+        except ValueError:
+            raise Refusal("bad_json", "The JSON holds a number with thousands of digits. Quote it.") from None
         except RecursionError:
             raise _too_deep(limits) from None
         else:
@@ -116,7 +111,7 @@ def _batches(records: Iterator[Any], limits: Limits) -> Iterator[Batch]:
     number = 0
     for record in records:
         if isinstance(record, list) and header is None and not number and _are_names(record):
-            header = list(_object([(name, None) for name in record]))
+            header = list(_object([(_text(name), None) for name in record]))
             continue
         number += 1
         if isinstance(record, list) and header and len(record) == len(header):
@@ -127,7 +122,7 @@ def _batches(records: Iterator[Any], limits: Limits) -> Iterator[Batch]:
                 f"Record {number} is {quoted(json.dumps(record))}. Each record must be an object, such as "
                 '{"age": 41}, or an array as long as a first array of names.',
             )
-        if not set(map(type, record.values())) <= {str, _Bare, type(None)}:
+        if not {dict, list}.isdisjoint(map(type, record.values())):
             record = _object(list(_flattened(record, "", 1, limits)))
         if not record.keys() <= keys.keys():
             keys.update(dict.fromkeys(record))
@@ -141,18 +136,32 @@ def _batches(records: Iterator[Any], limits: Limits) -> Iterator[Batch]:
 
 
 def _are_names(cells: list[Any]) -> bool:
-    return all(isinstance(cell, str) for cell in cells) and any(cell[:1].isalpha() for cell in cells)
+    words = (cell for cell in cells if isinstance(cell, str) and cell[:1].isalpha())
+    return set(map(type, cells)) <= {str, int, float} and any(words)
 
 
 def _batch(keys: list[str], rows: list[dict[str, Any]], last: int) -> Batch:
     cells = [[row.get(key) for row in rows] for key in keys]
-    strings = {at for at, column in enumerate(cells) if _Bare not in map(type, column)}
-    columns = [pl.Series(column, dtype=pl.String) for column in cells]
-    return Batch(keys, columns, range(last - len(rows) + 1, last + 1), strings)
+    kinds = [set(map(type, column)) - {NoneType} for column in cells]
+    strings = {at for at, found in enumerate(kinds) if found <= {str}}
+    return Batch(keys, list(map(_column, cells, kinds)), range(last - len(rows) + 1, last + 1), strings)
+
+
+def _column(cells: list[Any], kinds: set[type]) -> pl.Series:
+    """Numbers, unless a float would round one; otherwise text."""
+    if kinds <= {str}:
+        return pl.Series(cells, dtype=pl.String)
+    if kinds == {float} or (kinds <= {int, float} and max(map(abs, filter(None, cells)), default=0) < 2**53):
+        return pl.Series(cells, dtype=pl.Float64 if float in kinds else pl.Int64, strict=False)
+    return pl.Series([cell if cell is None else _text(cell) for cell in cells], dtype=pl.String)
+
+
+def _text(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else str(cell).lower()
 
 
 def _flattened(record: dict[str, Any], prefix: str, depth: int, limits: Limits) -> Iterator[tuple[str, Any]]:
-    """A record's cells as text. {"a": {"b": 1}} has a column a.b."""
+    """A record's cells, with arrays as text. {"a": {"b": 1}} has a column a.b."""
     if depth > limits.max_nesting:
         raise _too_deep(limits)
     for key, value in record.items():
@@ -161,8 +170,6 @@ def _flattened(record: dict[str, Any], prefix: str, depth: int, limits: Limits) 
         elif isinstance(value, list):
             _check_depth(value, depth + 1, limits)
             yield prefix + key, json.dumps(value, ensure_ascii=False)
-        elif isinstance(value, bool):
-            yield prefix + key, _Bare("true" if value else "false")
         else:
             yield prefix + key, value
 
