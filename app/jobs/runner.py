@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
@@ -44,7 +45,8 @@ def _run(
     try:
         with workspace(settings) as scratch:
             task = Task(lease.id, lease.request, lease.created_by, settings, database, scratch, progress)
-            _store_patiently(lease, task, handler(task))
+            outcome = _in_spare_time(handler, task) if lease.lane == "fit" else handler(task)
+            _store_patiently(lease, task, outcome)
     except Exception as error:
         problem = as_problem(error)
         if problem.code == "database_unavailable":
@@ -53,6 +55,18 @@ def _run(
             leases.fail(connection, lease, problem)
         return problem.code
     return None
+
+
+def _in_spare_time(handler: Handler, task: Task) -> Outcome:
+    """On a thread that any prediction preempts at once. The commit stays off it, as writers wait for that."""
+
+    def run() -> Outcome:
+        with suppress(AttributeError, OSError):  # Only Linux has the policy, and a sandbox may refuse it.
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        return handler(task)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(run).result()
 
 
 def _store_patiently(lease: Lease, task: Task, outcome: Outcome) -> None:

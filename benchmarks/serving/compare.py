@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import orjson
-import psutil
 
 from benchmarks.serving import rivals
 from benchmarks.serving.load import ON_SERVER_CORE, Call, median_rates, megabytes, p99, rate
@@ -112,23 +111,23 @@ def _check_agreement(api, calls):
 
 
 def _latencies(service, call):
-    """While a fit has every core that it can get, and idle."""
+    """While a fit shares the worker's one core, and idle: the median of three turns."""
     api, random = service.client, np.random.default_rng(1)
     table = dict(zip(NAMES, random.normal(size=(30, 200_000)), strict=True))
     dataset = api.upload(table | {"y": random.integers(0, 2, 200_000)})
-    for runner in service.children("runner"):
-        for thread in runner.threads():
-            psutil.Process(thread.id).cpu_affinity([])
-    idle = p99(call, 1000, 10)
     endless = {"solver": "gradient_descent", "learning_rate": 1e-9, "max_iter": 1_000_000}
-    job = ok(
-        api.post("/v1/jobs", json={"dataset": dataset["id"], "target": "y", "kind": "logistic", **endless})
-    )
-    eventually(lambda: ok(api.get(f"/v1/jobs/{job['id']}"))["status"] == "running")
-    fitting = p99(call, 1000, 10)
-    if ok(api.post(f"/v1/jobs/{job['id']}/cancel"))["status"] != "cancelled":
-        raise RuntimeError("the fit ended before the measurement did")
-    return fitting, idle
+    request = {"dataset": dataset["id"], "target": "y", "kind": "logistic", **endless}
+
+    def during_a_fit():
+        job = f"/v1/jobs/{ok(api.post('/v1/jobs', json=request))['id']}"
+        eventually(lambda: ok(api.get(job))["progress"])
+        latency = p99(call, 1000, 5)
+        if ok(api.post(f"{job}/cancel"))["status"] != "cancelled":
+            raise RuntimeError("the fit ended before the measurement did")
+        return latency
+
+    idle = [p99(call, 1000, 5) for _ in range(3)]
+    return np.median([during_a_fit() for _ in range(3)]), np.median(idle)
 
 
 def _change_under(service, call):

@@ -65,7 +65,8 @@ def p99(call, per_second, seconds):
     """In milliseconds from when each request was due, so that a stall also counts for those it holds up."""
     url = urlsplit(call.url)
     connection = HTTPConnection(url.netloc)
-    waits, free_at = [], 0.0
+    waits, free_at, cores = [], 0.0, os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {LOAD_CORE})
     for due in time.perf_counter() + np.arange(per_second * seconds) / per_second:
         time.sleep(max(due - time.perf_counter(), 0))
         sent = time.perf_counter()
@@ -77,6 +78,7 @@ def p99(call, per_second, seconds):
         start = due if free_at > due else sent
         free_at = time.perf_counter()
         waits.append(free_at - start)
+    os.sched_setaffinity(0, cores)
     connection.close()
     return 1000 * np.quantile(waits, 0.99)
 

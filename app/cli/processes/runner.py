@@ -4,6 +4,8 @@ import gc
 import sys
 from multiprocessing.connection import Connection
 
+import polars
+
 from app.core.logs import start_logging
 from app.core.settings import Settings
 from app.datasets.ingest import ingest
@@ -16,5 +18,6 @@ HANDLERS = {"upload": ingest, "train": train, "evaluate": evaluate, "batch": sco
 
 if __name__ == "__main__":
     start_logging(Settings())
+    polars.thread_pool_size()  # Starts the pool, which uploads use, before a fit can pass it a low priority.
     gc.freeze()  # Walking all that was imported would cost a job a tenth of a second each time.
     run_jobs(Settings(), HANDLERS, Connection(int(sys.argv[1])))

@@ -1,3 +1,4 @@
+import csv
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -35,7 +36,9 @@ def read(tmp_path):
         table = convert(upload, stored, ReadOptions(**options), replace(LIMITS, **limits or {}))
         return Read(table, pl.read_parquet(stored).to_dict(as_series=False))
 
-    return read
+    limit = csv.field_size_limit()  # Converting sets it for the whole process.
+    yield read
+    csv.field_size_limit(limit)
 
 
 @pytest.fixture
