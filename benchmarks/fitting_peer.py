@@ -23,7 +23,7 @@ def scikit_learn(task, solver, rows, folds):
             return linear_model.Ridge(task.strength, solver=solver, copy_X=False)  # It is centred already.
         if task.strength == "auto":
             return linear_model.LassoCV(cv=folds, tol=task.tolerance)
-        return linear_model.Lasso(task.strength, tol=task.tolerance, max_iter=100_000)
+        return linear_model.Lasso(task.strength, tol=task.tolerance, max_iter=100_000, copy_X=False)
     shared = {"solver": solver, "tol": task.tolerance, "max_iter": 10_000}
     if task.strength == "auto":
         return linear_model.LogisticRegressionCV(cv=folds, scoring="neg_log_loss", l1_ratios=(0,), **shared)
