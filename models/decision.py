@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -41,8 +42,7 @@ class Decision:
     def name(self, verdicts: Flags | Integers) -> list[Label | None] | list[list[Label]]:
         """Verdicts as callers know them."""
         if self.kind == "multilabel":
-            rows = verdicts.tolist()
-            return [[label for label, on in zip(self.classes, row, strict=True) if on] for row in rows]
+            return [list(compress(self.classes, row)) for row in verdicts.tolist()]
         return list(map(self._names.__getitem__, verdicts.tolist()))
 
     @cached_property

@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.arrays import Floats, Integers
-from models.explanation import explain
+from models.explanation import Explainer
 from models.metrics import roc_auc
 from models.model import Model
 from models.sweep import sweep
@@ -22,7 +22,8 @@ def dominant_input(model: Model, cells: Floats, actual: Floats | Integers) -> in
         return None
     if len(model.encoder.inputs) == 1:
         return 0 if _is_copy(model, cells[:rows, 0], actual[:rows]) else None
-    (base, parts), actual = explain(model, cells[:rows]), actual[:rows]
+    explainer = Explainer(model)
+    base, parts, actual = explainer.base, explainer.contributions(cells[:rows]), actual[:rows]
     spreads = parts.var(axis=0)
     if model.kind == "multilabel":
         suspects = [

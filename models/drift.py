@@ -54,7 +54,7 @@ class Baseline:
     def bins(self, cells: Floats, weights: Floats) -> Floats:
         """The weight of the values present in each bin, one input's bins after another's."""
         present = ~np.isnan(cells)
-        bins = (cells > self._cuts).sum(axis=0)
+        bins = (cells > self._cuts).view(np.uint8).sum(axis=0, dtype=np.uint16)
         codes = np.where(present[:, self._coded], cells[:, self._coded], 0).astype(int)
         bins[:, self._coded] = self._level_bins[codes + self._level_starts]
         places, amounts = bins + self._starts[:-1], present * weights[:, None]

@@ -11,7 +11,7 @@ from models.arrays import Flags, Floats
 Derivatives: TypeAlias = tuple[Floats, Floats, Floats]
 """A loss, with its first and second derivatives by the score."""
 
-_SIDES = np.array([-1.0, 1.0])
+_SIDES = np.array([[-1.0, 1.0]])
 _LARGEST_EXPONENT = 300.0  # Every probability is 0 or 1 long before this, and its square is still finite.
 
 
@@ -38,7 +38,7 @@ class Link(ABC):
     def pair(self, scores: Floats) -> Floats:
         """[rows, 1] scores as [rows, 2] probabilities, negative class first, each exact in its own tail."""
         if self.mirror is self:
-            return self.probability(scores * _SIDES)
+            return self.probability(scores.dot(_SIDES))
         return np.concatenate((self.mirror.probability(-scores), self.probability(scores)), axis=1)
 
     def log_loss(self, scores: Floats, positive: Flags) -> Derivatives:

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from models.arrays import Floats, Integers
+from models.cells import spellings
 from models.errors import Notice
 from models.inputs import Category, Input, Number
 from models.model import Model
-from models.reading import Reader, Reading, spellings
+from models.reading import Reader, Reading
 from models.wording import listing
 
 OnMissing: TypeAlias = Literal["reject", "impute"]
@@ -97,11 +98,16 @@ class Scored(NamedTuple):
 
 class Scorer:
     def __init__(
-        self, model: Model, on_missing: OnMissing = "reject", on_unseen: OnUnseen = "average"
+        self,
+        model: Model,
+        on_missing: OnMissing = "reject",
+        on_unseen: OnUnseen = "average",
+        reader: Reader | None = None,
     ) -> None:
         self.model = model
-        self.reader = Reader(model.encoder.inputs)
+        self.reader = reader or Reader(model.encoder.inputs)
         self._tolerates = {"missing_value": on_missing == "impute", "unseen_level": on_unseen == "average"}
+        self._had_missing = np.array([input.had_missing for input in model.encoder.inputs])
         self._limits = np.array(
             [LARGEST if isinstance(input, Number) else len(input.levels) for input in model.encoder.inputs]
         )
@@ -112,8 +118,8 @@ class Scorer:
         tolerated: list[Fault] = []
         faultless = reading.plain or self._is_faultless(cells)
         if not faultless:
-            sound = np.abs(cells) < self._limits
-            for position in np.flatnonzero(~sound.all(axis=0)).tolist():
+            sound = (np.abs(cells) < self._limits) | (np.isnan(cells) & self._had_missing)
+            for position in (~sound.all(axis=0)).nonzero()[0].tolist():
                 for fault in self._faults(reading, position):
                     (tolerated if self._tolerates.get(fault.code) else refused).append(fault)
             if refused:

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from app.monitoring.prediction_log import Logged
-from app.monitoring.shadow import Raw, Shadow
+from app.monitoring.shadow import Shadow
 from app.monitoring.tally import Counts, draw, thin
 from models import verdicts
 from models.arrays import Floats, Integers
 from models.decision import Decision
 from models.drift import Baseline
 from models.model import Model
+from models.reading import Read
 
-Entry: TypeAlias = tuple[float, Floats, Floats, Sequence[str | int] | None, Raw | None, Integers | None]
+Entry: TypeAlias = tuple[float, Floats, Floats, Sequence[str | int] | None, Read | None, Integers | None]
 """A request's time, cells, predictions, ids and body; and its faults, if the cells are only a sample."""
 
 _BINNED_CELLS = 65_536
@@ -46,7 +47,7 @@ class Digester:
 
     def digest(self, entries: Sequence[Entry]) -> Digest:
         """The entries must all be whole, or all be samples."""
-        times, blocks, answers, ids, raws, faults = zip(*entries, strict=True)
+        times, blocks, answers, ids, reads, faults = zip(*entries, strict=True)
         cells, predicted = _stack(blocks), _stack(answers)
         whole = faults[0] is None
         counts: Counts = {"requests": len(entries), "rows": len(predicted)}
@@ -61,7 +62,7 @@ class Digester:
         if self.shadow:
             second = np.full_like(table, np.nan)
             if whole:
-                cells = self.shadow.reread(raws, _sizes(answers)) if self.needs_raw else cells
+                cells = self.shadow.reread(reads, _sizes(answers)) if self.needs_raw else cells
                 agreement, second = self.shadow.compare(cells, table, decided)
                 counts |= agreement
             sample = np.hstack([table, second])

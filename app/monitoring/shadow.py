@@ -1,10 +1,9 @@
 """A second model, scored on live requests after they have been answered."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,15 +11,13 @@ from app.core.errors import Problem
 from app.monitoring.tally import Counts
 from models import verdicts
 from models.arrays import Floats, Integers
+from models.cells import UNREADABLE
 from models.decision import Decision
 from models.errors import Refusal
 from models.inputs import Category, Input
 from models.model import Model
-from models.reading import UNREADABLE, Reader, Reading
+from models.reading import Read, Reading
 from models.scoring import Scorer
-
-Raw: TypeAlias = Callable[[Reader], Reading]
-"""Reads a request again, for another model."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,13 @@ class Shadow:
         """Whether any request gives both models the same cells, so that it need not be read twice."""
         return list(map(_manner, self.model.encoder.inputs)) == list(map(_manner, other.encoder.inputs))
 
-    def reread(self, raws: Sequence[Raw], sizes: Integers) -> Floats:
+    def reread(self, reads: Sequence[Read], sizes: Integers) -> Floats:
         """A request that lacks one of the shadow's inputs gives rows that cannot be scored."""
         reader, start = self._scorer.reader, 0
         cells = np.full((sizes.sum(), len(reader.inputs)), UNREADABLE)
-        for raw, size in zip(raws, sizes.tolist(), strict=True):
+        for read, size in zip(reads, sizes.tolist(), strict=True):
             with suppress(Refusal, Problem):
-                cells[start : start + size] = raw(reader).cells
+                cells[start : start + size] = read(reader).cells
             start += size
         return cells
 

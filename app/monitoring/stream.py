@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from app.monitoring.digest import Digester, Entry
-from app.monitoring.shadow import Raw
 from app.monitoring.tally import Counts
 from models.arrays import Floats
+from models.reading import Read
 from models.scoring import Fault
 
 # About how much memory the buffer keeps alive for each of these.
@@ -54,7 +54,7 @@ class Stream:
         self._drops_and_refusals: Counts = {"dropped": 0, "refused": 0, "refusals": np.zeros(width, int)}
         self._reported = self._drops_and_refusals
 
-    def record(self, cells: Floats, predicted: Floats, ids: Sequence[str | int] | None, raw: Raw) -> None:
+    def record(self, cells: Floats, predicted: Floats, ids: Sequence[str | int] | None, read: Read) -> None:
         buffer, rows, faults = self._buffer, len(cells), None
         used = buffer.added - buffer.removed
         size = _ENTRY_BYTES + rows * (self._row_bytes + _ID_BYTES if ids else self._row_bytes)
@@ -69,7 +69,7 @@ class Stream:
             size -= (rows - len(cells)) * self._cell_bytes
         buffer.added += size
         self._added += size
-        kept = raw if self._needs_raw and faults is None else None
+        kept = read if self._needs_raw and faults is None else None
         self._entries.append((time(), cells, predicted, ids, kept, faults))
         if not self._waiting:
             self._enlist()

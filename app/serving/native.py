@@ -5,22 +5,19 @@ from typing import Any
 
 import numpy as np
 import orjson
-import simdjson
 
 from app.core.errors import Problem, invalid
 from app.core.validation import validate
+from app.serving.parsing import parse_object
 from app.serving.schemas import PredictRequest
 from app.serving.snapshot import Snapshot
-from app.serving.wire import JSON, Headers, Reply, parse_object
+from app.serving.wire import JSON, Headers, Reply
 from models.arrays import Floats
 from models.errors import Notice
-from models.explanation import explain
 from models.model import Model
 from models.reading import Reader
 
 _MOST_CONTRIBUTIONS = 1_000_000
-_LARGE = 8192
-_U, _L = b"ul"
 
 
 def predict(snapshot: Snapshot, body: bytes, _: Headers, notices: list[Notice]) -> Reply:
@@ -49,38 +46,21 @@ def predict_proba(snapshot: Snapshot, body: bytes, _: Headers, notices: list[Not
 
 
 def _answer(snapshot: Snapshot, body: bytes, notices: list[Notice]) -> tuple[Floats, dict[str, Any]]:
-    model = snapshot.scorer.model
-    if len(body) > _LARGE and (matrix := _as_matrix(body, len(model.encoder.inputs))) is not None:
-        request, rows, read = {}, len(matrix), partial(Reader.matrix, matrix=matrix)
+    request = parse_object(body, bulk=("instances",))
+    instances: Any = request.get("instances")
+    if type(instances) is np.ndarray:
+        read = partial(Reader.matrix, matrix=instances)
+        request["instances"] = instances = [None] * len(instances)  # The schema only counts them.
     else:
-        request = parse_object(body)
-        instances = request.get("instances")
-        # The commonest request has nothing more in it for the schema to check.
-        if not (len(request) == 1 and type(instances) is list and instances):
-            instances = validate(PredictRequest, request).instances
-        # With no u there is no true, and with no l no false. Looking for one byte is all but free.
-        booleans = _U in body or _L in body
-        rows, read = len(instances), partial(Reader.records, records=instances, booleans=booleans)
+        read = partial(Reader.records, records=instances)
+    # The commonest request has nothing more in it for the schema to check.
+    if not (len(request) == 1 and type(instances) is list and instances):
+        validate(PredictRequest, request)
     if explained := request.get("explain"):
-        _limit_explanations(model, rows)
-    cells, predicted, warnings = snapshot.predict(rows, read, request.get("ids"))
+        _limit_explanations(snapshot.scorer.model, len(instances))
+    cells, predicted, warnings = snapshot.predict(len(instances), read, request.get("ids"))
     rest = {"revision": snapshot.revision, "model": snapshot.model_id, "warnings": warnings + notices}
-    return predicted, {**rest, "explanations": _explanations(model, cells)} if explained else rest
-
-
-def _as_matrix(body: bytes, width: int) -> Floats | None:
-    """A request that is nothing but full rows of numbers, read without making an object of each."""
-    if body.find(b"{", 16) > 0:
-        return None
-    try:
-        request: Any = simdjson.Parser().parse(body)
-        rows = request["instances"]
-        # The buffer flattens any nesting, which the count of brackets rules out.
-        if len(request) == 1 and set(map(len, rows)) == {width} and body.count(b"[") == len(rows) + 1:
-            return np.frombuffer(rows.as_buffer(of_type="d")).reshape(len(rows), width)
-    except (ValueError, TypeError, LookupError, RuntimeError, AttributeError):
-        pass  # The usual path names the fault.
-    return None
+    return predicted, {**rest, "explanations": _explanations(snapshot, cells)} if explained else rest
 
 
 def _limit_explanations(model: Model, rows: int) -> None:
@@ -89,14 +69,13 @@ def _limit_explanations(model: Model, rows: int) -> None:
         raise Problem(413, "too_many_rows", f"This model explains {most} rows a request. Send fewer.")
 
 
-def _explanations(model: Model, cells: Floats) -> list[list[dict[str, Any]]]:
-    names = [input.name for input in model.encoder.inputs]
-    bases, contributions = explain(model, cells)
-    outputs = list(zip(model.outputs, bases.tolist(), strict=True))
+def _explanations(snapshot: Snapshot, cells: Floats) -> list[list[dict[str, Any]]]:
+    explainer, names = snapshot.explainer, snapshot.scorer.reader.names
+    outputs = list(zip(snapshot.scorer.model.outputs, explainer.base.tolist(), strict=True))
     return [
         [
             {"output": output, "base": base, "contributions": dict(zip(names, parts, strict=True))}
             for (output, base), parts in zip(outputs, row, strict=True)
         ]
-        for row in contributions.tolist()
+        for row in explainer.contributions(cells).tolist()
     ]

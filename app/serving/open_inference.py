@@ -1,7 +1,6 @@
 """The Open Inference Protocol (v2, REST): a thin adapter on the same snapshot as linserve's own."""
 
-from collections.abc import Callable
-from operator import methodcaller
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.core.errors import invalid
 from app.core.validation import validate
 from app.serving import tensors
+from app.serving.parsing import parse_object
 from app.serving.snapshot import Snapshot
-from app.serving.tensors import Tensor, TensorParameters
-from app.serving.wire import JSON, Headers, Reply, parse_object
+from app.serving.tensors import Tensor, TensorParameters, Values
+from app.serving.wire import JSON, Headers, Reply
 from models.arrays import Floats
-from models.columns import Coded, Column
 from models.decision import Decision
 from models.errors import Notice
-from models.reading import Reader, Reading
+from models.reading import Read, Reader
 
 _JSON_LENGTH = b"inference-header-content-length"
 _INPUT_TYPES = {"number": "FP64", "boolean": "BOOL", "category": "BYTES"}
@@ -53,10 +52,16 @@ class InferRequest(BaseModel):
 
 def infer(name: str, snapshot: Snapshot, body: bytes, headers: Headers, notices: list[Notice]) -> Reply:
     split = _json_length(headers, len(body))
-    request = validate(InferRequest, parse_object(memoryview(body)[:split]))
+    request = validate(InferRequest, parse_object(body[:split], bulk=("inputs", "data")))
     wanted = _wanted_outputs(snapshot, request)
-    arrays = tensors.decode(request.inputs, memoryview(body)[split:])
-    rows, read = _rows(snapshot, [tensor.name for tensor in request.inputs], arrays)
+    inputs = request.inputs
+    values = tensors.decode(inputs, memoryview(body)[split:])
+    if not len(values[0]):
+        raise invalid("invalid_tensor", f"The tensor {inputs[0].name[:200]!r} has no rows.")
+    if len(inputs) == 1:
+        rows, read = _lone_tensor(inputs[0], values[0], len(snapshot.scorer.reader.inputs))
+    else:
+        rows, read = _named_tensors(inputs, values)
     _, predicted, warnings = snapshot.predict(rows, read, None)
     outputs = [
         tensors.encode(output, *_output(snapshot.decision, output, predicted), binary)
@@ -117,36 +122,23 @@ def _wanted_outputs(snapshot: Snapshot, request: InferRequest) -> dict[str, bool
     return wanted or dict.fromkeys(offered, binary)
 
 
-def _rows(
-    snapshot: Snapshot, names: list[str], arrays: list[NDArray[Any]]
-) -> tuple[int, Callable[[Reader], Reading]]:
-    width, first = len(snapshot.scorer.reader.inputs), arrays[0]
-    if not first.size:
-        raise invalid("invalid_tensor", f"The tensor {names[0][:200]!r} has no rows.")
-    if len(arrays) == 1:
-        if first.shape[-1] != width and not (first.ndim == width == 1):
-            detail = f"A lone tensor must have the shape [rows, {width}], not {list(first.shape)}."
-            raise invalid("invalid_tensor", f"{detail} Or send a tensor for each input, by name.")
-        matrix = first.reshape(-1, width)
-        if matrix.dtype.kind in "Ob":
-            return len(matrix), methodcaller("records", matrix.tolist())
-        return len(matrix), methodcaller("matrix", _floats(matrix))
-    if len(set(names)) < len(names) or any(
-        array.shape not in (first.shape[:1], (len(first), 1)) for array in arrays
-    ):
+def _lone_tensor(tensor: Tensor, values: Values, width: int) -> tuple[int, Read]:
+    if tensor.shape[-1] != width and not (len(tensor.shape) == width == 1):
+        detail = f"A lone tensor must have the shape [rows, {width}], not {tensor.shape}."
+        raise invalid("invalid_tensor", f"{detail} Or send a tensor for each input, by name.")
+    if isinstance(values, list):
+        rows = [values[start : start + width] for start in range(0, len(values), width)]
+        return len(rows), partial(Reader.records, records=rows)
+    return len(values) // width, partial(Reader.matrix, matrix=values.reshape(-1, width))
+
+
+def _named_tensors(inputs: list[Tensor], values: list[Values]) -> tuple[int, Read]:
+    columns, rows = {tensor.name: some for tensor, some in zip(inputs, values, strict=True)}, len(values[0])
+    shapes = [rows], [rows, 1]
+    if len(columns) < len(inputs) or any(tensor.shape not in shapes for tensor in inputs):
         detail = "Tensors for each input need their own names, and one shape: [rows] or [rows, 1]."
         raise invalid("invalid_tensor", detail)
-    columns = {name: _column(array.ravel()) for name, array in zip(names, arrays, strict=True)}
-    return len(first), methodcaller("columns", columns)
-
-
-def _column(values: NDArray[Any]) -> Column:
-    return _floats(values) if values.dtype.kind == "f" else Coded(np.arange(len(values)), values.tolist())
-
-
-@np.errstate(invalid="ignore")  # Widening a signalling NaN gives a plain one: a missing value.
-def _floats(values: NDArray[Any]) -> Floats:
-    return np.require(values, float, "A")
+    return rows, partial(Reader.columns, columns=columns)
 
 
 def _output(decision: Decision | None, name: str, predicted: Floats) -> tuple[str, NDArray[Any]]:

@@ -1,6 +1,6 @@
 """All that one prediction needs, loaded once and never changed. Every protocol predicts through it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -15,8 +15,8 @@ from app.serving.cache import Cache
 from models.arrays import Floats
 from models.decision import Decision, default_decision, default_threshold
 from models.errors import Notice, Refusal
-from models.model import Model
-from models.reading import Reader, Reading
+from models.explanation import Explainer
+from models.reading import Read
 from models.scoring import Fault, Scorer
 
 _MOST_NUMBERS = 8_000_000
@@ -36,7 +36,7 @@ class Snapshot:
     revision: int | None = None
     stream: Stream | None = None
 
-    def predict(self, rows: int, read: Callable[[Reader], Reading], ids: Sequence[Any] | None) -> Prediction:
+    def predict(self, rows: int, read: Read, ids: Sequence[Any] | None) -> Prediction:
         if rows > self._most_rows:
             detail = f"This model takes {self._most_rows} rows a request. Send fewer, or start a batch job."
             raise Problem(413, "too_many_rows", detail)
@@ -55,6 +55,10 @@ class Snapshot:
         if self.stream:
             self.stream.record(reading.cells, predicted, ids, read)
         return reading.cells, predicted, list(map(Fault.notice, tolerated))
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.scorer.model)
 
     @cached_property
     def _most_rows(self) -> int:
@@ -81,18 +85,15 @@ class Snapshots:
     async def of_deployment(self, name: str) -> Snapshot:
         async def make() -> Snapshot:
             now = await self._cache.query(deployments.current, name)
-            model = await self._model(now.model)
-            shadow = await self._model(now.shadow) if now.shadow else None
+            bare = (await self.of_model(now.model)).scorer
+            shadow = (await self.of_model(now.shadow)).scorer.model if now.shadow else None
             stream = self._recorder.stream(
-                now.id, now.revision, model, now.decision, shadow, now.shadow_decision
+                now.id, now.revision, bare.model, now.decision, shadow, now.shadow_decision
             )
-            scorer = Scorer(model, now.on_missing, now.on_unseen)
+            scorer = Scorer(bare.model, now.on_missing, now.on_unseen, bare.reader)
             return Snapshot(now.model, scorer, now.decision, now.threshold, now.revision, stream)
 
         return await self._cache.load(subject("deployment", name), make)
-
-    async def _model(self, id: str) -> Model:
-        return (await self.of_model(id)).scorer.model
 
 
 def _refusal(faults: list[Fault]) -> Problem:

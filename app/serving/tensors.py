@@ -2,11 +2,12 @@
 
 import math
 import struct
-from typing import Annotated, Any, Literal
+from itertools import chain
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, Field, SkipValidation, StrictInt
 
 from app.core.errors import Problem, invalid
 
@@ -19,6 +20,8 @@ _DTYPES = {
 _LENGTH = struct.Struct("<I")
 
 Size = Annotated[StrictInt, Field(ge=0, lt=2**31)]
+Values: TypeAlias = NDArray[Any] | list[Any]
+"""A tensor's values, flat. An array holds only numbers; those in a list have yet to be judged."""
 
 
 class TensorParameters(BaseModel):
@@ -30,13 +33,12 @@ class Tensor(BaseModel):
     name: str
     shape: list[Size] = Field(min_length=1, max_length=2)
     datatype: Literal[*_DTYPES, "BYTES"]  # type: ignore[valid-type]
-    data: list[Any] | None = None
+    data: SkipValidation[list[Any] | None] = None
     parameters: TensorParameters | None = None
 
 
-def decode(tensors: list[Tensor], binary: memoryview) -> list[NDArray[Any]]:
-    """Binary numbers come as numbers. All else stays as objects, for the reader of values to judge."""
-    arrays = []
+def decode(tensors: list[Tensor], binary: memoryview) -> list[Values]:
+    found = []
     for tensor in tensors:
         size = tensor.parameters.binary_data_size if tensor.parameters else None
         if size is None:
@@ -47,10 +49,10 @@ def decode(tensors: list[Tensor], binary: memoryview) -> list[NDArray[Any]]:
             values, binary = _from_bytes(tensor, binary[:size]), binary[size:]
         if len(values) != math.prod(tensor.shape):
             raise _bad(tensor, f"has {len(values)} values, which do not fill its shape {tensor.shape}")
-        arrays.append(values.reshape(tensor.shape))
+        found.append(values)
     if binary:
         raise invalid("invalid_tensor", f"The body ends in {len(binary)} bytes that belong to no tensor.")
-    return arrays
+    return found
 
 
 def encode(name: str, datatype: str, array: NDArray[Any], binary: bool) -> tuple[dict[str, Any], bytes]:
@@ -67,32 +69,44 @@ def encode(name: str, datatype: str, array: NDArray[Any], binary: bool) -> tuple
     return {**entry, "parameters": {"binary_data_size": len(data)}}, data
 
 
-def _from_json(tensor: Tensor) -> NDArray[Any]:
-    values = tensor.data
-    if values is None:
-        raise _bad(tensor, "has neither data nor a binary_data_size")
-    if values and type(values[0]) is list:
-        if any(type(row) is not list or len(row) != len(values[0]) for row in values):
-            raise _bad(tensor, "has rows of different lengths")
-        values = [value for row in values for value in row]
-    return np.fromiter(values, object, len(values))
+def _from_json(tensor: Tensor) -> Values:
+    values: Any = tensor.data
+    if type(values) is np.ndarray:
+        return values.ravel()
+    if type(values) is not list:
+        raise _bad(tensor, "has neither data, as a list, nor a binary_data_size")
+    if not (values and type(values[0]) is list):
+        return values
+    if any(type(row) is not list or len(row) != len(values[0]) for row in values):
+        raise _bad(tensor, "has rows of different lengths")
+    return list(chain.from_iterable(values))
 
 
-def _from_bytes(tensor: Tensor, data: memoryview) -> NDArray[Any]:
+def _from_bytes(tensor: Tensor, data: memoryview) -> Values:
     try:
-        if tensor.datatype != "BYTES":
-            return np.frombuffer(data, _DTYPES[tensor.datatype])
-        texts, at = [], 0
-        while at < len(data):
-            start = at + _LENGTH.size
-            at = start + _LENGTH.unpack_from(data, at)[0]
-            texts.append(str(data[start:at], "utf-8"))
-        if at == len(data):
-            return np.fromiter(texts, object, len(texts))
+        return _texts(data) if tensor.datatype == "BYTES" else _numbers(data, _DTYPES[tensor.datatype])
     except (ValueError, struct.error):
-        pass
-    whole = "UTF-8 texts, each after its 4-byte length" if tensor.datatype == "BYTES" else "values"
-    raise _bad(tensor, f"has {len(data)} bytes, which are not whole {tensor.datatype} {whole}")
+        whole = "UTF-8 texts, each after its 4-byte length" if tensor.datatype == "BYTES" else "values"
+        raise _bad(tensor, f"has {len(data)} bytes, which are not whole {tensor.datatype} {whole}") from None
+
+
+@np.errstate(invalid="ignore")  # Widening a signalling NaN gives a plain one: a missing value.
+def _numbers(data: memoryview, dtype: str) -> Values:
+    numbers = np.frombuffer(data, dtype)
+    if numbers.dtype.kind == "f":
+        return numbers.astype(float, copy=not numbers.flags.aligned)
+    return numbers.tolist() if dtype == "?" else numbers
+
+
+def _texts(data: memoryview) -> list[str]:
+    texts, at = [], 0
+    while at < len(data):
+        start = at + _LENGTH.size
+        at = start + _LENGTH.unpack_from(data, at)[0]
+        texts.append(str(data[start:at], "utf-8"))
+    if at > len(data):
+        raise ValueError(at)
+    return texts
 
 
 def _bad(tensor: Tensor, fault: str) -> Problem:

@@ -83,6 +83,15 @@ def test_columns_are_matched_by_name_and_may_mix_json_with_bytes(api, line):
     assert ok(infer(api, line, columns, struct.pack("<d", 2)))["outputs"][0]["data"] == [pytest.approx(105.8)]
 
 
+def test_large_json_tensors_answer_as_small_ones_do(api, line):
+    x = np.random.default_rng(0).normal(size=(500, 2))
+    columns = [tensor(values, [500], name=name) for name, values in zip("ab", x.T.tolist(), strict=True)]
+    for inputs in [tensor(x.ravel().tolist(), x.shape)], [tensor(x.tolist(), x.shape)], columns:
+        assert ok(infer(api, line, inputs))["outputs"][0]["data"] == pytest.approx(x @ [3.2, -1.1] + 12)
+    for last, mention in ([1, [2]], "is [2]"), ([[], [1, 2]], "is []"), ([1, True], "is True"):
+        refused(infer(api, line, [tensor(x.ravel().tolist() + last, [501, 2])]), 422, mention)
+
+
 def test_a_moved_threshold_shows_in_the_next_answer(api):
     path = deploy(api, {**COIN, "classes": [0, 1]})
     ok(api.patch(path.replace("v2/models", "v1/deployments"), json={"threshold": 0.2}))

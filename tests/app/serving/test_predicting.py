@@ -190,6 +190,25 @@ def test_a_large_request_is_checked_as_strictly_as_a_small_one(api, cancer_model
     refused(api.post(f"/v1/models/{cancer_model['id']}/predict", json=body), 422, "Row 200", mention)
 
 
+def test_many_rows_are_read_as_each_is_alone(api, path):
+    odd = [{"x": "2.5"}, {"x": "$3"}, {"gappy": None}, {"member": 0}, {"member": "yes"}, {"rank": 3.0}]
+    odd += [{"rank": 1}, {"rank": True}, {"plan": "FREE"}, {"plan": "Platinum"}, {"smoker": False}]
+    alone = [probability(api, path, **changes) for changes in odd]
+    together = api.predict(path, [ROW | changes for changes in odd] * 20)["probabilities"]
+    assert [positive for _, positive in together] == alone * 20
+    assert alone[6] != alone[7]  # In Python, True is 1.
+
+
+def test_a_large_request_keeps_its_ids_and_every_digit_of_a_level(api):
+    codes = [2**53, 2**53 + 1]
+    table = {"code": [f"{code}" for code in codes] * 10, "x": np.arange(20.0) // 2, "y": [0.0, 9.0] * 10}
+    path = api.deploy(api.train(table, "y", "linear", categorical=["code"], test_size=0))
+    ids = [f"[{at}]" for at in range(400)]
+    answer = api.predict(path, [[code, 0.123456789] for code in codes] * 200, ids=ids)
+    assert answer["predictions"] == pytest.approx([0, 9] * 200, abs=1e-9)
+    assert ok(api.get(f"{path}/predictions/[399]"))["prediction"] == pytest.approx(9)
+
+
 def test_a_softmax_stays_finite_and_then_refuses(api):
     x = np.arange(60.0)
     model = api.train({"x": x + 0.5, "y": ["a"] * 20 + ["b"] * 20 + ["c"] * 20}, "y", "softmax")
