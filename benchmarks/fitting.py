@@ -19,7 +19,7 @@ from scipy.special import log_softmax
 
 from benchmarks.peers import environment
 from models.fitting.blocks import Block, InMemory
-from models.fitting.fit import fit, scores
+from models.fitting.fit import fit
 from models.fitting.specification import Specification
 
 PEERS = ("scikit-learn", "glum", "skglm")
@@ -142,7 +142,10 @@ def attempts(python, folder, solver, block, spec, limit):
 
 
 def objective(fitted, block, spec):
-    linear, rows, weights = scores(fitted, spec, block)[0], len(block.target), fitted.weights
+    rows, weights = len(block.target), fitted.weights
+    terms, *levels = np.split(weights, np.cumsum((len(fitted.mean), *spec.levels)))[:-1]
+    linear = block.dense @ terms + fitted.intercept  # The columns are standardised already.
+    linear += sum(each[codes] for each, codes in zip(levels, block.codes.T, strict=True))
     size = np.abs(weights).sum() if spec.penalty == "l1" else (weights**2).sum() / 2
     if spec.family == "squared":
         rate = spec.strength / (rows if spec.penalty == "l2" else 1)

@@ -53,7 +53,7 @@ def _save_training_scores(prepared: Prepared, model: Model, fitted: Fit, folder:
 
 def _predict(model: Model, fitted: Fit, spec: Specification, block: Block) -> tuple[Floats, Floats | None]:
     """The final scores are the served ones to the last bit, since a rule may set its threshold on one."""
-    held_out = None if block.folds is None else fitting.scores(fitted, spec, block)[1]
+    held_out = None if block.folds is None else fitting.held_out_scores(fitted, spec, block)
     final = model.predict(model.weigh(block.dense, block.codes))
     return final, None if held_out is None else model.predict(held_out)
 

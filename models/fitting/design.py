@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from models.arrays import Floats, Integers
+
+Cells = TypeVar("Cells", Floats, Integers)
 
 _SPARSE_BELOW = 1 / 12  # The share of ones under which a sparse product beats a dense one.
 
@@ -52,8 +55,7 @@ class Design:
 
     def take(self, rows: Integers) -> "Design":
         one_hot = None if self.one_hot is None else self.one_hot[rows]
-        dense = self.dense.take(rows, axis=0) if self.dense.flags.c_contiguous else self.dense.T[:, rows].T
-        return Design(dense, one_hot, self.centre, self.spread)
+        return Design(taken(self.dense, rows), one_hot, self.centre, self.spread)
 
     def select(self, columns: Integers) -> "Design":
         """Some columns, in order and starting with the intercept's."""
@@ -118,3 +120,8 @@ class Design:
 
     def _level_sums(self, weights: Floats) -> Floats:
         return weights[:, :0] if self.one_hot is None else np.asarray(self.one_hot.T @ weights.T).T
+
+
+def taken(cells: Cells, rows: Integers) -> Cells:
+    """Some rows of a matrix, read in the order that it lies in memory."""
+    return cast(Cells, cells.take(rows, axis=0) if cells.flags.c_contiguous else cells.T[:, rows].T)

@@ -9,11 +9,11 @@ import numpy as np
 from models.arrays import Floats
 from models.errors import Refusal
 from models.fitting.blocks import Block, Source
-from models.fitting.design import Design
+from models.fitting.design import Design, taken
 from models.fitting.iterative import Iterative
 from models.fitting.least_squares import NormalEquations
 from models.fitting.method import Method
-from models.fitting.method_choice import NARROW, chunk_rows, method_for
+from models.fitting.method_choice import NARROW, method_for
 from models.fitting.moments import Survey
 from models.fitting.passes import Rows, borrowed_threads
 from models.fitting.path import candidates, choose
@@ -46,25 +46,17 @@ def fit(source: Source, spec: Specification, progress: Callable[[float], None] =
         return report(problem, outcome, strengths[best] if spec.penalised else None, path)
 
 
-def scores(fitted: Fit, spec: Specification, block: Block) -> tuple[Floats, Floats | None]:
-    """A block's [rows, outputs] linear scores, and its out-of-fold ones if it has folds."""
-    folded = block.folds is not None and len(fitted.fold_weights) > 0
-    thetas = np.vstack((fitted.intercept, fitted.weights))[None]
-    if folded:
-        thetas = np.vstack((thetas, np.hstack((fitted.fold_intercepts[:, None], fitted.fold_weights))))
-    fits, width, outputs = thetas.shape
-    thetas = thetas.transpose(0, 2, 1).reshape(-1, width)
-    final, held = np.empty((2, len(block.dense), outputs))
-    size = chunk_rows(spec, len(fitted.mean))
-    for start in range(0, len(final), size):
-        rows = slice(start, start + size)
-        design = Design.of(block.dense[rows], block.codes[rows], spec.levels)
+def held_out_scores(fitted: Fit, spec: Specification, block: Block) -> Floats:
+    """Each row's [rows, outputs] linear scores under the fit that held it out, or NaN if none did."""
+    scores = np.full((len(block.dense), spec.outputs), np.nan)
+    for fold, (intercept, weights) in enumerate(
+        zip(fitted.fold_intercepts, fitted.fold_weights, strict=True)
+    ):
+        rows = np.flatnonzero(block.folds == fold)
+        design = Design.of(taken(block.dense, rows), taken(block.codes, rows), spec.levels)
         design = replace(design, centre=fitted.mean, spread=fitted.scale).centred()
-        each = design.scores(thetas).reshape(fits, outputs, -1)
-        final[rows] = each[0].T
-        if folded and block.folds is not None:
-            held[rows] = each[1:][block.folds[rows], :, np.arange(each.shape[2])]
-    return final, held if folded else None
+        scores[rows] = design.scores(np.column_stack((intercept, weights.T))).T
+    return scores
 
 
 def _method(rows: Rows) -> Method:

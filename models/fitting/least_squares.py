@@ -95,6 +95,7 @@ class NormalEquations(Method):
         held = None if split.fold == NO_FOLD else self.survey.folds[split.fold]
         if held is None:
             return [0.0] * len(thetas)
+        thetas = split.with_unseen_levels(thetas, self.problem.spec.levels)
         residuals = np.column_stack((thetas, -np.ones(len(thetas))))
         return list(np.maximum(np.vecdot(residuals @ self._products(held), residuals), 0.0) / 2)
 

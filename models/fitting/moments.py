@@ -3,6 +3,7 @@
 import operator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import compress
 
 import numpy as np
 
@@ -58,20 +59,22 @@ class Moments:
 
 @dataclass(frozen=True)
 class Survey:
+    spec: Specification
     folds: tuple[Moments | None, ...]
     """None for a fold with no rows."""
 
     @classmethod
     def of(cls, rows: Rows, products_up_to: int) -> "Survey":
         """With more columns than `products_up_to`, only their squares are summed."""
-        survey = cls(rows.total(partial(_by_fold, rows.spec, products_up_to)))
+        survey = cls(rows.spec, rows.total(partial(_by_fold, rows.spec, products_up_to)))
         if not all(np.isfinite(fold.second).all() for fold in survey.folds if fold):
             raise Refusal("too_large", "Some values are too large to square. Rescale those beyond 1e150.")
         return survey
 
     def without(self, fold: int) -> Moments:
-        """The other folds, merged: subtracting one from the whole would lose digits."""
-        others = [moments for index, moments in enumerate(self.folds) if moments and index != fold]
+        """The folds that a fit learns from, merged: subtracting one from the whole would lose digits."""
+        used = self.spec.learns_from(fold, np.arange(len(self.folds)))
+        others = list(filter(None, compress(self.folds, used)))
         if not others:
             raise Refusal("no_rows", "One fold holds every training row. Add rows, or set folds to 0.")
         return reduce(operator.add, others)
@@ -80,14 +83,14 @@ class Survey:
         def reduced(moments: Moments) -> Moments:
             return replace(moments, second=moments.second.diagonal()) if moments.second.ndim == 2 else moments
 
-        return Survey(tuple(fold and reduced(fold) for fold in self.folds))
+        return Survey(self.spec, tuple(fold and reduced(fold) for fold in self.folds))
 
 
 def _by_fold(spec: Specification, products_up_to: int, chunk: Chunk) -> tuple[Moments | None, ...]:
     products = chunk.design.width - 1 <= products_up_to
     if not spec.folds:
         return (_measure(spec, products, chunk),)
-    members = (np.flatnonzero(chunk.folds == fold) for fold in range(spec.folds))
+    members = (np.flatnonzero(chunk.folds == fold) for fold in range(spec.folds + spec.chained))
     return tuple(_measure(spec, products, chunk.take(rows)) if len(rows) else None for rows in members)
 
 

@@ -16,6 +16,7 @@ from models.fitting.design import Design
 from models.fitting.losses import Loss
 from models.fitting.passes import Chunk
 from models.fitting.problem import Problem, Split
+from models.fitting.specification import Specification
 
 T = TypeVar("T")
 
@@ -60,10 +61,11 @@ def together(problem: Problem, solvers: Sequence[Solver[T]]) -> list[T]:
 
 
 def evaluate(problem: Problem, requests: Sequence[Request]) -> list[Point]:
-    thetas = np.array([request.theta for request in requests])
-    folds, labels = np.array([(request.split.fold, request.split.label) for request in requests]).T
+    levels, splits = problem.spec.levels, [request.split for request in requests]
+    thetas = np.array([request.split.with_unseen_levels(request.theta, levels) for request in requests])
+    folds, labels = np.array([(split.fold, split.label) for split in splits]).T
     gauges = [request.gauge for request in requests]
-    sums = problem.rows.total(partial(_sums, problem.loss, thetas, folds, labels, gauges))
+    sums = problem.rows.total(partial(_sums, problem.spec, problem.loss, thetas, folds, labels, gauges))
     return [_point(*each) for each in zip(requests, *sums, strict=True)]
 
 
@@ -78,6 +80,7 @@ def _point(
 
 
 def _sums(
+    spec: Specification,
     loss: Loss,
     thetas: Floats,
     folds: Integers,
@@ -90,7 +93,7 @@ def _sums(
     scores = design.scores(thetas.reshape(-1, width)).reshape(fits, outputs, -1)
     values, slopes, curvatures = loss.at(scores, chunk.target[own])
     held = chunk.weights[own] * (chunk.folds == folds[:, None])
-    weights = chunk.weights[own] - held
+    weights = chunk.weights[own] * spec.learns_from(folds[:, None], chunk.folds)
     slopes *= weights[:, None]
     gradients = design.sums(slopes.reshape(fits * outputs, -1)).reshape(thetas.shape)
     gauged = tuple(

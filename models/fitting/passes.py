@@ -48,9 +48,6 @@ class Chunk:
     def take(self, rows: Integers) -> "Chunk":
         return Chunk(self.design.take(rows), self.target[:, rows], self.weights[:, rows], self.folds[rows])
 
-    def weights_without(self, fold: int, label: int = 0) -> Floats:
-        return np.where(self.folds != fold, self.weights[label], 0.0)
-
 
 @dataclass(frozen=True)
 class Rows:

@@ -11,13 +11,15 @@ from models.fitting.frame import Frame, scale_of
 from models.fitting.losses import Loss, loss_of
 from models.fitting.method_choice import trial_rows
 from models.fitting.moments import Moments, Survey
-from models.fitting.passes import NO_FOLD, Rows
+from models.fitting.passes import NO_FOLD, Chunk, Rows
 from models.fitting.specification import Specification
 
 
 @dataclass(frozen=True)
 class Split:
     fold: int
+    learns_from: Flags
+    """For each fold."""
     label: int
     rows: int
     weight: float
@@ -32,10 +34,24 @@ class Split:
     units: Floats
     """[1 + columns]: θ times this is the weight under this split's own scaler, and 0 for the intercept."""
 
+    shares: Floats
+    """Each level's share of the sample weight fitted."""
+
     @property
     def pinned(self) -> Integers:
         """The levels, counted as a result's columns are, that are held where they make a class certain."""
         return np.flatnonzero(self.start[:, 1:].any(axis=0))
+
+    def weights(self, chunk: Chunk) -> Floats:
+        return chunk.weights[self.label] * self.learns_from[chunk.folds]
+
+    def with_unseen_levels(self, theta: Floats, levels: tuple[int, ...]) -> Floats:
+        """For scoring held-out rows: as in serving, a level that the fit never saw is an average one."""
+        if self.shares.all():
+            return theta
+        head, own = np.split(theta, [-len(self.shares)], axis=-1)
+        averages = np.add.reduceat(own * self.shares, np.cumsum((0, *levels[:-1])), axis=-1)
+        return np.concatenate((head, np.where(self.shares, own, averages.repeat(levels, axis=-1))), axis=-1)
 
 
 @dataclass(frozen=True)
@@ -127,6 +143,8 @@ def _splits(
     units = scale_of(moments, spec, frame.terms) / frame.spread
     units[0] = 0.0
     columns = _free_columns(spec, frame, moments)
+    used = spec.learns_from(fold, np.arange(len(survey.folds)))
+    shares = moments.first[1 + frame.terms : -1] / moments.weight
     splits = []
     for label, classes in enumerate(moments.classes * factors):
         weight = float(classes.sum()) or 1.0
@@ -142,7 +160,9 @@ def _splits(
         )
         null_loss = float(loss.at(*each_class)[0][0] @ classes) / weight
         held_weight = float(held.classes[label] @ factors[label]) if held else 0.0
-        splits.append(Split(fold, label, moments.rows, weight, held_weight, free, start, null_loss, units))
+        splits.append(
+            Split(fold, used, label, moments.rows, weight, held_weight, free, start, null_loss, units, shares)
+        )
     return splits
 
 

@@ -27,7 +27,7 @@ def sharpened(problem: Problem, split: Split, factor: Factor, ridge: Floats) -> 
         return factor
     relations = np.zeros((null.shape[1], len(free)))
     relations[:, free] = null.T
-    cross, leftover = problem.rows.total(partial(_leftovers, relations, split.fold))
+    cross, leftover = problem.rows.total(partial(_leftovers, relations, split))
     cross = cross[:, free].T / split.weight + ridge[:, None] * null
     explained = factor.divide(cross[factor.kept], transposed=True)
     leftover = leftover / split.weight + (null.T * ridge) @ null - explained.T @ explained
@@ -47,7 +47,7 @@ def refine(
     free, step, previous = split.free[0], np.zeros_like(theta), np.inf
     for _ in range(8):
         theta = theta + step
-        parts, squares = raw.total(partial(_residual_sums, frame, theta, split.fold))
+        parts, squares = raw.total(partial(_residual_sums, frame, theta, split))
         pull = np.array([math.fsum(column) for column in np.concatenate(parts).T])[free] / split.weight
         step[free] = factor.least_norm(factor.solve(pull - ridge * theta[free]), split.units[free])
         size, explained = np.abs(step).max(), split.weight * float(pull @ step[free])
@@ -57,14 +57,14 @@ def refine(
     return theta, step, max(squares - explained, 0.0)
 
 
-def _leftovers(relations: Floats, fold: int, chunk: Chunk) -> tuple[Floats, Floats]:
+def _leftovers(relations: Floats, split: Split, chunk: Chunk) -> tuple[Floats, Floats]:
     design = chunk.design.centred()
     left = design.scores(relations)
-    weighted = left * chunk.weights_without(fold)
+    weighted = left * split.weights(chunk)
     return design.sums(weighted), weighted @ left.T
 
 
-def _residual_sums(frame: Frame, theta: Floats, fold: int, chunk: Chunk) -> tuple[list[Floats], float]:
+def _residual_sums(frame: Frame, theta: Floats, split: Split, chunk: Chunk) -> tuple[list[Floats], float]:
     """Zᵀwr as parts to be added exactly, and rᵀwr, for a chunk in the user's units."""
     cells, error = _two_sum(chunk.design.dense, -frame.centre[frame.dense])
     spread = frame.spread[frame.dense]
@@ -82,7 +82,7 @@ def _residual_sums(frame: Frame, theta: Floats, fold: int, chunk: Chunk) -> tupl
         residuals, error + target_error - small - cells @ (theta[frame.dense] / spread)
     )
 
-    weights = chunk.weights_without(fold)
+    weights = split.weights(chunk)
     weighted = weights * residuals
     rough = _coarse(weighted, np.abs(weighted).max(), bits)
     parts = large.sums(np.array([rough, weighted - rough + weights * error]))

@@ -1,13 +1,16 @@
 """From the solvers' θ to the result that callers read."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from models.arrays import Floats
 from models.fitting.diagnosis import diagnose
 from models.fitting.inference import infer
 from models.fitting.method import Outcome
-from models.fitting.problem import Problem, Solution
+from models.fitting.passes import NO_FOLD
+from models.fitting.problem import Problem, Solution, Split
 from models.fitting.result import Fit, Path
 from models.fitting.ties import break_ties
 
@@ -15,8 +18,7 @@ from models.fitting.ties import break_ties
 def report(problem: Problem, outcome: Outcome, strength: float | None, path: Path | None) -> Fit:
     frame, fits = problem.frame, problem.spec.folds + 1
     whole = outcome.solutions[::fits]
-    solved = zip(problem.splits, outcome.solutions, strict=True)
-    settled = [break_ties(problem, split, solution.theta) for split, solution in solved]
+    settled = list(map(partial(_settled, problem), problem.splits, outcome.solutions))
     thetas = np.array([np.vstack(settled[fit::fits]) for fit in range(fits)])
     estimates = frame.estimates(thetas[0], whole[0].remainder)
     if whole[0].remainder is not None:
@@ -43,6 +45,11 @@ def report(problem: Problem, outcome: Outcome, strength: float | None, path: Pat
         inference=infer(problem, outcome.evidence, estimates) if outcome.evidence else None,
         diagnosis=diagnosis,
     )
+
+
+def _settled(problem: Problem, split: Split, solution: Solution) -> Floats:
+    theta = break_ties(problem, split, solution.theta)
+    return theta if split.fold == NO_FOLD else split.with_unseen_levels(theta, problem.spec.levels)
 
 
 def _history(labels: Sequence[Solution]) -> tuple[float, ...]:

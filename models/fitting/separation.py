@@ -1,5 +1,6 @@
 """Separation: without a penalty, a direction that only ever improves the fit has no best weight."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,8 +19,7 @@ def with_pure_levels_pinned(problem: Problem) -> Problem:
     spec = problem.spec
     if spec.penalised or spec.family == "squared" or not (spec.levels and spec.fit_intercept):
         return problem
-    classes, keys = problem.moments.classes.shape[1], [(split.fold, split.label) for split in problem.splits]
-    totals = problem.rows.total(partial(_class_totals, classes, keys))
+    totals = problem.rows.total(partial(_class_totals, problem.moments.classes.shape[1], problem.splits))
     splits = (_pinned(problem, *each) for each in zip(problem.splits, totals, strict=True))
     return replace(problem, splits=tuple(splits))
 
@@ -41,12 +41,10 @@ def escape_from(
     return directions[np.argmax(movement / least)] if (movement > least).any() else None
 
 
-def _class_totals(classes: int, keys: list[tuple[int, int]], chunk: Chunk) -> tuple[Floats, ...]:
-    levels, each = (
-        chunk.design.select(np.r_[0, chunk.design.head : chunk.design.width]),
-        np.arange(classes)[:, None],
-    )
-    return tuple(levels.sums(chunk.weights_without(*key) * (chunk.target[key[1]] == each)) for key in keys)
+def _class_totals(classes: int, splits: Sequence[Split], chunk: Chunk) -> tuple[Floats, ...]:
+    levels = chunk.design.select(np.r_[0, chunk.design.head : chunk.design.width])
+    members = chunk.target[:, None] == np.arange(classes)[:, None]
+    return tuple(levels.sums(split.weights(chunk) * members[split.label]) for split in splits)
 
 
 def _pinned(problem: Problem, split: Split, totals: Floats) -> Split:

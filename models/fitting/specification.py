@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from models.arrays import Flags, Integers
+
 Family: TypeAlias = Literal["squared", "binary", "softmax", "multilabel"]
 Strength: TypeAlias = float | tuple[float, ...] | Literal["auto"]
 
@@ -35,9 +37,16 @@ class Specification:
 
     folds: int = 0
     """How many folds the blocks name; 0 for no cross-validation."""
+    chained: bool = False
+    """Folds are spans of time, from the latest back, and each is predicted from the earlier ones alone.
+    The blocks then name one more, the earliest, which is never held out."""
     solver: Literal["auto", "newton", "gradient_descent"] = "auto"
     learning_rate: float | None = None
     max_iter: int | None = None
+
+    def learns_from(self, held: int | Integers, folds: Integers) -> Flags:
+        """Whether the fit that holds out one fold uses the rows of these folds."""
+        return folds > held if self.chained else folds != held
 
     @property
     def outputs(self) -> int:

@@ -31,7 +31,7 @@ class _Rows:
 
     @classmethod
     def of(cls, problem: Problem, everything: Chunk, split: Split) -> "_Rows":
-        kept, columns = everything.folds != split.fold, 1 + np.flatnonzero(split.free[:, 1:].any(axis=0))
+        kept, columns = split.learns_from[everything.folds], 1 + np.flatnonzero(split.free[:, 1:].any(axis=0))
         shares, units = everything.weights[split.label, kept] / split.weight, split.units[columns]
         root = everything.design.dense.T[columns]
         root = root if kept.all() else root.compress(kept, axis=1)
@@ -83,9 +83,9 @@ class WideLeastSquares(Method):
         thetas = np.zeros((len(rates), start.size))
         thetas[:, rows.columns] = weights / rows.units
         thetas[:, 0] = level - thetas[:, rows.columns] @ rows.means
-        held = ~rows.kept
+        held, scored = everything.folds == split.fold, split.with_unseen_levels(thetas, spec.levels)
         losses = (
-            (thetas @ everything.design.dense[held].T - target[held]) ** 2 @ everything.weights[0, held] / 2
+            (scored @ everything.design.dense[held].T - target[held]) ** 2 @ everything.weights[0, held] / 2
         )
         return [Solution(*each) for each in zip(thetas[:, None], losses, reached, strict=True)]
 
@@ -122,7 +122,8 @@ class WideNewton(Iterative):
         weights = start[:, rows.columns]
         phi = np.column_stack((start[:, 0] + weights @ rows.means, weights * rows.units @ basis * sizes))
         free = np.column_stack((split.free[:, 0], np.outer(split.free[:, 1:].any(axis=1), sizes > 0)))
-        chunk = replace(everything, design=_dense(everything.design.dense @ widen[1:].T))
+        scored = split.with_unseen_levels(widen[1:], problem.spec.levels)
+        chunk = replace(everything, design=_dense(everything.design.dense @ scored.T))
         small = replace(
             problem,
             spec=replace(problem.spec, levels=()),
@@ -130,7 +131,11 @@ class WideNewton(Iterative):
             rows=replace(problem.rows, kept=[chunk]),
         )
         split = replace(
-            split, free=free, start=split.start[:, : 1 + len(sizes)], units=np.append(0.0, 1 / sizes)
+            split,
+            shares=np.ones(0),
+            free=free,
+            start=split.start[:, : 1 + len(sizes)],
+            units=np.append(0.0, 1 / sizes),
         )
         (path,) = together(small, [walk(small, split, phi, strengths, tolerance)])
         return [

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from models.fitting.blocks import Block, InMemory
-from models.fitting.fit import fit, scores
+from models.fitting.fit import fit, held_out_scores
 from models.fitting.specification import Specification
 
 
@@ -38,10 +38,13 @@ class Table:
         return fit(InMemory([self.block]), self.spec)
 
     def scores(self, fitted=None):
-        return scores(fitted or self.fit(), self.spec, self.block)[0]
+        fitted = fitted or self.fit()
+        terms, *levels = np.split(fitted.weights, np.cumsum((len(fitted.mean), *self.spec.levels)))[:-1]
+        looked_up = sum(weights[codes] for weights, codes in zip(levels, self.block.codes.T, strict=True))
+        return fitted.intercept + (self.block.dense - fitted.mean) / fitted.scale @ terms + looked_up
 
     def held_out_scores(self, fitted):
-        return scores(fitted, self.spec, self.block)[1]
+        return held_out_scores(fitted, self.spec, self.block)
 
     def scaled(self, like=None):
         """The matrix that scikit-learn would be given: standardised as `like` is, with one-hot levels."""

@@ -110,6 +110,36 @@ class TestScikitLearn:
             assert np.abs(answers(table, table.scores())[held] - right).max() > 1e-3
 
 
+@pytest.mark.parametrize(
+    ("family", "terms"), [("squared", 6), ("squared", 400), ("binary", 6), ("binary", 400)]
+)
+def test_a_chained_fold_learns_from_earlier_spans_and_averages_levels_that_they_lack(family, terms):
+    table = made_up(
+        family, terms=terms, levels=(5,), penalty="l2", strength=(0.5, 0.6), folds=2, chained=True
+    )
+    spans, codes = np.arange(300) // 100, table.block.codes
+    codes[(spans > 0) & (codes[:, 0] == 4)] = 0
+    table = table.holding(folds=spans)
+    fitted = table.fit()
+    ours = answers(table, table.held_out_scores(fitted))
+    assert np.isnan(ours[spans == 2]).all()
+    for fold, share in enumerate((2 / 3, 1 / 3)):
+        held, earlier = table.rows(spans == fold), table.rows(spans > fold)
+        model = trained(
+            earlier.asking(strength=fitted.strength * (share if family == "squared" else 1 / share))
+        )
+        matrix = held.scaled(like=earlier)
+        as_zero = expected(model, matrix)
+        matrix[matrix[:, -1] == 1, -5:] = earlier.scaled()[:, -5:].mean(axis=0)
+        right, target = expected(model, matrix), held.block.target
+        assert np.abs(ours[spans == fold] - right).max() < 1e-6
+        assert fold or np.abs(as_zero - right).max() > 1e-4
+        loss = np.mean((right - target) ** 2) if family == "squared" else log_loss(target, right)
+        assert fitted.path.losses[fitted.path.strengths == fitted.strength, fold] == pytest.approx(
+            loss, rel=1e-4
+        )
+
+
 @pytest.mark.parametrize(("rows", "terms"), [(60, 12), (30, 210)])
 def test_the_lasso_path_is_lasso_cv_s(rows, terms):
     table = made_up("squared", rows, terms, penalty="l1", strength="auto", folds=3, standardize=False)
