@@ -36,7 +36,7 @@ def with_rule(decision: Decision, rule: Rules, evidence: Evidence, model_id: str
             'The one rule for a softmax is {"costs": {true class: {predicted class: cost}}}. '
             "Its threshold, the least confidence to answer at, is set as a number.",
         )
-    costs = rules.untilted(cost_table(rule.costs, classes), evidence.models[model_id].class_weights)
+    costs = rules.untilted(cost_table(rule.costs, classes), evidence.model(model_id).class_weights)
     return Decision(kind, classes, decision.threshold, tuple(map(tuple, costs.tolist())))
 
 
@@ -63,7 +63,7 @@ def _work_out(rule: Rule, evidence: Evidence, model_id: str, at: int) -> float:
     if isinstance(costs, dict):
         raise invalid("invalid_rule", 'This model\'s costs are {"false_positive": …, "false_negative": …}.')
     if costs and not rule.empirical:
-        model = evidence.models[model_id]
+        model = evidence.model(model_id)
         weights = model.class_weights
         tilt = 1.0 if not weights else weights[at] if model.kind == "multilabel" else weights[1] / weights[0]
         # Only the logit turns class weights into a plain factor on the odds.

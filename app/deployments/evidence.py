@@ -1,20 +1,21 @@
 """The rows that a rule may choose on, and the test rows, which it may not."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
+from sqlalchemy import Connection
 
 from app.core import files
 from app.core.errors import Problem, invalid
 from app.core.settings import MiB, Settings
-from app.core.tables import revisions
+from app.core.tables import revisions, traffic
 from app.jobs import queue
-from app.monitoring import history, recent
+from app.monitoring import history
 from app.monitoring.feedback import join_feedback
-from app.monitoring.history import ModelLoader
+from app.monitoring.sample import recent_sample
 from app.registry import scores
+from app.registry import store as registry
 from models.effects import SweptScores
 from models.labelled import Labelled
 
@@ -22,29 +23,31 @@ _MOST_BYTES_REMEMBERED = 48 * MiB
 """Of one file of scores: two million rows of two classes. A larger one is read each time."""
 
 
-@dataclass(frozen=True)
 class Evidence:
-    """What one request can find out about one deployment's models."""
+    """What one request can find out about one deployment's models. It looks each thing up once."""
 
-    settings: Settings
-    models: ModelLoader
-    deployment_id: str
-    _found: dict[tuple[str, str], SweptScores] = field(default_factory=dict)
+    def __init__(self, settings: Settings, connection: Connection, deployment_id: str) -> None:
+        self._settings, self._connection, self._deployment_id = settings, connection, deployment_id
+        self.model = cache(partial(registry.load, connection))
+        self.to_choose_on = cache(self._to_choose_on)
+        self.traffic = partial(recent_sample, connection, deployment_id)
 
     def test(self, model_id: str) -> SweptScores | None:
-        return _stored(files.folder(self.settings, "models", model_id), "test")
+        return _stored(files.folder(self._settings, "models", model_id), "test")
 
-    def to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> SweptScores:
+    def _to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> SweptScores:
         """By default out-of-fold scores; or the final model's, where outcomes cannot flatter them."""
-        if on is None:
-            return self._training(model_id, "cv" if needs_outcomes else "train")
-        if (model_id, on) not in self._found:
-            live = {"feedback": self._feedback, "traffic": self._traffic}.get(on)
-            self._found[model_id, on] = live(model_id) if live else self._evaluation(model_id, on)
-        return self._found[model_id, on]
+        match on:
+            case None:
+                return self._training(model_id, "cv" if needs_outcomes else "train")
+            case "feedback":
+                return self._feedback(model_id)
+            case "traffic":
+                return self._traffic(model_id)
+        return self._evaluation(model_id, on)
 
     def _training(self, model_id: str, part: scores.Part) -> SweptScores:
-        if swept_scores := _stored(files.folder(self.settings, "models", model_id), part):
+        if swept_scores := _stored(files.folder(self._settings, "models", model_id), part):
             return swept_scores
         raise invalid(
             "no_scores",
@@ -55,12 +58,12 @@ class Evidence:
 
     def _evaluation(self, model_id: str, job_id: str) -> SweptScores:
         try:
-            job = queue.get(self.models.connection, job_id)
+            job = queue.get(self._connection, job_id)
         except Problem:
             detail = f'"on" is {job_id!r}. It takes "feedback", "traffic" or the id of an evaluation job.'
             raise invalid("no_scores", detail) from None
         swept_scores = (
-            _stored(files.folder(self.settings, "jobs", job.id), "evaluation") if job.finished else None
+            _stored(files.folder(self._settings, "jobs", job.id), "evaluation") if job.finished else None
         )
         if job.status != "succeeded" or swept_scores is None:
             detail = (
@@ -76,11 +79,9 @@ class Evidence:
         return swept_scores
 
     def _feedback(self, model_id: str) -> SweptScores:
-        connection = self.models.connection
-        served = history.query([self.deployment_id]).where(revisions.c.model_id == model_id)
-        joined = join_feedback(
-            connection, self.models[model_id], list(map(history.as_model_tally, connection.execute(served)))
-        )
+        its = traffic.c.deployment_id == self._deployment_id, revisions.c.model_id == model_id
+        tallies = history.read(self._connection, *its).tallies
+        joined = join_feedback(self._connection, self.model(model_id), tallies)
         if joined is None:
             raise invalid(
                 "too_few_rows",
@@ -96,14 +97,14 @@ class Evidence:
         return SweptScores(joined.representative())
 
     def _traffic(self, model_id: str) -> SweptScores:
-        sample = recent.sample(self.models.connection, self.deployment_id, [model_id])
+        sample = self.traffic([model_id])
         if sample is None:
             raise invalid(
                 "too_few_rows",
                 f"{model_id} has scored no traffic here in the last day. Let it serve or shadow first, "
                 'or send the rule without "on".',
             )
-        predicted, many = sample.predicted[model_id], self.models[model_id].kind == "multilabel"
+        predicted, many = sample.predicted[model_id], self.model(model_id).kind == "multilabel"
         return SweptScores(
             Labelled(predicted, np.zeros(predicted.shape if many else len(predicted)), sample.weights)
         )

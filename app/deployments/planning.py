@@ -8,8 +8,8 @@ from app.deployments import choosing
 from app.deployments.evidence import Evidence
 from app.deployments.rule import RULES, Rules
 from app.deployments.schemas import Change
-from app.deployments.store import State
-from app.monitoring.history import ModelLoader, answer_alike
+from app.deployments.state import State
+from app.monitoring.history import answer_alike
 from models.decision import default_decision, default_threshold, with_threshold
 from models.errors import Refusal
 from models.labels import by_label
@@ -21,7 +21,7 @@ def plan(evidence: Evidence, before: State | None, change: Change) -> State:
     """`before` is None for a new deployment."""
     model_id = before.model if before and change.model is None else str(change.model)
     swapped = before is not None and model_id != before.model
-    state = before if before and not swapped else _with_model(evidence.models, before, model_id, change.force)
+    state = before if before and not swapped else _with_model(evidence, before, model_id, change.force)
     state = replace(
         state, on_missing=change.on_missing or state.on_missing, on_unseen=change.on_unseen or state.on_unseen
     )
@@ -33,11 +33,11 @@ def plan(evidence: Evidence, before: State | None, change: Change) -> State:
     return _with_shadow(evidence, before, state, shadow)
 
 
-def _with_model(models: ModelLoader, before: State | None, model_id: str, force: bool) -> State:
+def _with_model(evidence: Evidence, before: State | None, model_id: str, force: bool) -> State:
     """A model with its default decision. A shadow that is promoted is a shadow no longer."""
-    model = models[model_id]
+    model = evidence.model(model_id)
     if not force:
-        if before and (incompatibility := _incompatibility(models[before.model], model)):
+        if before and (incompatibility := _incompatibility(evidence.model(before.model), model)):
             raise Problem(
                 409,
                 "incompatible_model",
@@ -126,9 +126,8 @@ def _with_shadow(evidence: Evidence, before: State | None, state: State, shadow:
         return replace(state, shadow=None, shadow_decision=None)
     if before and replace(state, shadow=shadow) == before:
         return before
-    models = evidence.models
     is_new_pair = before is None or (before.model, before.shadow) != (state.model, shadow)
-    if is_new_pair and not answer_alike(models[shadow], models[state.model]):
+    if is_new_pair and not answer_alike(evidence.model(shadow), evidence.model(state.model)):
         raise Problem(
             409,
             "incompatible_model",

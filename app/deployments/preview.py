@@ -1,13 +1,11 @@
 """A change's effect: the old and the new decision, side by side on the same rows."""
 
-from functools import partial
-
 from app.deployments.choosing import cost_table
 from app.deployments.evidence import Evidence
 from app.deployments.rule import RULES, Costs, Rule
 from app.deployments.schemas import Effect, Side
-from app.deployments.store import State
-from app.monitoring import recent
+from app.deployments.state import State
+from app.monitoring.sample import Sample
 from models.decision import Decision
 from models.effects import (
     ClassOutcomes,
@@ -74,18 +72,15 @@ def _outcomes(
 
 def _traffic_effects(evidence: Evidence, before: State, after: State) -> list[TrafficEffect | None]:
     """Input values are not kept, so a model can be tried only on traffic that it served or shadowed."""
-    sample_of = partial(recent.sample, evidence.models.connection, evidence.deployment_id)
-    if before.decision and (shared := sample_of(list({before.model, after.model}))):
+    if before.decision and (shared := evidence.traffic(list({before.model, after.model}))):
         present = before.decision.decide(shared.predicted[before.model])
         return [_traffic_effect(state, shared, present) for state in (before, after)]
     if before.model == after.model:
         return [None, None]
-    return [_traffic_effect(state, sample_of([state.model]), None) for state in (before, after)]
+    return [_traffic_effect(state, evidence.traffic([state.model]), None) for state in (before, after)]
 
 
-def _traffic_effect(
-    state: State, sample: recent.Sample | None, present: Verdicts | None
-) -> TrafficEffect | None:
+def _traffic_effect(state: State, sample: Sample | None, present: Verdicts | None) -> TrafficEffect | None:
     if state.decision is None or sample is None:
         return None
     return traffic_effect(state.decision, sample.predicted[state.model], sample.weights, present)

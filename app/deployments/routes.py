@@ -1,4 +1,4 @@
-"""/v1/deployments: making, changing and undoing. `watching` and `batches` have the rest."""
+"""/v1/deployments: making, changing and undoing. Traffic and batches have routes of their own."""
 
 from typing import Annotated
 
@@ -7,8 +7,10 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Response
 from app.core.dependencies import Config, Db, Pager
 from app.core.schemas import NAME, Page
 from app.core.tables import deployments, revisions
-from app.deployments import batch_routes, preview, store, traffic_routes
-from app.deployments.editing import Editor, describe, require_match
+from app.deployments import preview, store, traffic_routes
+from app.deployments.batches import routes as batches
+from app.deployments.editing import Editor
+from app.deployments.etags import require_match
 from app.deployments.evidence import Evidence
 from app.deployments.schemas import (
     Change,
@@ -21,8 +23,7 @@ from app.deployments.schemas import (
     ViewOptions,
 )
 from app.keys.access import Who, may
-from app.monitoring import recent
-from app.monitoring.history import ModelLoader
+from app.monitoring.attention import last_day
 
 IfMatch = Annotated[
     str | None, Header(description="The ETag last seen. If it is stale, the answer is a 412.")
@@ -51,8 +52,8 @@ def list_deployments(database: Db, paging: Pager) -> Page[Deployment]:
     """Deployments, newest first, each with its last day's volume and whatever needs attention."""
     with database.read() as connection:
         page = paging.fetch(connection, store.CURRENT, deployments.c.id, store.as_stored_revision)
-        days = recent.summarise(ModelLoader(connection), {now.id: now.model for now in page.items})
-    return Page(items=[describe(now, recent=days[now.id]) for now in page.items], next=page.next)
+        days = last_day(connection, {now.id: now.model for now in page.items})
+    return Page(items=[now.describe(recent=days[now.id]) for now in page.items], next=page.next)
 
 
 @own.put("/{name}", status_code=201, dependencies=[may("operate")])
@@ -71,11 +72,11 @@ def get_deployment(
 ) -> Deployment:
     """The current revision, and its ETag."""
     with database.read() as connection:
-        now, models = store.current(connection, name), ModelLoader(connection)
-        day = recent.summarise(models, {now.id: now.model})[now.id]
-        evidence = Evidence(settings, models, now.id)
+        now = store.current(connection, name)
+        day = last_day(connection, {now.id: now.model})[now.id]
+        evidence = Evidence(settings, connection, now.id)
         outcome = preview.effect(evidence, now, now, options.prices) if options.effect else None
-    return _tagged(response, describe(now, recent=day, effect=outcome))
+    return _tagged(response, now.describe(recent=day, effect=outcome))
 
 
 @own.patch("/{name}", dependencies=[may("operate")])
@@ -109,7 +110,7 @@ def list_revisions(name: str, database: Db, paging: Pager) -> Page[Revision]:
 @own.post("/{name}/rollback", dependencies=[may("operate")])
 def roll_back(request: Rollback, editor: Edit, response: Response) -> Deployment:
     """Append a revision with exactly the state of an earlier one. Its rule is not worked out again."""
-    return _tagged(response, editor.roll_back(request))
+    return _tagged(response, editor.change(request))
 
 
 def _tagged(response: Response, deployment: Deployment) -> Deployment:
@@ -119,5 +120,5 @@ def _tagged(response: Response, deployment: Deployment) -> Deployment:
 
 
 router = APIRouter(tags=["deployments"])
-for part in (own, traffic_routes.router, batch_routes.router):
+for part in (own, traffic_routes.router, batches.router):
     router.include_router(part)

@@ -1,7 +1,6 @@
 """Deployments in the database. `commit` is where a threshold changes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -10,48 +9,8 @@ from sqlalchemy import Connection, Row, Select, delete, func, insert, select, up
 from app.core.changes import announce
 from app.core.errors import Problem, not_found
 from app.core.tables import deployments, models, revisions, totals
-from app.deployments.schemas import Difference, Threshold
-from models.decision import Decision
-from models.model import Kind
-from models.scoring import OnMissing, OnUnseen
-
-
-@dataclass(frozen=True, kw_only=True)
-class State:
-    """All that a revision serves by, and so all that a rollback restores."""
-
-    model: str
-    kind: Kind
-    threshold: Threshold | None = None
-    rule: dict[str, Any] | None = None
-    shadow: str | None = None
-    on_missing: OnMissing = "reject"
-    on_unseen: OnUnseen = "average"
-    decision: Decision | None = None
-    shadow_decision: Decision | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class StoredRevision(State):
-    """One revision of one deployment."""
-
-    id: str
-    name: str
-    revision: int
-    changes: list[Difference]
-    restores: int | None = None
-    reason: str | None
-    created_by: str
-    created_at: float
-
-    @property
-    def etag(self) -> str:
-        """It holds the id, so that it cannot match a later deployment of the same name."""
-        return f'"{self.id}.{self.revision}"'
-
-    @property
-    def state(self) -> State:
-        return State(**{name: getattr(self, name) for name in State.__dataclass_fields__})
+from app.deployments.schemas import Threshold
+from app.deployments.state import State, StoredRevision
 
 
 class Totals(NamedTuple):

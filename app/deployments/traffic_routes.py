@@ -10,7 +10,6 @@ from app.core.errors import Problem
 from app.deployments import store
 from app.keys.access import may
 from app.monitoring import prediction_log
-from app.monitoring.history import ModelLoader
 from app.monitoring.labels import read_labels
 from app.monitoring.report import report_traffic
 from app.monitoring.schemas import Feedback, FeedbackReceipt, LoggedPrediction, Traffic, Window
@@ -29,7 +28,7 @@ def get_traffic(name: str, database: Db, window: Annotated[Window, Query()]) -> 
     """Volume, scores, drift, shadow agreement and feedback; by default, for all the traffic that is kept."""
     with database.read() as connection:
         now = store.current(connection, name)
-        return report_traffic(ModelLoader(connection), now.id, now.model, window)
+        return report_traffic(connection, now.id, now.model, window)
 
 
 @router.post("/feedback", dependencies=[may("predict")])

@@ -9,7 +9,7 @@ from sqlalchemy import BindParameter, Connection, Select, bindparam, func, selec
 
 from app.core.tables import feedback, predictions
 from app.monitoring import prediction_log
-from app.monitoring.history import ModelTally, share, total
+from app.monitoring.history import share, total
 from app.monitoring.labels import as_actual
 from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides
 from app.monitoring.tally import Tally
@@ -71,13 +71,11 @@ class JoinedFeedback:
         return Labelled(self.scores.predicted, self.scores.actual, weights)
 
 
-def join_feedback(
-    connection: Connection, model: Model, history: Sequence[ModelTally]
-) -> JoinedFeedback | None:
-    """The labelled rows among those of `history`, whose models must all answer like `model`."""
-    if (logged := total(history, "logged").get("logged")) is None:
+def join_feedback(connection: Connection, model: Model, tallies: Sequence[Tally]) -> JoinedFeedback | None:
+    """The labelled rows among those that these tallies count, whose models must all answer like `model`."""
+    if (logged := total(tallies, "logged").get("logged")) is None:
         return None
-    query = _labelled([served.tally for served in history])
+    query = _labelled(tallies)
     latest = query.order_by(feedback.c.predicted_at.desc()).limit(MOST_ROWS).subquery()
     # As three long texts: fetching row by row would contend with predictions for the interpreter.
     texts = select(*(func.aggregate_strings(column, ",").label(column.name) for column in latest.c))

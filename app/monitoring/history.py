@@ -1,65 +1,74 @@
 """Reading tallies back, each with the models that it is a tally of."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, null, select
+from simdjson import Parser
+from sqlalchemy import ColumnElement, Connection, Select, null, select
 
 from app.core.tables import revisions, traffic
-from app.monitoring.tally import Count, Counts, Tally, add, from_row
-from app.registry import store as registry
-from models.drift import Baseline
+from app.monitoring.tally import COUNTS, Count, Counts, Tally, add, read_counts, read_sample
 from models.model import Model
 
+_OF_INPUTS: tuple[Count, ...] = ("faults", "refusals", "bins")
 
-class ModelTally(NamedTuple):
-    tally: Tally
+
+@dataclass(frozen=True, kw_only=True)
+class Served(Tally):
     model: str
     shadow: str | None
 
 
-@dataclass(frozen=True)
-class ModelLoader:
-    """Loads each model once, for the length of one request."""
-
-    connection: Connection
-    _models: dict[str, Model] = field(default_factory=dict)
-    _baselines: dict[str, Baseline] = field(default_factory=dict)
-
-    def __getitem__(self, id: str) -> Model:
-        if id not in self._models:
-            self._models[id] = registry.load(self.connection, id)
-        return self._models[id]
-
-    def baseline(self, id: str) -> Baseline:
-        if id not in self._baselines:
-            self._baselines[id] = Baseline(self[id].encoder.inputs)
-        return self._baselines[id]
+class History(NamedTuple):
+    tallies: list[Served]
+    """Newest first, and without their counts for each input: a wide model's would take gigabytes."""
+    by_model: dict[str, Counts]
+    """Every count, summed."""
 
 
-def query(
-    deployment_ids: Sequence[str], since: float = 0.0, *, samples: bool = False
-) -> Select[*tuple[Any, ...]]:
-    """Tallies, newest first."""
-    columns = [null().label(one.name) if one.name == "sample" and not samples else one for one in traffic.c]
-    same = (revisions.c.deployment_id == traffic.c.deployment_id) & (
-        revisions.c.revision == traffic.c.revision
+def query(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    """Of tallies, and of the revisions that they count."""
+    same = revisions.c.deployment_id == traffic.c.deployment_id, revisions.c.revision == traffic.c.revision
+    return select(*columns).join_from(traffic, revisions, same[0] & same[1])
+
+
+def read(connection: Connection, *conditions: ColumnElement[bool], samples: bool = False) -> History:
+    own = traffic.c.deployment_id, traffic.c.revision, traffic.c.first_at, traffic.c.last_at
+    sampled = traffic.c.sample if samples else null(), traffic.c.sample_width
+    found = query(*own, COUNTS, *sampled, revisions.c.model_id, revisions.c.shadow_id).where(*conditions)
+    tallies, by_model, parser = [], defaultdict[str, Counts](dict), Parser()
+    for id, revision, first_at, last_at, text, cells, width, model, shadow in connection.execute(
+        found.order_by(traffic.c.last_at.desc()).execution_options(yield_per=32)
+    ):
+        counts = read_counts(parser, text)
+        by_model[model] = add([by_model[model], counts])
+        brief = {name: count for name, count in counts.items() if name not in _OF_INPUTS}
+        sample = read_sample(cells, width)
+        tallies.append(Served(id, revision, first_at, last_at, brief, sample, model=model, shadow=shadow))
+    return History(tallies, by_model)
+
+
+def sums(connection: Connection, deployment_ids: Sequence[str], since: float) -> dict[str, dict[str, Counts]]:
+    """By deployment and then by model, in one query however many there are."""
+    found = query(traffic.c.deployment_id, revisions.c.model_id, COUNTS).where(
+        traffic.c.deployment_id.in_(deployment_ids), traffic.c.last_at >= since
     )
-    return (
-        select(*columns, revisions.c.model_id, revisions.c.shadow_id)
-        .join(revisions, same)
-        .where(traffic.c.deployment_id.in_(deployment_ids), traffic.c.last_at >= since)
-        .order_by(traffic.c.last_at.desc())
-    )
+    summed, parser = {id: dict[str, Counts]() for id in deployment_ids}, Parser()
+    for (id, model), rows in groupby(
+        connection.execute(found.execution_options(yield_per=32)), itemgetter(0, 1)
+    ):
+        summed[id][model] = add(
+            chain([summed[id].get(model, {})], (read_counts(parser, row[2]) for row in rows))
+        )
+    return summed
 
 
-def as_model_tally(row: Row[*tuple[Any, ...]]) -> ModelTally:
-    return ModelTally(from_row(row), row.model_id, row.shadow_id)
-
-
-def total(history: Iterable[ModelTally], *only: Count) -> Counts:
-    return add((served.tally.counts for served in history), *only)
+def total(tallies: Iterable[Tally], *only: Count) -> Counts:
+    return add((tally.counts for tally in tallies), *only)
 
 
 def answer_alike(one: Model, other: Model) -> bool:

@@ -4,7 +4,7 @@ import math
 import reprlib
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -26,22 +26,16 @@ def read_labels(model: Model, sent: Sequence[Any]) -> list[Any]:
     for row, value in enumerate(sent):
         if isinstance(value, list) != many:
             raise _refusal(row, value, "a list of labels" if many else "one class")
-    rows = sent if many else [[value] for value in sent]
-    values = list(dict.fromkeys(map(_key, chain.from_iterable(rows))))
-    indices = class_indices(Coded(np.arange(len(values)), [value for _, value in values]), model.classes)
-    meanings = {
-        value: model.classes[int(at)]
-        for value, at in zip(values, indices, strict=True)
-        if at < len(model.classes)
-    }
-
-    def meaning(row: int, value: Label) -> Label:
-        if _key(value) not in meanings:
-            raise _refusal(row, value, f"one of {listing(model.classes)}")
-        return meanings[_key(value)]
-
-    read = [[meaning(row, value) for value in labels] for row, labels in enumerate(rows)]
-    return read if many else [labels[0] for labels in read]
+    given = list(chain.from_iterable(sent)) if many else sent
+    typed = list(zip(map(type, given), given, strict=True))  # Keeps true apart from 1.
+    codes = {key: code for code, key in enumerate(dict.fromkeys(typed))}
+    column = Coded(np.fromiter(map(codes.__getitem__, typed), int), [value for _, value in codes])
+    indices = class_indices(column, model.classes)
+    if not (known := indices < len(model.classes)).all():
+        at = int(known.argmin())
+        raise _refusal(int(_rows_of(sent)[at]) if many else at, given[at], f"one of {listing(model.classes)}")
+    read = map(model.classes.__getitem__, indices.astype(int).tolist())
+    return [list(islice(read, len(labels))) for labels in sent] if many else list(read)
 
 
 def as_actual(model: Model, labels: Sequence[Any]) -> tuple[Floats | Integers, Flags]:
@@ -49,18 +43,21 @@ def as_actual(model: Model, labels: Sequence[Any]) -> tuple[Floats | Integers, F
     if not model.classes:
         numbers = np.array([label if type(label) is float else math.nan for label in labels])
         return numbers, ~np.isnan(numbers)
-    if model.kind == "multilabel":
-        lists = np.array([isinstance(given, list) for given in labels], bool)
-        rows = [[isinstance(given, list) and label in given for label in model.classes] for given in labels]
-        return np.array(rows, np.int8), lists
     places = {label: at for at, label in enumerate(model.classes)}
-    indices = np.array([-1 if isinstance(label, list) else places.get(label, -1) for label in labels], int)
-    return indices, indices >= 0
+    if model.kind != "multilabel":
+        indices = np.array(
+            [-1 if isinstance(label, list) else places.get(label, -1) for label in labels], int
+        )
+        return indices, indices >= 0
+    given = [each if isinstance(each, list) else [] for each in labels]
+    table = np.zeros((len(labels), len(places) + 1), np.int8)  # The last column takes other models' labels.
+    table[_rows_of(given), [places.get(label, -1) for label in chain.from_iterable(given)]] = 1
+    return table[:, :-1], np.array([isinstance(each, list) for each in labels], bool)
 
 
-def _key(value: Label) -> tuple[type, Label]:
-    """Keeps true apart from 1."""
-    return type(value), value
+def _rows_of(lists: Sequence[Sequence[Label]]) -> Integers:
+    """For each label of each list, the place of its list."""
+    return np.repeat(np.arange(len(lists)), list(map(len, lists)))
 
 
 def _number(row: int, value: object) -> float:

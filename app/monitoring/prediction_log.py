@@ -5,16 +5,20 @@ the join, so it does not matter that a worker may still hold the prediction when
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from simdjson import Parser
 from sqlalchemy import (
     JSON,
     Connection,
+    Integer,
     Row,
     Text,
+    and_,
     cast,
     exists,
     func,
@@ -35,6 +39,7 @@ from models.verdicts import Verdicts
 
 _ROWS_A_WRITE = 1000
 """Few enough that a change of threshold hardly notices waiting for one write."""
+_OUTCOMES_A_WRITE = 4000
 
 
 class Logged(NamedTuple):
@@ -88,31 +93,34 @@ def write(connection: Connection, parcel: Parcel) -> None:
     names = ["deployment_id", "revision", "id", "predicted_at", "predicted", "verdict"]
     connection.execute(upsert(connection, predictions).from_select(names, rows).on_conflict_do_nothing())
     if connection.scalar(select(1).where(feedback.c.deployment_id == parcel.deployment_id).limit(1)):
-        _join(connection, parcel.deployment_id, row, parcel.first_at)
+        named = feedback.c.deployment_id == parcel.deployment_id, feedback.c.id.in_(select(fields[0]))
+        unsettled = (feedback.c.received_at >= parcel.first_at) | feedback.c.predicted_at.is_(None)
+        joined_at = _prediction_for(parcel.deployment_id, feedback.c.id, feedback.c.received_at)
+        connection.execute(update(feedback).where(*named, unsettled).values(predicted_at=joined_at))
 
 
 def add_outcomes(database: Database, deployment_id: str, labels: Mapping[str, object]) -> None:
     """Many take several writes, which are safe to repeat."""
-    pairs, now = [(id, orjson.dumps(label).decode()) for id, label in sorted(labels.items())], time.time()
-    for start in range(0, len(pairs), _ROWS_A_WRITE):
+    ids, now = sorted(labels), time.time()
+    for start in range(0, len(ids), _OUTCOMES_A_WRITE):
         if start:
             give_way()
-        array = orjson.dumps(pairs[start : start + _ROWS_A_WRITE]).decode()
+        texts = {id: orjson.dumps(labels[id]).decode() for id in ids[start : start + _OUTCOMES_A_WRITE]}
         with database.write() as connection:
-            row = _elements(connection, array)
-            rows = select(literal(deployment_id), literal(now), row[0].as_string(), row[1].as_string())
-            connection.execute(
-                insert(feedback).from_select(["deployment_id", "received_at", "id", "label"], rows)
+            id, label = _members(connection, texts)
+            rows = select(
+                literal(deployment_id), id, literal(now), label, _prediction_for(deployment_id, id, now)
             )
-            _join(connection, deployment_id, row, now)
+            names = ["deployment_id", "id", "received_at", "label", "predicted_at"]
+            connection.execute(insert(feedback).from_select(names, rows))
 
 
 def unmatched(database: Database, deployment_id: str, ids: Sequence[str]) -> int:
-    """How many of the ids have no prediction in the log."""
+    """How many of the ids have no prediction in the log. One that is repeated counts each time."""
     with database.read() as connection:
-        id = _elements(connection, orjson.dumps([[id] for id in ids]).decode())[0].as_string()
+        id, repeats = _members(connection, Counter(ids))
         logged = exists().where(predictions.c.deployment_id == deployment_id, predictions.c.id == id)
-        return connection.execute(select(func.count(id)).where(~logged)).scalar_one()
+        return connection.scalar(select(func.sum(cast(repeats, Integer))).where(~logged)) or 0
 
 
 def latest(connection: Connection, deployment_id: str, id: str) -> Row[*tuple[Any, ...]] | None:
@@ -125,12 +133,15 @@ def latest(connection: Connection, deployment_id: str, id: str) -> Row[*tuple[An
 
 
 def joined() -> ColumnElement[bool]:
-    return _same_id() & (predictions.c.predicted_at == feedback.c.predicted_at)
+    return and_(
+        *(predictions.c[name] == feedback.c[name] for name in ("deployment_id", "id", "predicted_at"))
+    )
 
 
 def as_table(numbers: str, rows: int) -> Floats:
     """The `predicted` or `verdict` of so many rows, joined by commas."""
-    return np.array(orjson.loads(f"[{numbers}]"), float).reshape(rows, -1)
+    parsed: Any = Parser().parse(f"[{numbers}]")
+    return np.frombuffer(parsed.as_buffer(of_type="d")).reshape(rows, -1)
 
 
 def as_verdicts(kind: Kind, numbers: str, rows: int) -> Verdicts:
@@ -138,22 +149,28 @@ def as_verdicts(kind: Kind, numbers: str, rows: int) -> Verdicts:
     return table if kind == "multilabel" else table[:, 0]
 
 
-def _join(connection: Connection, deployment_id: str, row: ColumnElement[Any], since: float) -> None:
-    """An outcome belongs to the last prediction before it, or else to the first one after."""
+def _prediction_for(
+    deployment_id: str, id: ColumnElement[str], received_at: ColumnElement[float] | float
+) -> ColumnElement[float]:
+    """Its time. An outcome belongs to the last prediction before it, or else to the first one after."""
     when = predictions.c.predicted_at
-    before = select(func.max(when)).where(_same_id(), when <= feedback.c.received_at).scalar_subquery()
-    after = select(func.min(when)).where(_same_id()).scalar_subquery()
-    unsettled = (feedback.c.received_at >= since) | feedback.c.predicted_at.is_(None)
-    named = update(feedback).where(*_named(deployment_id, row), unsettled)
-    connection.execute(named.values(predicted_at=func.coalesce(before, after)))
+    times = (
+        select(when)
+        .where(predictions.c.deployment_id == deployment_id, predictions.c.id == id)
+        .correlate_except(predictions)
+        .limit(1)
+    )
+    before, after = times.where(when <= received_at).order_by(when.desc()), times.order_by(when)
+    return func.coalesce(before.scalar_subquery(), after.scalar_subquery())
 
 
-def _same_id() -> ColumnElement[bool]:
-    return (predictions.c.deployment_id == feedback.c.deployment_id) & (predictions.c.id == feedback.c.id)
-
-
-def _named(deployment_id: str, row: ColumnElement[Any]) -> tuple[ColumnElement[bool], ...]:
-    return feedback.c.deployment_id == deployment_id, feedback.c.id.in_(select(row[0].as_string()))
+def _members(connection: Connection, mapping: Mapping[str, object]) -> tuple[ColumnElement[str], ...]:
+    """Its keys and its values, as two columns."""
+    text = literal(orjson.dumps(mapping).decode(), Text)
+    each = (
+        func.json_each(text) if connection.dialect.name == "sqlite" else func.json_each_text(cast(text, JSON))
+    )
+    return tuple(each.table_valued("key", "value").c)
 
 
 def _elements(connection: Connection, array: str) -> ColumnElement[Any]:

@@ -3,22 +3,22 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sqlalchemy import ColumnElement, Connection
 
-from app.core.tables import traffic
+from app.core.tables import revisions, traffic
 from app.monitoring import history
 from app.monitoring.feedback import join_feedback, report_feedback
-from app.monitoring.history import ModelLoader, ModelTally, answer_alike, share, total
-from app.monitoring.inputs import report_inputs
+from app.monitoring.history import Served, answer_alike, share, total
+from app.monitoring.inputs import InputReporter
 from app.monitoring.retention import TIERS
 from app.monitoring.schemas import Histogram, Period, RevisionVolume, ShadowTraffic, Share, Traffic, Window
 from app.monitoring.tally import DAY, HOUR, MINUTE
 from models.model import Model
-from models.verdicts import BINS
+from models.verdicts import BINS, histogram
 
 _STEPS = (MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY)
 _MOST_PERIODS = 200
@@ -30,56 +30,42 @@ class _Scale:
     """Puts any part of the traffic in one model's terms. Rows with other classes count only as rows."""
 
     model: Model
-    comparable: Sequence[ModelTally]
+    alike: set[str]
+    """The models whose answers mean the same."""
+    low: float = 0.0
+    high: float = 1.0
 
-    def volume(self, part: Sequence[ModelTally]) -> dict[str, Any]:
+    def volume(self, part: Sequence[Served]) -> dict[str, Any]:
         counts = defaultdict(int, total(part, "rows", "flagged"))
-        ours = [served for served in part if served.model in self._ids]
+        ours = total((tally for tally in part if tally.model in self.alike), "rows", "sum", "histogram")
         if self.model.classes:
-            flags = {"flagged": counts["flagged"], "flag_rate": share(counts["flagged"], counts["rows"])}
-            return {"rows": counts["rows"], **flags, "histograms": self._scores(ours)}
-        sums = defaultdict(int, total(ours, "rows", "sum"))
-        mean = share(sums["sum"], sums["rows"])
-        return {"rows": counts["rows"], "mean_prediction": mean, "histograms": self._predictions(ours)}
-
-    def _scores(self, part: Sequence[ModelTally]) -> list[Histogram]:
-        labels = (None,) if self.model.kind == "softmax" else self.model.outputs
-        table = total(part, "histogram").get("histogram", np.zeros((len(labels), BINS)))
-        return [Histogram(label=label, counts=row) for label, row in zip(labels, table.tolist(), strict=True)]
-
-    def _predictions(self, part: Sequence[ModelTally]) -> list[Histogram]:
-        """A regression's answers have no bounds to bin by beforehand, so this is drawn from the samples."""
-        if not (tallies := [served.tally for served in part if served.tally.sample.size]):
-            return []
-        counts = sum(
-            np.histogram(tally.sample[:, 0], BINS, self._range)[0] * (tally.rows / len(tally.sample))
-            for tally in tallies
-        )
-        return [Histogram(low=self._range[0], high=self._range[1], counts=np.asarray(counts).tolist())]
-
-    @cached_property
-    def _ids(self) -> set[str]:
-        return {served.model for served in self.comparable}
-
-    @cached_property
-    def _range(self) -> tuple[float, float]:
-        answers = np.concatenate([served.tally.sample[:, :1].ravel() for served in self.comparable])
-        margin = 1e-9 * np.abs(answers).max() or 1.0  # Equal answers still need bins with some width.
-        return float(answers.min() - margin), float(answers.max() + margin)
+            labels = (None,) if self.model.kind == "softmax" else self.model.outputs
+            table = ours.get("histogram", np.zeros((len(labels), BINS), int)).tolist()
+            gist = {"flagged": counts["flagged"], "flag_rate": share(counts["flagged"], counts["rows"])}
+        else:
+            labels, table = (None,), [ours["histogram"].tolist()] if "histogram" in ours else []
+            gist = {"mean_prediction": share(ours.get("sum", 0), ours.get("rows", 0))}
+        histograms = [
+            Histogram(label=label, low=self.low, high=self.high, counts=row)
+            for label, row in zip(labels, table, strict=False)
+        ]
+        return {"rows": counts["rows"], "histograms": histograms, **gist}
 
 
-def report_traffic(models: ModelLoader, deployment_id: str, serving: str, window: Window) -> Traffic:
+def report_traffic(connection: Connection, deployment_id: str, serving: str, window: Window) -> Traffic:
     """`serving` is the model to speak of if the window has no traffic."""
-    past = _read(models, deployment_id, window, samples=False)
-    model_id = max(past, key=lambda served: served.tally.revision).model if past else serving
-    model = models[model_id]
+    within, inputs = _within(deployment_id, window), InputReporter(connection)
+    latest = history.query(revisions.c.model_id).where(*within).order_by(traffic.c.revision.desc()).limit(1)
+    model_id = connection.scalar(latest) or serving
+    model = inputs.model(model_id)
+    past, by_model = history.read(connection, *within, samples=not model.classes)
+    scale = _Scale(model, {id for id in by_model if answer_alike(inputs.model(id), model)})
     if not model.classes:
-        past = _read(models, deployment_id, window, samples=True)
-    comparable = [served for served in past if answer_alike(models[served.model], model)]
-    scale, step = _Scale(model, comparable), _step(past)
-    periods = _grouped(past, lambda served: int(served.tally.first_at // step * step))
-    revisions = _grouped(past, lambda served: served.tally.revision)[::-1][:_MOST_REVISIONS]
-    joined = join_feedback(models.connection, model, comparable)
+        scale, past = _binned(scale, past)
+    comparable, step = [tally for tally in past if tally.model in scale.alike], _step(past)
+    periods = _grouped(past, lambda tally: int(tally.first_at // step * step))
+    by_revision = _grouped(past, lambda tally: tally.revision)[::-1][:_MOST_REVISIONS]
+    joined = join_feedback(connection, model, comparable)
     return Traffic(
         **scale.volume(past),
         **total(past, "requests", "refused", "dropped"),
@@ -87,53 +73,71 @@ def report_traffic(models: ModelLoader, deployment_id: str, serving: str, window
         predictions=_shares(model, comparable),
         step=step,
         series=[Period(start=start, **scale.volume(part)) for start, part in periods],
-        revisions=[_revision(scale, part) for _, part in revisions],
-        inputs=report_inputs(models, model_id, past),
+        revisions=[_revision(scale, part) for _, part in by_revision],
+        inputs=inputs.report(model_id, by_model),
         shadow=_shadow(past, decides=bool(model.classes)),
         feedback=report_feedback(joined) if joined else None,
     )
 
 
-def _read(models: ModelLoader, deployment_id: str, window: Window, *, samples: bool) -> list[ModelTally]:
-    query = history.query([deployment_id], window.since.timestamp() if window.since else 0.0, samples=samples)
+def _within(deployment_id: str, window: Window) -> list[ColumnElement[bool]]:
+    conditions = [traffic.c.deployment_id == deployment_id]
+    if window.since:
+        conditions.append(traffic.c.last_at >= window.since.timestamp())
     if window.until:
-        query = query.where(traffic.c.first_at < window.until.timestamp())
+        conditions.append(traffic.c.first_at < window.until.timestamp())
     if window.revision:
-        query = query.where(traffic.c.revision == window.revision)
-    return list(map(history.as_model_tally, models.connection.execute(query)))
+        conditions.append(traffic.c.revision == window.revision)
+    return conditions
 
 
-def _step(past: Sequence[ModelTally]) -> int:
+def _binned(scale: _Scale, past: list[Served]) -> tuple[_Scale, list[Served]]:
+    """A regression's answers have no bounds to bin by beforehand, so its histograms come from the samples."""
+    answers = [tally.sample[:, 0] for tally in past if tally.model in scale.alike and tally.sample.size]
+    if not answers:
+        return scale, past
+    low, high = float(min(map(np.min, answers))), float(max(map(np.max, answers)))
+    margin = 1e-9 * max(-low, high) or 1.0  # Equal answers still need bins with some width.
+    scale = replace(scale, low=low - margin, high=high + margin)
+
+    def binned(tally: Served) -> Served:
+        counts = histogram((tally.sample[:, 0] - scale.low) / (scale.high - scale.low))
+        return replace(tally, counts=tally.counts | {"histogram": counts * (tally.rows / len(tally.sample))})
+
+    return scale, [
+        binned(tally) if tally.model in scale.alike and tally.sample.size else tally for tally in past
+    ]
+
+
+def _step(past: Sequence[Served]) -> int:
     """The shortest period that is not too many, and no shorter than the oldest tally may be."""
     if not past:
         return MINUTE
-    first = min(served.tally.first_at for served in past)
+    first = min(tally.first_at for tally in past)
     rolled = [longer for _, longer, age in TIERS if time.time() - first > age]
-    least = max([(past[0].tally.last_at - first) / _MOST_PERIODS, *rolled])
+    least = max([(past[0].last_at - first) / _MOST_PERIODS, *rolled])
     return next((step for step in _STEPS if step >= least), _STEPS[-1])
 
 
-def _grouped(
-    past: Sequence[ModelTally], key: Callable[[ModelTally], int]
-) -> list[tuple[int, list[ModelTally]]]:
+def _grouped(past: Sequence[Served], key: Callable[[Served], int]) -> list[tuple[int, list[Served]]]:
     groups = defaultdict(list)
-    for served in past:
-        groups[key(served)].append(served)
+    for tally in past:
+        groups[key(tally)].append(tally)
     return sorted(groups.items())
 
 
-def _revision(scale: _Scale, part: Sequence[ModelTally]) -> RevisionVolume:
-    newest, first_at = part[0], min(served.tally.first_at for served in part)
+def _revision(scale: _Scale, part: Sequence[Served]) -> RevisionVolume:
+    newest, first_at = part[0], min(tally.first_at for tally in part)
     return RevisionVolume(
-        revision=newest.tally.revision,
+        revision=newest.revision,
         model=newest.model,
         first_at=first_at,
-        last_at=newest.tally.last_at,
+        last_at=newest.last_at,
         **scale.volume(part),
     )
 
 
-def _shares(model: Model, comparable: Sequence[ModelTally]) -> list[Share]:
+def _shares(model: Model, comparable: Sequence[Served]) -> list[Share]:
     counts = total(comparable, "rows", "verdicts")
     given = counts.get("verdicts", np.zeros(len(model.classes), int)).tolist()
     return [
@@ -142,16 +146,17 @@ def _shares(model: Model, comparable: Sequence[ModelTally]) -> list[Share]:
     ]
 
 
-def _shadow(past: Sequence[ModelTally], *, decides: bool) -> ShadowTraffic | None:
+def _shadow(past: Sequence[Served], *, decides: bool) -> ShadowTraffic | None:
     """Of the latest pair of a model and its shadow."""
-    shadowed = [served for served in past if served.shadow]
+    shadowed = [tally for tally in past if tally.shadow]
     if not shadowed:
         return None
-    _, model, shadow = max(shadowed, key=lambda served: served.tally.revision)
-    counts = defaultdict(int, total(one for one in shadowed if (one.model, one.shadow) == (model, shadow)))
+    latest = max(shadowed, key=lambda tally: tally.revision)
+    same = (tally for tally in shadowed if (tally.model, tally.shadow) == (latest.model, latest.shadow))
+    counts = defaultdict(int, total(same))
     rows = counts["shadow_rows"]
     return ShadowTraffic(
-        model=shadow,
+        model=latest.shadow,
         rows=rows,
         failed=counts["shadow_failed"],
         agreement=share(counts["shadow_agreed"], rows) if decides else None,

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from operator import add
+from typing import Any
 
-from sqlalchemy import ColumnElement, Table, delete, insert, select, tuple_
+from simdjson import Parser
+from sqlalchemy import ColumnElement, Row, Table, delete, insert, select, tuple_
 
 from app.core.database import Database, give_way
 from app.core.ids import new_id
 from app.core.tables import deployments, feedback, predictions, totals, traffic
-from app.monitoring.tally import DAY, HOUR, MINUTE, from_row, thin
+from app.monitoring.tally import COUNTS, DAY, HOUR, MINUTE, Tally, read_counts, read_sample, thin
 
 TIERS = ((MINUTE, HOUR // 6, HOUR), (HOUR // 6, HOUR, DAY // 4), (HOUR, DAY, 7 * DAY))
 """Tallies of the first span are merged into ones of the second, once they are as old as the third."""
@@ -58,7 +60,8 @@ class Housekeeper:
 
     def _roll_up(self, shorter: int, longer: int, before: float) -> bool:
         """Merges the oldest group. False if there was none."""
-        due = select(traffic).where(traffic.c.span == shorter, traffic.c.first_at < before)
+        columns = (COUNTS if column is traffic.c.counts else column for column in traffic.c)
+        due = select(*columns).where(traffic.c.span == shorter, traffic.c.first_at < before)
         with self._database.read() as connection:
             first = connection.execute(due.order_by(traffic.c.first_at).limit(1)).first()
             if first is None:
@@ -69,7 +72,7 @@ class Housekeeper:
                 traffic.c.first_at < (first.first_at // longer + 1) * longer,
             )
             rows = connection.execute(group.limit(200)).all() or [first]
-        merged = reduce(add, map(from_row, rows))
+        merged = reduce(add, map(_as_tally, rows))
         if longer == DAY:
             merged = replace(merged, sample=thin(merged.sample, _SAMPLE_OF_A_DAY))
         ids = traffic.c.id.in_([row.id for row in rows])
@@ -89,3 +92,8 @@ class Housekeeper:
                 keys = some.limit(_ROWS_A_DELETE).correlate(None)
                 connection.execute(delete(table).where(tuple_(*table.primary_key).in_(keys)))
             yield
+
+
+def _as_tally(row: Row[*tuple[Any, ...]]) -> Tally:
+    counts, sample = read_counts(Parser(), row.counts), read_sample(row.sample, row.sample_width)
+    return Tally(row.deployment_id, row.revision, row.first_at, row.last_at, counts, sample)

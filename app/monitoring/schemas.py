@@ -1,5 +1,6 @@
 """Traffic and feedback as clients see them."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
@@ -23,7 +24,8 @@ from models.model import Label
 Id = Annotated[StrictStr, Field(min_length=1, max_length=256, pattern=NO_NUL)] | StrictInt
 """The caller's own name for a row. 17 and "17" are the same."""
 
-Outcome = StrictBool | StrictInt | StrictFloat | StrictStr
+Truth = StrictBool | StrictInt | StrictFloat | StrictStr
+"""A class, a label or a number, in any spelling."""
 
 
 class Window(Body):
@@ -73,14 +75,19 @@ class Share(BaseModel):
     rate: float | None
 
 
-class InputTraffic(BaseModel):
+@dataclass
+class InputTraffic:
     name: str
-    drift: float | None = Field(description="The population stability index against the training rows.")
-    drifted: bool = Field(description="Whether that is over 0.25, by more than chance explains.")
+    drift: Annotated[
+        float | None, Field(description="The population stability index against the training rows.")
+    ]
+    drifted: Annotated[bool, Field(description="Whether that is over 0.25, by more than chance explains.")]
     missing: int
     unseen: int
     out_of_range: int
-    refused: int = Field(description="Values for which a request was refused. Those rows count nowhere else.")
+    refused: Annotated[
+        int, Field(description="Values for which a request was refused. Those rows count nowhere else.")
+    ]
 
 
 class ShadowTraffic(BaseModel):
@@ -144,7 +151,7 @@ class Feedback(Body):
     )
 
     ids: list[Id] = Field(min_length=1, max_length=100_000)
-    labels: list[Outcome | list[Outcome]] = Field(
+    labels: list[Truth | list[Truth]] = Field(
         description="A class, a list of labels, or a regression's true value, for each id."
     )
 

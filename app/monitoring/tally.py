@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from sqlalchemy import Row
+from simdjson import Array, Parser
+from sqlalchemy import Text, cast
 
+from app.core.tables import traffic
 from models.arrays import Floats, Integers
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -33,6 +35,9 @@ Count: TypeAlias = Literal[
 ]
 Counts: TypeAlias = dict[Count, Any]
 """Numbers and arrays. One that is absent is zero."""
+
+COUNTS = cast(traffic.c.counts, Text)
+"""The stored counts, left as text for `read_counts`."""
 
 _SAMPLE_CELLS = 16_384
 
@@ -61,13 +66,18 @@ class Tally:
         )
 
     def as_row(self, id: str, span: int) -> dict[str, Any]:
+        counts = dict(self.counts)
+        if "bins" in counts:
+            # A fraction of a row says nothing about drift, and its digits would be most of the text.
+            counts["bins"] = counts["bins"].round().astype(int)
         sample = {"sample": self.sample.tobytes(), "sample_width": self.sample.shape[1]}
-        return vars(self) | sample | {"id": id, "span": span, "rows": self.rows}
+        return vars(self) | sample | {"id": id, "span": span, "rows": self.rows, "counts": counts}
 
 
-def from_row(row: Row[*tuple[Any, ...]]) -> Tally:
-    sample = read_sample(row.sample, row.sample_width)
-    return Tally(row.deployment_id, row.revision, row.first_at, row.last_at, row.counts, sample)
+def read_counts(parser: Parser, text: str) -> Counts:
+    """Arrays go from text to NumPy with no Python object for each number."""
+    stored: Any = parser.parse(text)
+    return {name: _array(name, count) if type(count := stored[name]) is Array else count for name in stored}
 
 
 def read_sample(cells: bytes | None, width: int) -> Floats:
@@ -76,12 +86,12 @@ def read_sample(cells: bytes | None, width: int) -> Floats:
 
 def add(parts: Iterable[Counts], *only: Count) -> Counts:
     """Arrays of different models differ in shape, so ask for `only` numbers where models are mixed."""
-    gathered: dict[Count, list[Any]] = {}
+    summed: Counts = {}
     for counts in parts:
         for name in only or counts:
             if name in counts:
-                gathered.setdefault(name, []).append(counts[name])
-    return {name: np.add.reduce(values) for name, values in gathered.items()}
+                summed[name] = summed[name] + counts[name] if name in summed else counts[name]
+    return summed
 
 
 def thin(rows: Floats, most: int | None = None) -> Floats:
@@ -92,6 +102,13 @@ def thin(rows: Floats, most: int | None = None) -> Floats:
 
 def draw(rows: int, most: int) -> Integers:
     return np.random.default_rng().choice(rows, min(rows, most), replace=False, shuffle=False)
+
+
+def _array(name: Count, stored: Any) -> Floats | Integers:
+    if name == "bins":
+        return np.frombuffer(stored.as_buffer(of_type="d"))
+    flat = np.frombuffer(stored.as_buffer(of_type="i"), np.int64)
+    return flat.reshape(len(stored), -1) if name in ("faults", "histogram") else flat
 
 
 def _capacity(sample: Floats) -> int:

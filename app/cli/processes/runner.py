@@ -9,7 +9,7 @@ import polars
 from app.core.logs import start_logging
 from app.core.settings import Settings
 from app.datasets.ingest import ingest
-from app.deployments.batch_job import score_batch
+from app.deployments.batches.job import score_batch
 from app.jobs.runner import run_jobs
 from app.training.evaluate import evaluate
 from app.training.train import train

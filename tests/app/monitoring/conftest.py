@@ -9,7 +9,6 @@ from app.core.settings import Settings
 from app.deployments import store
 from app.deployments.editing import Editor
 from app.deployments.schemas import Creation
-from app.monitoring.history import ModelLoader
 from app.monitoring.recorder import Recorder
 from app.monitoring.report import report_traffic
 from app.monitoring.schemas import Window
@@ -45,7 +44,7 @@ class Site:
 
     def traffic(self):
         with self.database.read() as connection:
-            return report_traffic(ModelLoader(connection), self.now.id, "mdl_1", Window())
+            return report_traffic(connection, self.now.id, "mdl_1", Window())
 
     def totals(self):
         with self.database.read() as connection:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from app.monitoring import prediction_log, recent
+from app.monitoring import prediction_log
+from app.monitoring.sample import recent_sample
 from app.monitoring.tally import Tally
 from tests.support.service import eventually
 
@@ -71,7 +72,7 @@ def test_a_busy_and_a_quiet_worker_weigh_by_their_rows(site):
         answer(np.full(rows, value))
         drain(recorder)
     with site.database.read() as connection:
-        sample = recent.sample(connection, site.now.id, ["mdl_1"])
+        sample = recent_sample(connection, site.now.id, ["mdl_1"])
     flags = sample.predicted["mdl_1"][:, 1] > 0.5
     assert (flags.mean(), np.average(flags, weights=sample.weights)) == pytest.approx((0.5, 0.9))
 

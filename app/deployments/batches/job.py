@@ -13,10 +13,10 @@ from app.core.errors import not_found
 from app.datasets import parquet
 from app.datasets import store as datasets
 from app.deployments import store
-from app.deployments.batch_files import write_results
+from app.deployments.batches.results import write_results
 from app.jobs.task import Outcome, Task
 from app.registry import store as registry
-from app.training.table import rows_per_piece
+from app.training.rows.pieces import rows_per_piece
 from models.arrays import Floats
 from models.decision import UNDECIDED, Decision
 from models.scoring import Fault, Scorer, tolerance_notices

@@ -1,4 +1,4 @@
-"""The routes that start and list batch jobs, and fetch or delete a result. The job is in `batch_job`."""
+"""The routes that start and list batch jobs, and fetch or delete a result."""
 
 import shutil
 from pathlib import Path
@@ -25,7 +25,7 @@ from app.jobs.submitting import ENDED, Submit
 from app.jobs.waiting import look_up
 from app.keys.access import may
 from app.registry import store as registry
-from app.training.columns import Columns, require_same_meaning
+from app.training.planning.columns import Columns, require_same_meaning
 
 Format: TypeAlias = Literal["csv", "parquet"]
 

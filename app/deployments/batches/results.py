@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from app.datasets.schemas import Dataset
-from app.deployments.batch_routes import result_name
-from app.training.columns import magnitude
+from app.deployments.batches.routes import result_name
+from app.training.planning.columns import magnitude
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"

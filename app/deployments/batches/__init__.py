@@ -1,0 +1,1 @@
+"""Scoring a whole dataset with a deployment, as a job."""

@@ -1,0 +1,55 @@
+"""A sample of the last day's traffic, to try thresholds on."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection, or_
+
+from app.core.tables import revisions, traffic
+from app.monitoring import history
+from app.monitoring.tally import DAY, read_sample
+from models.arrays import Floats
+
+_MOST_ROWS = 50_000
+_MOST_SCORES = 500_000
+_MOST_TALLIES = 400
+
+
+@dataclass(frozen=True)
+class Sample:
+    predicted: dict[str, Floats]
+    """By model, for the same rows."""
+    weights: Floats
+    """How many rows each stands for."""
+
+
+def recent_sample(connection: Connection, deployment_id: str, model_ids: Sequence[str]) -> Sample | None:
+    """The latest rows that each of these models scored, as the one served or as the shadow."""
+    scored = [or_(revisions.c.model_id == id, revisions.c.shadow_id == id) for id in model_ids]
+    query = (
+        history.query(traffic.c.rows, traffic.c.sample, traffic.c.sample_width)
+        .add_columns(revisions.c.model_id, revisions.c.shadow_id)
+        .where(traffic.c.deployment_id == deployment_id, traffic.c.last_at >= time.time() - DAY)
+        .where(*scored, traffic.c.rows > 0)
+        .order_by(traffic.c.last_at.desc())
+        .limit(_MOST_TALLIES)
+    )
+    # Reading newest first and stopping early keeps a change as quick after heavy traffic as after light.
+    blocks, sizes, weights = [], [], []
+    with connection.execute(query.execution_options(yield_per=8)) as found:
+        for rows, cells, width, model, shadow in found:
+            kept = read_sample(cells, width)
+            half = width // 2 if shadow else width
+            blocks.append([kept[:, :half] if id == model else kept[:, half:] for id in model_ids])
+            sizes.append(len(kept))
+            weights.append(rows / len(kept))
+            if sum(sizes) >= min(_MOST_ROWS, _MOST_SCORES / half):
+                break
+    if not blocks:
+        return None
+    tables = [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+    known = ~np.isnan([table[:, 0] for table in tables]).any(axis=0)
+    predicted = {id: table.compress(known, axis=0) for id, table in zip(model_ids, tables, strict=True)}
+    return Sample(predicted, np.repeat(weights, sizes)[known]) if known.any() else None
