@@ -56,8 +56,24 @@ class Encoder:
         )
         return (*self.dense_terms, *levels)
 
-    def spell(self, term: Product) -> str:
-        return "*".join(map(self._spell_factor, term))
+    @property
+    def width(self) -> int:
+        """How many terms there are, without making them."""
+        return len(self.dense_terms) + sum(len(category.levels) for category in self.categories.values())
+
+    @cached_property
+    def indicators(self) -> tuple[int, ...]:
+        """The dense terms that are 0 or 1, as no plain number is among their factors."""
+        plain = {at for at, number in self.numbers.items() if number.type == "number"}
+        return tuple(
+            at for at, term in enumerate(self.dense_terms) if all(f.input not in plain for f in term)
+        )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """How each term is spelt."""
+        levels = (_spell_level(each, level) for each in self.categories.values() for level in each.levels)
+        return (*("*".join(map(self._spell_factor, term)) for term in self.dense_terms), *levels)
 
     def encode(self, cells: Floats, complete: bool = False) -> tuple[Floats, Integers]:
         """The dense terms in the user's units, and the categories' codes, which never become one-hot.
@@ -66,17 +82,19 @@ class Encoder:
         """
         if not complete and (missing := np.isnan(cells)).any():
             cells = np.where(missing, self.fills, cells)
-        if self._transforms:
-            cells = cells.copy("K")
-            for at, transform in self._transforms:
-                cells[:, at] = transform(cells[:, at])
-        dense, codes = cells, np.empty((len(cells), 0), np.int32)
+        numbers, codes = cells, np.empty((len(cells), 0), np.int32)
         if self.categories:
-            dense = _pick(cells, self._number_positions)
+            numbers = _pick(cells, self._number_positions)
             codes = _pick(cells, self._category_positions).astype(np.int32)
-        if self.products:
-            dense = np.concatenate([dense, self._multiply(cells)], axis=1)
-        return dense, codes
+        return self.expand(numbers, codes), codes
+
+    def expand(self, numbers: Floats, codes: Integers) -> Floats:
+        """The dense terms of rows without gaps: the numbers transformed, and then their products."""
+        if self._transforms:
+            numbers = numbers.copy("K")
+            for at, transform in self._transforms:
+                numbers[:, at] = transform(numbers[:, at])
+        return self._with_products(numbers, codes) if self.products else numbers
 
     @cached_property
     def fills(self) -> Floats:
@@ -89,27 +107,29 @@ class Encoder:
             dtype=float,
         )
 
-    def _multiply(self, cells: Floats) -> Floats:
+    def _with_products(self, numbers: Floats, codes: Integers) -> Floats:
         factors, places = self._factor_table
-        values = np.ones((len(factors) + 1, len(cells)))
+        values = np.ones((len(factors) + 1, len(numbers)))
         for value, factor in zip(values, factors, strict=False):
-            value[:] = self._evaluate(factor, cells[:, factor.input])
-        products: Floats = values[places[0]]
+            value[:] = self._evaluate(factor, numbers, codes)
+        dense = np.empty((len(self.dense_terms), len(numbers)))
+        dense[: len(self.numbers)] = numbers.T
+        products = values.take(places[0], axis=0, out=dense[len(self.numbers) :], mode="wrap")
         for place in places[1:]:
             products *= values[place]
-        return products.T
+        return dense.T
 
-    def _evaluate(self, factor: Factor, column: Floats) -> Floats:
+    def _evaluate(self, factor: Factor, numbers: Floats, codes: Integers) -> Floats:
         if factor.level is None:
-            return column**factor.power
+            return numbers[:, self._columns[factor.input]] ** factor.power
+        column = codes[:, self._columns[factor.input]]
         shares = self.categories[factor.input].shares
         return np.where(column == len(shares), shares[factor.level], column == factor.level)
 
     def _spell_factor(self, factor: Factor) -> str:
         input = self.inputs[factor.input]
         if isinstance(input, Category):
-            level = input.levels[factor.level or 0]
-            return f"{input.name}={'(missing)' if level is None else level}"
+            return _spell_level(input, input.levels[factor.level or 0])
         name = f"{input.transform}({input.name})" if input.transform else input.name
         return name if factor.power == 1 else f"{name}^{factor.power}"
 
@@ -124,8 +144,15 @@ class Encoder:
         return list(factors), places
 
     @cached_property
+    def _columns(self) -> dict[int, int]:
+        """Where each input is among the numbers, or among the categories."""
+        return {at: column for inputs in (self.numbers, self.categories) for column, at in enumerate(inputs)}
+
+    @cached_property
     def _transforms(self) -> list[tuple[int, np.ufunc]]:
-        return [(at, _TRANSFORMS[input.transform]) for at, input in self.numbers.items() if input.transform]
+        return [
+            (self._columns[at], _TRANSFORMS[n.transform]) for at, n in self.numbers.items() if n.transform
+        ]
 
     @cached_property
     def _number_positions(self) -> Integers:
@@ -134,6 +161,10 @@ class Encoder:
     @cached_property
     def _category_positions(self) -> Integers:
         return np.array(list(self.categories), dtype=np.intp)
+
+
+def _spell_level(category: Category, level: str | None) -> str:
+    return f"{category.name}={'(missing)' if level is None else level}"
 
 
 def _pick(cells: Floats, positions: Integers) -> Floats:

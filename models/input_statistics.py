@@ -1,5 +1,6 @@
 """Learning the inputs from the training rows: each block is summarised, and the summaries are merged."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,8 +10,7 @@ import numpy as np
 
 from models.arrays import Floats
 from models.columns import Column
-from models.fitting.blocks import Block
-from models.inputs import Category, Input, Number
+from models.inputs import Category, Number
 from models.labels import coded
 from models.values import read_level
 
@@ -38,7 +38,7 @@ def with_levels(category: Category, weighed: Counter[str | None]) -> Category:
 
 
 class Summary(NamedTuple):
-    """Of the values present, for each input."""
+    """Of the values present, for each number."""
 
     weight: Floats
     total: Floats
@@ -47,37 +47,42 @@ class Summary(NamedTuple):
     missing: Floats
 
 
+def column_totals(cells: Floats, weights: Floats | None) -> Floats:
+    totals: Floats = cells.sum(axis=0) if weights is None else np.einsum("ij,i->j", cells, weights)
+    return totals
+
+
 def summarise(cells: Floats, weights: Floats | None) -> Summary:
-    weights = np.ones(len(cells)) if weights is None else weights
-    total = np.einsum("ij,i->j", cells, weights)
-    weight, missing = np.full(len(total), weights.sum()), np.isnan(total)
-    if missing.any():
-        holed = cells[:, missing]
-        present = ~np.isnan(holed)
-        weight[missing], total[missing] = weights @ present, weights @ np.where(present, holed, 0.0)
+    total = column_totals(cells, weights)
+    weight, missing = (
+        np.full(len(total), len(cells) if weights is None else weights.sum(), float),
+        np.isnan(total),
+    )
+    for at in np.flatnonzero(missing):
+        present = ~np.isnan(cells[:, at])
+        shares = present * (1.0 if weights is None else weights)
+        weight[at], total[at] = shares.sum(), np.where(present, cells[:, at], 0.0) @ shares
     return Summary(weight, total, np.fmin.reduce(cells), np.fmax.reduce(cells), missing.astype(float))
 
 
 def with_statistics(
-    inputs: Sequence[Input], summaries: Iterable[Summary], sample: Floats, weights: Floats | None
-) -> tuple[Input, ...]:
-    """Fills in the numbers among `inputs`. Their baseline for drift comes from the `sample` of cells."""
+    numbers: Sequence[Number], summaries: Iterable[Summary], sample: Floats, weights: Floats | None
+) -> list[Number]:
+    """Their baseline for drift comes from the `sample` of their values."""
     weight, total, low, high, missing = np.array(list(summaries)).transpose(1, 0, 2)
     lows, highs = np.fmin.reduce(low), np.fmax.reduce(high)
     with np.errstate(invalid="ignore"):
         # The clip keeps a constant constant once its gaps are filled.
         means = np.clip(total.sum(axis=0) / weight.sum(axis=0), lows, highs)
-    learnt = list(inputs)
-    for at, (input, holed) in enumerate(zip(inputs, missing.any(axis=0).tolist(), strict=True)):
-        if isinstance(input, Number) and np.isnan(means[at]):
-            learnt[at] = replace(input, had_missing=True, mean=1.0 if input.transform == "log" else 0.0)
-        elif isinstance(input, Number):
-            cuts, shares = _baseline(sample[:, at], weights)
-            mean, least, most = means.item(at), lows.item(at), highs.item(at)
-            learnt[at] = replace(
-                input, mean=mean, had_missing=holed, low=least, high=most, cuts=cuts, shares=shares
-            )
-    return tuple(learnt)
+    learnt, holed = [], missing.any(axis=0)
+    for at, (number, mean) in enumerate(zip(numbers, means.tolist(), strict=True)):
+        if math.isnan(mean):
+            learnt.append(replace(number, had_missing=True, mean=1.0 if number.transform == "log" else 0.0))
+            continue
+        cuts, shares = _baseline(sample[:, at], weights)
+        seen = {"had_missing": holed.item(at), "low": lows.item(at), "high": highs.item(at)}
+        learnt.append(replace(number, mean=mean, cuts=cuts, shares=shares, **seen))
+    return learnt
 
 
 def _baseline(values: Floats, weights: Floats | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
@@ -93,19 +98,3 @@ def _baseline(values: Floats, weights: Floats | None) -> tuple[tuple[float, ...]
     cuts = sorted(set(ordered[np.minimum(running.searchsorted(_DECILES * whole), below_top)].tolist()))
     reached = [0.0, *(running[ordered.searchsorted(cuts, "right") - 1] / whole).tolist(), 1.0]
     return tuple(cuts), tuple(map(float.__sub__, reached[1:], reached))
-
-
-def moments(block: Block) -> tuple[float, Floats, Floats]:
-    """A block's weight, and each dense term's mean and variance."""
-    dense, weights = block.dense, block.weights
-    weights = np.ones(len(dense)) if weights is None else weights
-    shares = weights / weights.sum()
-    mean = shares @ dense
-    return float(weights.sum()), mean, shares @ (dense - mean) ** 2
-
-
-def mean_and_spread(blocks: Iterable[tuple[float, Floats, Floats]]) -> tuple[Floats, Floats]:
-    weights, means, variances = map(np.array, zip(*blocks, strict=True))
-    shares = weights / weights.sum()
-    mean = shares @ means
-    return mean, np.sqrt(shares @ (variances + (means - mean) ** 2))

@@ -13,3 +13,8 @@ class Labelled:
     """A regression's targets or each row's class index, [rows]; for multi-label, 0 or 1, [rows, labels]."""
     weights: Floats | None = None
     """Sample weights, never class weights."""
+
+    def take(self, rows: Integers) -> "Labelled":
+        return Labelled(
+            self.predicted[rows], self.actual[rows], None if self.weights is None else self.weights[rows]
+        )

@@ -33,10 +33,6 @@ def products(
     return tuple(terms.values())
 
 
-def is_indicator(term: Product, inputs: Sequence[Input]) -> bool:
-    return all(inputs[factor.input].type != "number" for factor in term)
-
-
 def _factors(input: Input, at: int, power: int, bases: Mapping[str, int]) -> list[Factor]:
     if isinstance(input, Number):
         return [Factor(at, power)]

@@ -32,26 +32,33 @@ def at_random(strata: Integers, test_size: float, folds: int, seed: int) -> Inte
     return parts
 
 
-def by_group(groups: Integers, strata: Integers, test_size: float, folds: int, seed: int) -> Integers:
-    """Splits whole groups at random. A group counts towards the rarest stratum that it has a row of."""
-    distinct, groups = np.unique(groups, return_inverse=True)
+def by_group(groups: Floats, strata: Integers, test_size: float, folds: int, seed: int) -> Integers:
+    """Splits whole groups at random. A group counts towards the rarest stratum that it has a row of.
+
+    A row whose group is NaN is a group by itself.
+    """
+    distinct, members = np.unique(groups, return_inverse=True, equal_nan=False)
     rarity = np.argsort(np.argsort(-np.bincount(strata), kind="stable"))
     rarest = np.zeros(len(distinct), rarity.dtype)
-    np.maximum.at(rarest, groups, rarity[strata])
-    return at_random(rarest, test_size, folds, seed)[groups]
+    np.maximum.at(rarest, members, rarity[strata])
+    return at_random(rarest, test_size, folds, seed)[members]
 
 
 def by_time(times: Floats, test_size: float, folds: int) -> Integers:
-    """The latest rows are the test, and the folds are spans of time. Rows of one moment stay together."""
+    """The latest rows are the test, and the folds are spans of time. Rows of one moment stay together.
+
+    Spans count back from the latest. There is one more than `folds`, as the earliest has no past to be
+    predicted from.
+    """
     _, moments, sizes = np.unique(times, return_inverse=True, return_counts=True)
     before = np.cumsum(sizes) - sizes
     boundaries = np.append(before[1:], len(times))
     wanted = len(times) - _test_rows(len(times), test_size)
     candidates = boundaries[:-1] if test_size and len(sizes) > 1 else boundaries
     trained = int(np.abs(candidates - wanted).argmin()) + 1
-    spans = before[:trained] * max(folds, 1) // boundaries[trained - 1]
+    spans = before[:trained] * (folds + 1) // boundaries[trained - 1]
     parts = np.full(len(sizes), TEST, np.int8)
-    parts[:trained] = np.unique(spans, return_inverse=True)[1]
+    parts[:trained] = np.unique(-spans, return_inverse=True)[1]
     return parts[moments]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.errors import invalid
 from app.registry import scores
-from app.registry.schemas import Boundary, Dot, Rows
+from app.registry.schemas import Boundary, Dot, Subset
 from models import curves
 from models.labelled import Labelled
 from models.labels import position
@@ -15,9 +15,9 @@ from models.model import Label, Model
 _GRID = 60
 
 
-def stored_scores(folder: Path, on: Rows | None) -> tuple[Rows, Labelled]:
+def stored_scores(folder: Path, on: Subset | None) -> tuple[Subset, Labelled]:
     """By default the out-of-fold scores; failing those the test rows', or else the training rows'."""
-    choices: tuple[Rows, ...] = (on,) if on else ("cv", "test", "train")
+    choices: tuple[Subset, ...] = (on,) if on else ("cv", "test", "train")
     for rows in choices:
         if found := scores.load(folder, rows):
             return rows, found

@@ -1,13 +1,15 @@
 """A model's weights as people read them."""
 
-import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
 from app.registry.schemas import Coefficient
-from models.arrays import Floats
+from models.arrays import Floats, Integers
 from models.fitting.result import Inference
+from models.metrics import defined
 from models.model import Model
 
 INTERCEPT = "(intercept)"
@@ -33,36 +35,33 @@ def coefficients(
     standardized = np.vstack([model.intercept, np.array(model.weights).T])
     if spreads is not None:
         standardized[1 : 1 + len(spreads)] *= spreads[:, None]
-    unknown = np.full(estimates.shape, np.nan)
-    with np.errstate(over="ignore"):
-        odds = np.exp(estimates) if model.classes and model.link == "logit" else unknown
-    inferred = (
-        [inference.std_errors, inference.p_values, inference.lower, inference.upper]
-        if inference
-        else [unknown] * 4
-    )
-    table = np.array([estimates, standardized, odds, *inferred])
-    terms = [INTERCEPT, *map(model.encoder.spell, model.encoder.terms)]
-    return [
-        _coefficient(output, terms[row], figures)
-        for at, (output, rows) in enumerate(zip(model.outputs, table.T.tolist(), strict=True))
-        for row, figures in enumerate(rows)
-        if at != fixed_output and row not in fixed_rows
-    ]
+    names = np.array([INTERCEPT, *model.encoder.names], object)
+    kept = np.delete(np.arange(len(names)), list(fixed_rows))
+    found: list[Coefficient] = []
+    for at, output in enumerate(model.outputs):
+        if at == fixed_output:
+            continue
+        inferred = _inferred(inference, kept, at) if inference else [repeat(None)] * 3
+        with np.errstate(over="ignore"):
+            odds = (
+                _known(np.exp(estimates[kept, at]))
+                if model.classes and model.link == "logit"
+                else repeat(None)
+            )
+        figures = estimates[kept, at].tolist(), standardized[kept, at].tolist(), *inferred, odds
+        found += map(Coefficient, repeat(output), names[kept], *figures)
+    return found
 
 
-def _coefficient(output: str | float | None, term: str, figures: list[float]) -> Coefficient:
-    odds_ratio, std_error, p_value, lower, upper = (x if math.isfinite(x) else None for x in figures[2:])
-    return Coefficient(
-        output=output,
-        term=term,
-        estimate=figures[0],
-        standardized=figures[1],
-        std_error=std_error,
-        p_value=p_value,
-        ci=None if lower is None or upper is None else (lower, upper),
-        odds_ratio=odds_ratio,
-    )
+def _inferred(inference: Inference, rows: Integers, output: int) -> list[Iterable[Any]]:
+    """Standard errors, p-values and intervals."""
+    arrays = inference.std_errors, inference.p_values, inference.lower, inference.upper
+    errors, p_values, lower, upper = (_known(array[rows, output]) for array in arrays)
+    return [errors, p_values, [None if None in ends else ends for ends in zip(lower, upper, strict=True)]]
+
+
+def _known(figures: Floats) -> list[float | None]:
+    return list(map(defined, figures.tolist()))
 
 
 def _in_users_units(model: Model) -> Floats:

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Response
 from sqlalchemy import select
 
 from app.core import files
@@ -14,7 +14,7 @@ from app.core.schemas import Page
 from app.core.tables import models
 from app.keys.access import may
 from app.registry import charts, store
-from app.registry.schemas import Boundary, Calibration, Curve, ModelDocument, ModelSummary, Residuals, Rows
+from app.registry.schemas import Boundary, Calibration, Curve, ModelDocument, ModelSummary, Residuals, Subset
 from models import curves
 from models.model import Model
 
@@ -32,7 +32,7 @@ async def _folder(id: str, settings: Config) -> Path:
 
 Stored = Annotated[Model, Depends(_model)]
 Folder = Annotated[Path, Depends(_folder)]
-On = Annotated[Rows | None, Query(description="Whose scores. Default: `cv`, the out-of-fold ones.")]
+On = Annotated[Subset | None, Query(description="Whose scores. Default: `cv`, the out-of-fold ones.")]
 Versus = Annotated[str | None, Query(max_length=2000, description="A class or label, against the rest.")]
 Points = Annotated[int, Query(ge=2, le=10_000, description="The most points to give.")]
 
@@ -45,11 +45,11 @@ def list_models(database: Db, paging: Pager) -> Page[ModelSummary]:
         return paging.fetch(connection, query, models.c.id, lambda row: ModelSummary(**row.summary))
 
 
-@router.get("/{id}", dependencies=[may("read")])
-def get_model(id: str, database: Db) -> ModelDocument:
+@router.get("/{id}", response_model=ModelDocument, dependencies=[may("read")])
+def get_model(id: str, database: Db) -> Response:
     """A model's inputs, coefficients, metrics and warnings."""
     with database.read() as connection:
-        return store.describe(connection, id)
+        return Response(store.describe(connection, id), media_type="application/json")
 
 
 @router.delete("/{id}", status_code=204, dependencies=[may("train")])

@@ -1,6 +1,7 @@
 """A model as clients see it, and the data behind its charts."""
 
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,14 +12,15 @@ from models.inputs import Transform
 from models.metrics import Metrics
 from models.model import Kind, Label
 
-Rows: TypeAlias = Literal["train", "cv", "test"]
+Subset: TypeAlias = Literal["train", "cv", "test"]
+"""The training rows as fitted, the same out of fold, or the test rows."""
 
 
 class Headline(BaseModel):
     """One figure for a list: on the test rows if there were any, else out of fold, else in training."""
 
     metric: Literal["r2", "roc_auc", "accuracy", "f1"]
-    on: Rows
+    on: Subset
     value: float | None
 
 
@@ -51,23 +53,27 @@ class InputDocument(BaseModel):
     transform: Transform | None = None
 
 
-class Coefficient(BaseModel):
+@dataclass(slots=True)
+class Coefficient:
     """Standard errors are for unpenalised fits without class weights."""
 
-    output: Label | None = Field(examples=["Yes"])
-    term: str = Field(examples=["balance", "(intercept)", "student=Yes", "a*b", "log(x)^2"])
-    estimate: float = Field(description="In the user's units.", examples=[0.005737])
-    standardized: float = Field(description="For one standard deviation of a number.", examples=[2.77])
+    output: Annotated[Label | None, Field(examples=["Yes"])]
+    term: Annotated[str, Field(examples=["balance", "(intercept)", "student=Yes", "a*b", "log(x)^2"])]
+    estimate: Annotated[float, Field(description="In the user's units.", examples=[0.005737])]
+    standardized: Annotated[
+        float, Field(description="For one standard deviation of a number.", examples=[2.77])
+    ]
     std_error: float | None = None
     p_value: float | None = None
-    ci: tuple[float, float] | None = Field(None, description="The 95% Wald interval.")
-    odds_ratio: float | None = Field(None, description="For the logit link and softmax.")
+    ci: Annotated[tuple[float, float] | None, Field(description="The 95% Wald interval.")] = None
+    odds_ratio: Annotated[float | None, Field(description="For the logit link and softmax.")] = None
 
 
-class Scaling(BaseModel):
-    term: str = Field(examples=["balance"])
-    mean: float = Field(examples=[835.4])
-    scale: float = Field(examples=[483.7])
+@dataclass(slots=True)
+class Scaling:
+    term: Annotated[str, Field(examples=["balance"])]
+    mean: Annotated[float, Field(examples=[835.4])]
+    scale: Annotated[float, Field(examples=[483.7])]
 
 
 class FitDocument(BaseModel):
@@ -96,9 +102,9 @@ class PathStep(BaseModel):
     chosen: bool
 
 
-class MetricsByRows(BaseModel):
+class MetricsBySubset(BaseModel):
     train: Metrics | None = None
-    cv: Metrics | None = Field(None, description="Each training row, scored by a fit without its fold.")
+    cv: Metrics | None = Field(None, description="Training rows, each scored by a fit without its fold.")
     test: Metrics | None = None
 
 
@@ -109,7 +115,7 @@ class Report(BaseModel):
     request: dict[str, Any] = Field({}, description="With its defaults filled in. Empty if imported.")
     fit: FitDocument
     path: list[PathStep] | None = Field(None, description="From the strongest penalty to the weakest.")
-    metrics: MetricsByRows = MetricsByRows()
+    metrics: MetricsBySubset = MetricsBySubset()
     warnings: list[Notice] = []
 
 
@@ -125,19 +131,19 @@ class ModelDocument(Report, Shape, ModelSummary):
 class Curve(BaseModel):
     """ROC and precision-recall data, by rising threshold."""
 
-    on: Rows
+    on: Subset
     label: Label | None
     points: list[Point]
 
 
 class Calibration(BaseModel):
-    on: Rows
+    on: Subset
     label: Label | None
     bins: list[Bin]
 
 
 class Residuals(BaseModel):
-    on: Rows
+    on: Subset
     rows: int = Field(description="How many rows the points were drawn from.")
     points: list[Residual]
 

@@ -4,14 +4,14 @@ import time
 from typing import Any, get_args
 
 from pydantic import TypeAdapter
-from sqlalchemy import Column, Connection, Insert, delete, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Insert, Text, cast, delete, insert, or_, select
 
 from app.core import changes
 from app.core.errors import Problem, not_found
 from app.core.tables import deployments, models, revisions
 from app.jobs import queue
 from app.registry.coefficients import coefficients
-from app.registry.schemas import FitDocument, Headline, ModelDocument, ModelSummary, Report, Rows, Scaling
+from app.registry.schemas import FitDocument, Headline, ModelSummary, Report, Scaling, Shape, Subset
 from models.model import Model
 
 FORMAT = 1
@@ -50,17 +50,19 @@ def load(connection: Connection, id: str) -> Model:
     return PARAMETERS.validate_python(_read(connection, id, models.c.parameters))
 
 
-def describe(connection: Connection, id: str) -> ModelDocument:
+def describe(connection: Connection, id: str) -> bytes:
+    """A `ModelDocument` as JSON. The report was checked on its way in, and is too long to check again."""
     model = load(connection, id)
-    scaler = zip(model.encoder.dense_terms, model.scaler.mean, model.scaler.scale, strict=True)
-    return ModelDocument(
-        **_read(connection, id, models.c.summary),
-        **_read(connection, id, models.c.report),
-        inputs=model.encoder.inputs,
-        scaler=[
-            Scaling(term=model.encoder.spell(term), mean=mean, scale=scale) for term, mean, scale in scaler
-        ],
+    scaler = map(Scaling, model.encoder.names, model.scaler.mean, model.scaler.scale)
+    shape = Shape(inputs=model.encoder.inputs, scaler=list(scaler)).model_dump_json().encode()
+    summary, report = (
+        _read(connection, id, cast(models.c[name], Text)).encode() for name in ("summary", "report")
     )
+    return b"{%b}" % b",".join(members[1:-1] for members in (summary, shape, report))
+
+
+def name_of(connection: Connection, id: str) -> str | None:
+    return ModelSummary(**_read(connection, id, models.c.summary)).name
 
 
 def request_of(connection: Connection, id: str) -> dict[str, Any]:
@@ -83,7 +85,7 @@ def remove(connection: Connection, id: str) -> None:
     changes.announce(connection, "model", id)
 
 
-def _read(connection: Connection, id: str, column: Column[Any]) -> Any:
+def _read(connection: Connection, id: str, column: ColumnElement[Any]) -> Any:
     value = connection.scalar(select(column).where(models.c.id == id))
     if value is None:
         raise not_found("model", id)
@@ -92,7 +94,7 @@ def _read(connection: Connection, id: str, column: Column[Any]) -> Any:
 
 def _headline(model: Model, report: Report) -> Headline | None:
     metric = {"logistic": "roc_auc", "softmax": "accuracy", "multilabel": "f1"}.get(model.kind, "r2")
-    for rows in reversed(get_args(Rows)):
+    for rows in reversed(get_args(Subset)):
         if metrics := getattr(report.metrics, rows):
             return Headline(metric=metric, on=rows, value=getattr(metrics, metric))
     return None

@@ -1,1 +1,1 @@
-"""From a training request and a dataset to a stored model."""
+"""Training and evaluating. A job goes one way: planning → rows → the fit → results."""

@@ -12,12 +12,12 @@ from app.datasets import parquet
 from app.datasets import store as datasets
 from app.jobs.task import Outcome, Task
 from app.registry import scores
-from app.training.columns import Columns
-from app.training.evaluation_plan import EvaluationPlan, plan_evaluation
-from app.training.held_out import HeldOutScorer
-from app.training.pieces import threads
+from app.training.planning.columns import Columns
+from app.training.planning.evaluation import EvaluationPlan, plan_evaluation
+from app.training.results.scoring import RowScorer
+from app.training.rows.pieces import threads
+from app.training.rows.table import take
 from app.training.schemas import EvaluationRequest
-from app.training.table import take
 from models.columns import Column
 from models.labelled import Labelled
 from models.labels import coded
@@ -31,7 +31,7 @@ def evaluate(task: Task) -> Outcome:
     with task.database.read() as connection:
         plan = plan_evaluation(connection, id, request)
     with threads() as workers:
-        scorer = HeldOutScorer(plan.model, settings, workers, "row", task.progress)
+        scorer = RowScorer(plan.model, settings, workers, "row", task.progress)
         rows, found, notices = scorer.score_dataset(plan.dataset, plan.targets, plan.weight)
     scores.save(task.scratch, "evaluation", found)
     result = {
@@ -58,8 +58,5 @@ def _by_level(plan: EvaluationPlan, name: str, column: Column, found: Labelled) 
     ]
     dated = Columns(plan.dataset).find(name, "by").type == "datetime"
     for level, at in sorted(levels, key=lambda pair: (pair[0] is None, pair[0])):
-        part = Labelled(
-            found.predicted[at], found.actual[at], None if found.weights is None else found.weights[at]
-        )
         shown = datetime.fromtimestamp(level, UTC).isoformat() if dated and level is not None else level
-        yield {"level": shown, "metrics": asdict(measure(part, plan.decision))}
+        yield {"level": shown, "metrics": asdict(measure(found.take(at), plan.decision))}

@@ -8,8 +8,8 @@ from app.jobs.queue import Order
 from app.jobs.schemas import Job
 from app.jobs.submitting import ENDED, Submit
 from app.keys.access import may
-from app.training.evaluation_plan import plan_evaluation
-from app.training.plan import make_plan, resolve
+from app.training.planning.evaluation import plan_evaluation
+from app.training.planning.training import plan_training, resolve
 from app.training.schemas import EvaluationRequest, TrainingRequest
 
 router = APIRouter(prefix="/v1", tags=["training"])
@@ -21,7 +21,7 @@ async def train_model(request: TrainingRequest, database: Db, settings: Config, 
 
     def order() -> Order:
         with database.read() as connection:
-            plan = make_plan(connection, settings, resolve(connection, request))
+            plan = plan_training(connection, settings, resolve(connection, request))
         uses = [dataset.id for dataset in (plan.dataset, plan.test_dataset) if dataset]
         return Order("train", plan.request.model_dump(exclude_none=True), uses)
 

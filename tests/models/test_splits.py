@@ -33,17 +33,22 @@ def test_a_class_always_keeps_a_training_row():
 def test_a_group_stays_together_and_rare_classes_are_spread(seed):
     groups = np.random.default_rng(seed).integers(50, size=1000)
     strata = (groups < 10) & (np.arange(1000) % 2 == 0)
-    parts = by_group(groups, strata.astype(int), 0.2, 4, seed)
+    parts = by_group(groups.astype(float), strata.astype(int), 0.2, 4, seed)
     assert len(set(zip(groups, parts, strict=True))) == 50
     assert len(set(groups[parts == TEST])) == 10
     assert set(parts[strata]) == {TEST, 0, 1, 2, 3}
 
 
+def test_a_row_without_a_group_is_one_by_itself():
+    parts = by_group(np.array([7.0] * 4 + [np.nan] * 4), np.zeros(8, int), 0, 5, 0)
+    assert (len(set(parts[:4])), len(set(parts))) == (1, 5)
+
+
 @seeds
 def test_parts_follow_one_another_in_time_and_no_moment_is_cut(seed):
     times = np.random.default_rng(seed).integers(60, size=600).astype(float)
-    parts = by_time(times, 0.25, 3)
-    spans = [times[parts == part] for part in (0, 1, 2, TEST)]
+    parts = by_time(times, 0.25, 2)
+    spans = [times[parts == part] for part in (2, 1, 0, TEST)]
     assert all(spans[at].max() < spans[at + 1].min() for at in range(3))
     assert all(abs(len(span) - 150) < 20 for span in spans)
 

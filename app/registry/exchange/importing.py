@@ -67,7 +67,7 @@ def _reproduce(model: Model, check: Check) -> None:
 
 
 def _predict(model: Model, instances: list[Any]) -> Floats:
-    most = max(_MOST_CHECKED_TERMS // (len(model.encoder.terms) * len(model.intercept)), 1)
+    most = max(_MOST_CHECKED_TERMS // (model.encoder.width * len(model.intercept)), 1)
     if len(instances) > most:
         raise invalid("invalid_check", f"A model of this size may come with {most:,} check rows. Send fewer.")
     scorer = Scorer(model)

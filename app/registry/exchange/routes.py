@@ -8,12 +8,10 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
-from sqlalchemy import select
 
 from app.core.dependencies import Config, Db
 from app.core.ids import new_id
 from app.core.schemas import Words
-from app.core.tables import models
 from app.core.validation import validate
 from app.keys.access import Who, may
 from app.registry import store
@@ -57,10 +55,10 @@ class ExportOptions(BaseModel):
     on_missing: OnMissing = Field("reject", description="As a deployment's. A rejected row scores NULL.")
 
 
-@router.post("", status_code=201, dependencies=[may("train")])
+@router.post("", status_code=201, response_model=ModelDocument, dependencies=[may("train")])
 def create_model(
     body: Annotated[SkipValidation[Fitted | Exported], Body()], database: Db, settings: Config, caller: Who
-) -> ModelDocument:
+) -> Response:
     """Import an exported document, or a scikit-learn estimator's numbers."""
     # Validated here, off the event loop, and against the one shape that was meant.
     exported = isinstance(body, dict) and "format" in body
@@ -70,15 +68,14 @@ def create_model(
     with database.write() as connection:
         connection.execute(insertion)
     with database.read() as connection:
-        return store.describe(connection, id)
+        return Response(store.describe(connection, id), 201, media_type="application/json")
 
 
 @router.get("/{id}/export", response_model=Exported, responses=_SQL, dependencies=[may("read")])
 def export_model(id: str, options: Annotated[ExportOptions, Query()], database: Db) -> Response:
     """A document that imports to the same predictions, or one SELECT for SQLite and PostgreSQL."""
     with database.read() as connection:
-        model = store.load(connection, id)
-        name = connection.scalars(select(models.c.summary).where(models.c.id == id)).one()["name"]
+        model, name = store.load(connection, id), store.name_of(connection, id)
     if options.format == "sql":
         query = sql.select(model, options.table, options.keep, options.threshold, options.on_missing)
         return PlainTextResponse(query)

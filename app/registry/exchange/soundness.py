@@ -123,7 +123,7 @@ def _check_names(what: str, names: Iterable[Hashable]) -> None:
 
 
 def _check_shapes(model: Model, settings: Settings) -> None:
-    terms, rows, classes = len(model.encoder.terms), len(model.weights), len(model.classes)
+    terms, rows, classes = model.encoder.width, len(model.weights), len(model.classes)
     require(terms <= settings.max_terms, f"{terms:,} terms are past the limit, {settings.max_terms:,}.")
     outputs = classes if model.kind in ("softmax", "multilabel") else 1
     paired = model.kind == "softmax" and (classes, rows) == (2, 1)
@@ -143,8 +143,8 @@ def _check_shapes(model: Model, settings: Settings) -> None:
 
 @np.errstate(all="ignore")
 def _check_sizes(model: Model) -> None:
-    for term, scale in zip(model.encoder.dense_terms, model.scaler.scale, strict=True):
-        require(scale > 0, f"The scale of {model.encoder.spell(term)!r} is {scale}, and must be positive.")
+    for term, scale in zip(model.encoder.names, model.scaler.scale, strict=False):
+        require(scale > 0, f"The scale of {term!r} is {scale}, and must be positive.")
     encoder = model.encoder
     numbers = chain(*model.weights, model.intercept, model.scaler.mean, model.averages, encoder.fills)
     largest = max(np.abs(np.fromiter(numbers, float)).max(), np.abs(model.slopes).max(initial=0))

@@ -138,7 +138,7 @@ def test_a_gap_or_a_level_that_only_a_test_row_or_a_fold_has_is_scored(api):
     }
     for kind in ("linear", "ridge"):
         model = api.train(table, "y", kind, features=["x", "shop"], split={"time": "day"})
-        assert (model["metrics"]["cv"]["rows"], model["metrics"]["test"]["rows"]) == (8, 2)
+        assert (model["metrics"]["cv"]["rows"], model["metrics"]["test"]["rows"]) == (6, 2)
         assert model["inputs"][1]["levels"] == ["a", "b", "once"]
         assert not any(input["had_missing"] for input in model["inputs"])
         assert warned(model, "unseen_level")["columns"] == ["shop"]

@@ -131,3 +131,39 @@ def test_out_of_fold_scores_come_from_fits_without_the_fold(api):
     model = api.train({"x": x, "y": y}, "y", "linear", test_size=0, folds=12)
     assert model["metrics"]["cv"]["mse"] == pytest.approx(np.mean(np.square(errors)))
     assert model["metrics"]["cv"]["mse"] > 1.1 * model["metrics"]["train"]["mse"]
+
+
+def test_the_folds_of_a_time_split_are_scored_by_fits_on_their_past_alone(api):
+    random = np.random.default_rng(0)
+    day, x = random.permutation(120), random.normal(size=120)
+    y = x * day / 40 + random.normal(size=120)
+
+    def mse(fitted_on):
+        errors = []
+        for span in range(1, 6):
+            fitted, held = fitted_on(day // 20, span), day // 20 == span
+            errors += list(np.polyval(np.polyfit(x[fitted], y[fitted], 1), x[held]) - y[held])
+        return np.mean(np.square(errors))
+
+    model = api.train({"day": day, "x": x, "y": y}, "y", "linear", split={"time": "day"}, test_size=0)
+    assert (model["fit"]["folds"], model["metrics"]["cv"]["rows"]) == (5, 100)
+    assert model["metrics"]["cv"]["mse"] == pytest.approx(mse(np.less))
+    assert mse(np.less) != pytest.approx(mse(np.not_equal), rel=1e-3)
+
+
+@pytest.mark.parametrize(("target", "kind"), [("spend", "lasso"), ("left", "logistic"), ("tier", "softmax")])
+def test_a_time_split_survives_a_past_of_one_outcome_and_two_moments(api, target, kind):
+    table = table_for(target)
+    day = np.argsort(np.argsort(table[target], kind="stable"))
+    for days, folds in ((day, 5), (day // 60 * 2.5, 1)):
+        model = api.train(table | {"day": days}, target, kind, split={"time": "day"}, test_size=0)
+        assert model["fit"]["folds"] == folds
+        assert model["metrics"]["cv"]["mse" if kind == "lasso" else "log_loss"] > 0
+
+
+def test_a_level_that_only_its_fold_has_scores_as_an_unseen_level_is_served(api):
+    shop, y = ["a"] * 2 + ["b"] * 3 + ["c"] * 5, np.array([9.0] * 2 + [1] * 3 + [2] * 5)
+    fields = {"features": ["shop"], "split": {"group": "shop"}, "test_size": 0, "folds": 3}
+    model = api.train({"shop": shop, "y": y}, "y", "linear", **fields)
+    others = [y[np.array(shop) != own].mean() for own in shop]
+    assert model["metrics"]["cv"]["mse"] == pytest.approx(np.mean((y - others) ** 2))

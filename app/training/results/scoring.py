@@ -1,4 +1,4 @@
-"""Scoring labelled rows that the model was not fitted on, exactly as it would be served."""
+"""Scoring a stored table's labelled rows, exactly as they would be served."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,9 +11,9 @@ from app.core.settings import Settings
 from app.datasets import parquet
 from app.datasets import store as datasets
 from app.datasets.schemas import Dataset
-from app.training.outcomes import read_outcomes
-from app.training.pieces import Workers
-from app.training.table import Rows, Table, rows_per_piece
+from app.training.rows.outcomes import read_outcomes
+from app.training.rows.pieces import Workers, rows_per_piece
+from app.training.rows.table import Rows, Table
 from models.arrays import Floats
 from models.errors import Notice, Refusal
 from models.labelled import Labelled
@@ -22,7 +22,7 @@ from models.scoring import Scorer, tolerance_notices
 
 
 @dataclass(frozen=True)
-class HeldOutScorer:
+class RowScorer:
     model: Model
     settings: Settings
     workers: Workers

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile
-from app.training.columns import Columns, describe, magnitude, refuse_stray
+from app.training.planning.columns import Columns, describe, magnitude, refuse_stray
 from app.training.schemas import TrainingRequest
 from models.errors import Notice
 from models.inputs import Category, Input, Number, Transform

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from app.training.table import Rows
+from app.training.rows.table import Rows
 from models.arrays import Flags, Floats
 from models.columns import Coded, Column
 from models.errors import Notice, Refusal

@@ -9,6 +9,7 @@ from functools import partial, reduce
 from typing import Any, Generic, TypeVar
 
 from app.core.processes import cores
+from app.core.settings import Settings
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -55,6 +56,18 @@ class Pieces(Generic[T]):
 
     def map(self, function: Callable[[T], U]) -> Iterator[U]:
         return self.workers.run(partial(_through, (*self.steps, function), seed) for seed in self.seeds)
+
+
+def rows_per_piece(settings: Settings, width: int) -> int:
+    """A power of two, as Parquet's row groups are, so that no piece decodes more than it needs."""
+    rows = settings.max_in_memory_bytes // 12 // (8 * width)
+    return 1 << max(min(rows, 2**18), 16).bit_length() - 1
+
+
+def may_hold(settings: Settings, cells: int) -> bool:
+    """A solver may copy what is held, and needs room of its own."""
+    room = min(settings.max_in_memory_bytes, settings.job_memory_bytes // 4)
+    return not settings.dask_scheduler and 8 * cells <= room
 
 
 def _through(steps: Sequence[Callable[[Any], Any]], seed: Any) -> Any:

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from app.core.errors import Problem, unavailable
-from app.training.pieces import Workers
+from app.training.rows.pieces import Workers
 
 
 @contextmanager

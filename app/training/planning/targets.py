@@ -2,7 +2,7 @@
 
 from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile
-from app.training.columns import Columns, describe, known_labels, magnitude, refuse_stray
+from app.training.planning.columns import Columns, describe, known_labels, magnitude, refuse_stray
 from app.training.schemas import TrainingRequest
 from models.labels import affirmative, position
 from models.model import Label

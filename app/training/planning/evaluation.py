@@ -8,8 +8,8 @@ from app.core.errors import invalid
 from app.datasets import store as datasets
 from app.datasets.schemas import Dataset
 from app.registry import store as registry
-from app.training.columns import Columns
-from app.training.plan import check_readable
+from app.training.planning.columns import Columns
+from app.training.planning.training import check_readable
 from app.training.schemas import EvaluationRequest
 from models.decision import Decision, default_decision, with_threshold
 from models.model import Model

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from app.training.encoding import Sample
-from app.training.table import Rows
+from app.training.results.trained import Trained
+from app.training.rows.table import Rows
 from models.dominance import dominant_input
 from models.encoder import Encoder
 from models.errors import Notice
-from models.fitting.result import Fit
 from models.fitting.specification import Specification
 from models.model import Model
 from models.wording import listing
@@ -17,10 +16,9 @@ from models.wording import listing
 _FEW_ROWS = 10
 
 
-def fit_warnings(
-    model: Model, spec: Specification, fitted: Fit, training: Rows, sample: Sample
-) -> Iterator[Notice]:
-    encoder, diagnosis = model.encoder, fitted.diagnosis
+def fit_warnings(trained: Trained) -> Iterator[Notice]:
+    model, spec, fitted, sample = trained.model, trained.plan.spec, trained.fitted, trained.encoded.sample
+    encoder, diagnosis, targets = model.encoder, fitted.diagnosis, trained.plan.targets
     if diagnosis.separating:
         words = (
             "The classes can be told apart perfectly by {}, so weights grow without end and the fit did not "
@@ -45,13 +43,13 @@ def fit_warnings(
         )
         yield Notice("dominant_input", message, (name,))
     if model.classes:
-        yield from _rare_classes(model, training)
+        yield from _rare_classes(model, trained.division.training, targets)
     if model.class_weights:
         message = (
             "Class weights shift the probabilities: they suit the weighted mix of classes, "
             "not the real one. A rule with costs allows for that."
         )
-        yield Notice("reweighted_probabilities", message, _targets(model))
+        yield Notice("reweighted_probabilities", message, targets)
 
 
 def _collinear(encoder: Encoder, group: Sequence[int], spec: Specification) -> Notice:
@@ -70,9 +68,8 @@ def _collinear(encoder: Encoder, group: Sequence[int], spec: Specification) -> N
 
 
 def _about(encoder: Encoder, terms: Sequence[int], code: str, words: str) -> Notice:
-    products = [encoder.terms[at] for at in terms]
-    names = dict.fromkeys(encoder.inputs[factor.input].name for term in products for factor in term)
-    return Notice(code, words.format(listing([encoder.spell(term) for term in products])), tuple(names))
+    names = dict.fromkeys(encoder.inputs[factor.input].name for at in terms for factor in encoder.terms[at])
+    return Notice(code, words.format(listing([encoder.names[at] for at in terms])), tuple(names))
 
 
 def _lone_levels(encoder: Encoder) -> Iterator[int]:
@@ -83,7 +80,7 @@ def _lone_levels(encoder: Encoder) -> Iterator[int]:
         at += len(category.levels)
 
 
-def _rare_classes(model: Model, training: Rows) -> Iterator[Notice]:
+def _rare_classes(model: Model, training: Rows, targets: tuple[str, ...]) -> Iterator[Notice]:
     if model.kind == "multilabel":
         counts, usual = training.actual.sum(axis=0), len(training)
     else:
@@ -98,8 +95,4 @@ def _rare_classes(model: Model, training: Rows) -> Iterator[Notice]:
         message = (
             f"Classes with very few training rows: {', '.join(rare)}. Look for misspellings, or add rows."
         )
-        yield Notice("rare_class", message, _targets(model))
-
-
-def _targets(model: Model) -> tuple[str, ...]:
-    return (model.target,) if isinstance(model.target, str) else model.target or ()
+        yield Notice("rare_class", message, targets)

@@ -5,14 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.training.columns import Columns
-from app.training.outcomes import left_out, read_outcomes
-from app.training.plan import Plan
-from app.training.table import Rows, take
+from app.core.settings import Settings
+from app.datasets import parquet
+from app.datasets import store as datasets
+from app.training.planning.columns import Columns
+from app.training.planning.training import Plan
+from app.training.rows.outcomes import left_out, read_outcomes
+from app.training.rows.pieces import may_hold, rows_per_piece
+from app.training.rows.table import Rows, Table, take
+from app.training.schemas import Split, TrainingRequest
 from models import splits
 from models.arrays import Integers
 from models.columns import Column
 from models.errors import Notice, Refusal
+from models.inputs import Category
 from models.labels import affirmative, distinct, position, ranked
 from models.model import Label
 from models.wording import listing
@@ -20,6 +26,7 @@ from models.wording import listing
 
 @dataclass(frozen=True)
 class Division:
+    table: Table
     training: Rows
     test: Rows
     classes: tuple[Label, ...]
@@ -27,36 +34,50 @@ class Division:
     notices: list[Notice]
 
 
-def deciding_columns(plan: Plan) -> list[str]:
-    split = plan.request.split
-    others = [plan.request.sample_weight, *((split.group, split.time) if split else ())]
-    return [*plan.targets, *(name for name in others if name is not None)]
-
-
-def divide(plan: Plan, columns: Mapping[str, Column]) -> Division:
-    request, classes = plan.request, _classes(plan, columns)
-    rows, notices = read_outcomes(columns, plan.kind, plan.targets, classes, request.sample_weight)
-    test_size, split = request.test_size or 0.0, request.split
-    if split and split.time is not None:
-        times = np.asarray(take(columns[split.time], rows.at))
-        undated = np.isnan(times)
-        notices += left_out("missing_time", undated, "row", f"no value for {split.time!r}", [split.time])
-        if undated.all():
-            raise Refusal("no_rows", f"No row has both a target and a value for {split.time!r}.")
-        rows, parts = rows[~undated], splits.by_time(times[~undated], test_size, request.folds)
-    elif split and split.group is not None:
-        groups = _groups(take(columns[split.group], rows.at))
-        parts = splits.by_group(groups, _strata(rows, classes), test_size, request.folds, request.seed)
-    else:
-        parts = splits.at_random(_strata(rows, classes), test_size, request.folds, request.seed)
-
-    folds = int(parts.max()) + 1 if parts.max() > 0 else 0
+def divide(plan: Plan, settings: Settings) -> Division:
+    table, columns = _open(plan, settings)
+    classes = _classes(plan, columns)
+    rows, notices = read_outcomes(columns, plan.kind, plan.targets, classes, plan.request.sample_weight)
+    rows, parts, undated = _split(plan.request, columns, rows, classes)
+    folds = int(parts.max()) + (not plan.spec.chained) if parts.max() > 0 else 0
     tested = parts == splits.TEST
     training, test = replace(rows, folds=parts if folds else None)[~tested], rows[tested]
-    division = Division(training, test, classes, folds, notices + _shortfalls(plan, folds, len(test)))
+    notices += undated + _shortfalls(plan, folds, len(test))
+    division = Division(table, training, test, classes, folds, notices)
     if plan.kind == "multilabel":
         _refuse_constant_labels(classes, training)
     return _without_absent_classes(plan, division) if plan.kind in ("logistic", "softmax") else division
+
+
+def _open(plan: Plan, settings: Settings) -> tuple[Table, dict[str, Column]]:
+    """The table, and the columns that decide where a row goes."""
+    rows, width, split = plan.dataset.rows, len(plan.inputs), plan.request.split or Split()
+    # Text is slow to read and small to keep. Numbers are the reverse, unless they are few.
+    few = rows <= rows_per_piece(settings, width)
+    worth_keeping = [input.name for input in plan.inputs if few or isinstance(input, Category)]
+    kept = worth_keeping if may_hold(settings, rows * width) else []
+    deciding = (*plan.targets, plan.request.sample_weight, split.group, split.time)
+    path = datasets.table_path(settings.data_dir, plan.dataset.id)
+    columns = parquet.read(path, [*kept, *(name for name in deciding if name is not None)])
+    return Table(path, {name: columns[name] for name in kept}), columns
+
+
+def _split(
+    request: TrainingRequest, columns: Mapping[str, Column], rows: Rows, classes: tuple[Label, ...]
+) -> tuple[Rows, Integers, list[Notice]]:
+    """The rows that can be placed, and the part of each."""
+    split, test_size, folds = request.split or Split(), request.test_size or 0.0, request.folds
+    if split.time is not None:
+        times = np.asarray(take(columns[split.time], rows.at))
+        undated = np.isnan(times)
+        if undated.all():
+            raise Refusal("no_rows", f"No row has both a target and a value for {split.time!r}.")
+        notices = left_out("missing_time", undated, "row", f"no value for {split.time!r}", [split.time])
+        return rows[~undated], splits.by_time(times[~undated], test_size, folds), notices
+    if split.group is not None:
+        groups = ranked(take(columns[split.group], rows.at))
+        return rows, splits.by_group(groups, _strata(rows, classes), test_size, folds, request.seed), []
+    return rows, splits.at_random(_strata(rows, classes), test_size, folds, request.seed), []
 
 
 def _classes(plan: Plan, columns: Mapping[str, Column]) -> tuple[Label, ...]:
@@ -83,13 +104,6 @@ def _strata(rows: Rows, classes: tuple[Label, ...]) -> Integers:
     for rank, label in enumerate(np.argsort(-rows.actual.sum(axis=0), kind="stable"), 1):
         strata[rows.actual[:, label] == 1] = rank
     return strata
-
-
-def _groups(column: Column) -> Integers:
-    """A row without a group is one by itself."""
-    places = ranked(column)
-    groups = np.unique(places, return_inverse=True)[1]
-    return np.where(np.isnan(places), -1 - np.arange(len(places)), groups)
 
 
 def _shortfalls(plan: Plan, folds: int, tested: int) -> list[Notice]:
@@ -126,4 +140,4 @@ def _without_absent_classes(plan: Plan, division: Division) -> Division:
     known, renumbered = present[np.asarray(test.actual, np.int16)], (present.cumsum() - 1).astype(np.int16)
     notices = left_out("unknown_class", ~known, "test row", cause, [name])
     training, test = (replace(rows, actual=renumbered[rows.actual]) for rows in (training, test[known]))
-    return Division(training, test, kept, division.folds, division.notices + notices)
+    return replace(division, training=training, test=test, classes=kept, notices=division.notices + notices)

@@ -1,4 +1,4 @@
-"""Chosen rows of a stored table, with their outcomes, as pieces to work on."""
+"""Chosen rows of a stored table, with their outcomes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from app.core.settings import Settings
 from app.datasets import parquet
 from models.arrays import Flags, Floats, Integers
 from models.columns import Coded, Column
@@ -59,9 +58,3 @@ class Table:
 
 def take(column: Column, at: Integers) -> Column:
     return Coded(column.codes.take(at), column.values) if isinstance(column, Coded) else column.take(at)
-
-
-def rows_per_piece(settings: Settings, width: int) -> int:
-    """A power of two, as Parquet's row groups are, so that no piece decodes more than it needs."""
-    rows = settings.max_in_memory_bytes // 12 // (8 * width)
-    return 1 << max(min(rows, 2**18), 16).bit_length() - 1

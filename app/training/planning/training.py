@@ -13,12 +13,12 @@ from app.core.settings import Settings
 from app.datasets import store as datasets
 from app.datasets.schemas import ColumnProfile, Dataset
 from app.registry import store as registry
-from app.training import defaults
-from app.training.columns import Columns, describe, known_labels, refuse_stray, require_same_meaning
-from app.training.features import choose_inputs
-from app.training.limits import check_size
+from app.training.planning import defaults
+from app.training.planning.columns import Columns, describe, known_labels, refuse_stray, require_same_meaning
+from app.training.planning.inputs import choose_inputs
+from app.training.planning.limits import check_size
+from app.training.planning.targets import check_targets, positive_class
 from app.training.schemas import TrainingRequest
-from app.training.targets import check_targets, positive_class
 from models.errors import Notice
 from models.fitting.specification import Family, Specification, Strength
 from models.inputs import Category, Input
@@ -54,7 +54,7 @@ def resolve(connection: Connection, request: TrainingRequest) -> TrainingRequest
     return completed
 
 
-def make_plan(connection: Connection, settings: Settings, request: TrainingRequest) -> Plan:
+def plan_training(connection: Connection, settings: Settings, request: TrainingRequest) -> Plan:
     """Takes a resolved request."""
     assert request.kind is not None
     columns = Columns(datasets.get(connection, request.dataset))
@@ -155,6 +155,7 @@ def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -
         standardize=request.standardize,
         fit_intercept=request.fit_intercept,
         folds=request.folds,
+        chained=request.split is not None and request.split.time is not None,
         solver=request.solver,
         learning_rate=request.learning_rate,
         max_iter=request.max_iter,

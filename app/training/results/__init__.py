@@ -1,0 +1,1 @@
+"""What is made of a fit: scores, warnings and the report."""

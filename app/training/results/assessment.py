@@ -1,0 +1,57 @@
+"""A new model's scores on the training rows, out of fold and on the test rows, and their metrics."""
+
+from pathlib import Path
+
+import numpy as np
+
+from app.registry import scores
+from app.registry.schemas import MetricsBySubset, Subset
+from app.training.results.scoring import RowScorer
+from app.training.results.trained import Trained
+from models.decision import default_decision
+from models.errors import Notice
+from models.fitting.fit import held_out_scores
+from models.labelled import Labelled
+from models.metrics import Metrics, measure
+
+_DRAWN_ROWS = 500
+
+
+def assess(trained: Trained, scorer: RowScorer, folder: Path) -> tuple[MetricsBySubset, list[Notice]]:
+    """Leaves the scores in `folder`, for threshold rules and charts."""
+    model, plan, division = trained.model, trained.plan, trained.division
+    decision = default_decision(model.kind, model.classes) if model.classes else None
+
+    def keep(subset: Subset, found: Labelled) -> Metrics:
+        scores.save(folder, subset, found)
+        return measure(found, decision)
+
+    train = keep("train", _in_training(trained))
+    cv = keep("cv", _out_of_fold(trained)) if division.folds else None
+    if plan.test_dataset:
+        _, tested, notices = scorer.score_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)
+    elif len(division.test):
+        tested, notices = scorer.score(division.table, division.test)
+    else:
+        tested, notices = None, []
+    if [input.type for input in model.encoder.inputs] == ["number", "number"]:
+        rows, cells = trained.encoded.sample
+        whole = np.flatnonzero(~np.isnan(cells).any(axis=1))[:_DRAWN_ROWS]
+        scores.save_sample(folder, cells[whole], rows.actual[whole])
+    return MetricsBySubset(train=train, cv=cv, test=tested and keep("test", tested)), notices
+
+
+def _in_training(trained: Trained) -> Labelled:
+    """These are the served scores to the last bit, since a rule may set its threshold on one."""
+    model, rows = trained.model, trained.division.training
+    predicted = trained.encoded.blocks.map(lambda block: model.predict(model.weigh(block.dense, block.codes)))
+    return Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights)
+
+
+def _out_of_fold(trained: Trained) -> Labelled:
+    model, fitted, spec, rows = trained.model, trained.fitted, trained.plan.spec, trained.division.training
+    predicted = trained.encoded.blocks.map(lambda block: model.predict(held_out_scores(fitted, spec, block)))
+    found = Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights)
+    if spec.chained and rows.folds is not None:  # Nothing comes before the earliest span to score it.
+        return found.take(np.flatnonzero(rows.folds < spec.folds))
+    return found

@@ -1,0 +1,84 @@
+"""What is stored beside a new model for people to read."""
+
+import numpy as np
+
+from app.registry.coefficients import coefficients
+from app.registry.schemas import Coefficient, FitDocument, MetricsBySubset, PathStep, Report
+from app.training.results.trained import Trained
+from app.training.results.warnings import fit_warnings
+from models.errors import Notice
+from models.fitting.result import Fit
+from models.fitting.specification import Specification
+from models.metrics import defined
+from models.model import Label
+
+
+def write_report(trained: Trained, metrics: MetricsBySubset, notices: list[Notice]) -> Report:
+    """`notices` are about the test rows."""
+    return Report(
+        coefficients=_free_coefficients(trained),
+        request=trained.plan.request.model_dump(),
+        fit=_describe_fit(trained, metrics.test.rows if metrics.test else 0),
+        path=_describe_path(trained.fitted),
+        metrics=metrics,
+        warnings=[*fit_warnings(trained), *trained.plan.notices, *trained.division.notices, *notices],
+    )
+
+
+def _free_coefficients(trained: Trained) -> list[Coefficient]:
+    """Without those that are zero by definition: base levels, a base class, an absent intercept."""
+    model, spec, fitted = trained.model, trained.plan.spec, trained.fitted
+    starts = (1 + len(model.encoder.dense_terms) + np.cumsum([0, *spec.levels])).tolist()
+    fixed = {starts[at] + level for at, level in _base_levels(spec).items()}
+    base_class = spec.reference_class if spec.family == "softmax" and spec.penalty == "none" else None
+    fixed |= set() if spec.fit_intercept else {0}
+    return coefficients(model, fitted.estimates, fitted.inference, trained.encoded.spreads, fixed, base_class)
+
+
+def _describe_fit(trained: Trained, tested: int) -> FitDocument:
+    plan, spec, model, fitted = trained.plan, trained.plan.spec, trained.model, trained.fitted
+    categories = list(model.encoder.categories.values())
+    reference: dict[str, Label | None] = {
+        categories[at].name: categories[at].levels[level] for at, level in _base_levels(spec).items()
+    }
+    if plan.kind == "softmax" and spec.penalty == "none":
+        reference[plan.targets[0]] = model.classes[spec.reference_class]
+    unused = np.flatnonzero(~fitted.weights.any(axis=1) & (spec.penalty in ("l1", "elasticnet")))
+    statistics = fitted.inference.statistics if fitted.inference else {}
+    return FitDocument(
+        converged=model.converged,
+        iterations=fitted.iterations,
+        alpha=None if plan.request.alpha is None else fitted.strength or 0.0,
+        C=fitted.strength if model.classes else None,
+        rows=len(trained.division.training),
+        test_rows=tested,
+        folds=spec.folds,
+        reference=reference,
+        dropped=[model.encoder.names[at] for at in unused],
+        history=[value for value in fitted.history if np.isfinite(value)],
+        **{name: None if value is None else defined(value) for name, value in statistics.items()},
+    )
+
+
+def _describe_path(fitted: Fit) -> list[PathStep] | None:
+    if (path := fitted.path) is None:
+        return None
+    losses, folds = path.losses.mean(axis=1), path.losses.shape[1]
+    errors = path.losses.std(axis=1, ddof=1) / np.sqrt(folds) if folds > 1 else np.full(len(losses), np.nan)
+    return [
+        PathStep(
+            strength=strength,
+            loss=defined(loss),
+            std_error=defined(error),
+            nonzero=nonzero,
+            chosen=strength == fitted.strength,
+        )
+        for strength, loss, error, nonzero in zip(
+            path.strengths.tolist(), losses, errors, path.nonzero, strict=True
+        )
+    ]
+
+
+def _base_levels(spec: Specification) -> dict[int, int]:
+    """By category. Without an intercept, the first category's levels take its place and are all fitted."""
+    return {at: level for at, level in enumerate(spec.reference_levels) if at or spec.fit_intercept}

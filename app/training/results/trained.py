@@ -1,0 +1,40 @@
+"""A finished fit with all that led to it, and the model that it gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.training.planning.training import Plan
+from app.training.rows.division import Division
+from app.training.rows.encoding import Encoded
+from models.fitting.result import Fit
+from models.model import Model, Scaler
+
+
+@dataclass(frozen=True)
+class Trained:
+    plan: Plan
+    division: Division
+    encoded: Encoded
+    fitted: Fit
+
+    @cached_property
+    def model(self) -> Model:
+        plan, fitted = self.plan, self.fitted
+        class_weights = np.empty(0) if fitted.class_weights is None else fitted.class_weights
+        if class_weights.ndim == 2:
+            class_weights = class_weights[:, 1] / class_weights[:, 0]
+        return Model(
+            kind=plan.kind,
+            target=plan.targets if plan.kind == "multilabel" else plan.targets[0],
+            encoder=self.encoded.encoder,
+            scaler=Scaler(tuple(fitted.mean.tolist()), tuple(fitted.scale.tolist())),
+            weights=tuple(map(tuple, fitted.weights.T.tolist())),
+            intercept=tuple(fitted.intercept.tolist()),
+            averages=tuple(self.encoded.averages.tolist()),
+            classes=self.division.classes,
+            link=plan.spec.link,
+            class_weights=tuple(class_weights.tolist()),
+            converged=bool(fitted.converged),
+        )
