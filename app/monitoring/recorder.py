@@ -25,7 +25,6 @@ logger = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 1.0
 _TALLIES_A_WRITE = 100
-_BUSY_BYTES = 2**20
 
 
 class Recorder:
@@ -48,7 +47,7 @@ class Recorder:
     def stop(self) -> None:
         """Call it once the last request has been answered."""
         self._stopping = True
-        self._buffer.urgent.set()
+        self._buffer.wake.set()
         self._thread.join()
         # Another writer may hold the database for a while, and what is not written now is lost.
         any(_attempt(self._flush) for _ in range(3))
@@ -69,7 +68,7 @@ class Recorder:
         """Has all that this worker has answered written now, and waits for that unless it takes long."""
         if self._buffer.waiting or self._unwritten:
             self._readers.append(written := threading.Event())
-            self._buffer.urgent.set()
+            self._buffer.wake.set()
             written.wait(FLUSH_SECONDS)
 
     def _flush(self) -> None:
@@ -94,11 +93,13 @@ class Recorder:
     def _await_flush(self) -> None:
         """Meanwhile a busy worker's requests are digested, which frees their memory and costs no write."""
         buffer, due = self._buffer, time.monotonic() + FLUSH_SECONDS
-        while not buffer.urgent.wait(FLUSH_SECONDS / 8) and time.monotonic() < due:
-            if buffer.added - buffer.removed > _BUSY_BYTES:
+        while not (self._readers or self._stopping) and (left := due - time.monotonic()) > 0:
+            if buffer.wake.wait(left):
+                buffer.wake.clear()
                 self._unwritten = True
                 _attempt(self._digest_all)
-        buffer.urgent.clear()
+                if buffer.added - buffer.removed > buffer.batch:  # Only writing frees the rest.
+                    return
 
     def _digest_all(self) -> None:
         for _ in range(len(self._buffer.waiting)):

@@ -20,6 +20,8 @@ _ENTRY_BYTES = 512
 _ID_BYTES = 80
 _RAW_CELL_BYTES = 96
 
+_BATCH_BYTES = 3 * 2**20
+"""Smaller batches cost more to digest, and larger ones more memory."""
 _LARGE = 32
 """Rows. Of such a request, a crowded buffer keeps only a sample of the cells, for drift."""
 _LONGEST_STRIDE = 256
@@ -30,10 +32,12 @@ class Buffer:
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
+        self.batch = min(capacity // 4, _BATCH_BYTES)
         self.added = 0
         self.removed = 0
         self.waiting: deque[Stream] = deque()
-        self.urgent = threading.Event()
+        self.wake = threading.Event()
+        """Set when a batch is ready to be digested."""
 
 
 class Stream:
@@ -49,8 +53,7 @@ class Stream:
         self._needs_raw = digester.needs_raw
         self._cell_bytes = width * (_RAW_CELL_BYTES if self._needs_raw else 8)
         self._row_bytes = self._cell_bytes + 8 * max(1, len(digester.model.classes))
-        self._crowded = buffer.capacity // (2 if digester.shadow else 16)
-        self._urgent = buffer.capacity // 4
+        self._crowded = buffer.capacity // 2 if digester.shadow else buffer.batch // 4
         self._drops_and_refusals: Counts = {"dropped": 0, "refused": 0, "refusals": np.zeros(width, int)}
         self._reported = self._drops_and_refusals
 
@@ -73,8 +76,8 @@ class Stream:
         self._entries.append((time(), cells, predicted, ids, kept, faults))
         if not self._waiting:
             self._enlist()
-        if used + size > self._urgent and not buffer.urgent.is_set():
-            buffer.urgent.set()
+        if used + size > buffer.batch and not buffer.wake.is_set():
+            buffer.wake.set()
 
     def refuse(self, faults: Sequence[Fault] = ()) -> None:
         """Counts a request that was not answered, against the inputs at fault if those are known."""

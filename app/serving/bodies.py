@@ -4,9 +4,10 @@ import zlib
 
 from pydantic import ByteSize
 from starlette.requests import ClientDisconnect
-from starlette.types import Message, Receive
+from starlette.types import Message, Receive, Scope
 
 from app.core.errors import Problem, invalid
+from app.core.settings import Settings
 from app.serving.wire import Headers
 
 
@@ -57,7 +58,30 @@ class Limit:
         return body
 
 
-def replay(body: bytes, receive: Receive) -> Receive:
+class Limits:
+    """Which limit a request's body is under."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.usual = Limit(settings.max_body_bytes, "LINSERVE_MAX_BODY_BYTES", "Many rows are a batch job.")
+        self._import = Limit(settings.max_import_bytes, "LINSERVE_MAX_IMPORT_BYTES")
+        self._upload = Limit(settings.max_upload_bytes, "LINSERVE_MAX_UPLOAD_BYTES")
+
+    async def apply(self, scope: Scope, receive: Receive, headers: Headers) -> Receive:
+        """The `receive` for FastAPI, which has no limits, and reads a body before a route's guard runs."""
+        match scope["method"], scope["path"]:
+            case "POST", "/v1/datasets":
+                return self._upload.streaming(receive, headers)
+            case "POST", "/v1/models":
+                scope["caller"].require("train")
+                body = await self._import.read(receive, headers)
+            case _:
+                body = await self.usual.read(receive, headers)
+        # All but an upload are JSON, whatever `curl -d` calls them.
+        scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
+        return _replay(body, receive)
+
+
+def _replay(body: bytes, receive: Receive) -> Receive:
     """Hands on a body that has been read already."""
     waiting = [{"type": "http.request", "body": body}]
 

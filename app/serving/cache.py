@@ -1,6 +1,6 @@
 """What a worker keeps in memory, and the promise that none of it is older than a request.
 
-A request waits for a read of the change counter that began after it arrived; requests that wait together
+A request needs a read of the change counter that began after it did; requests that come together
 share one read. Whatever has changed is dropped, and loaded again by the first request that needs it.
 """
 
@@ -28,7 +28,7 @@ _MOST_ENTRIES = 10_000
 class Cache:
     def __init__(self, database: Database, max_stale_seconds: float) -> None:
         self.entries: dict[str, Any] = {}
-        """By subject. Trust one only after `confirm`."""
+        """By subject. Trust one only if `is_current`, or after `confirm`."""
         self._loading: dict[str, asyncio.Task[Any]] = {}
         self._database = database
         self._max_stale_seconds = max_stale_seconds
@@ -41,8 +41,15 @@ class Cache:
         self._confirmed_at = -float("inf")
         self._failing = False
 
+    def is_current(self, since: float) -> bool:
+        """Whether that is known without waiting. SQLite answers in microseconds, so it is asked at once."""
+        if self._confirmed_at <= since and self._database.is_sqlite and not self._failing:
+            with suppress(Exception):  # `confirm` tries again, and says so if it fails.
+                self._drop_changed(time.monotonic(), self._read())
+        return self._confirmed_at > since
+
     def confirm(self) -> asyncio.Future[bool]:
-        """Whether the entries are now known to be current."""
+        """Whether the entries are current, as a read that has yet to begin will tell."""
         if self._next is None:
             self._next = asyncio.get_running_loop().create_future()
             self._deadline = time.monotonic() + PATIENCE_SECONDS
@@ -103,20 +110,22 @@ class Cache:
         while True:
             began = time.monotonic()
             try:
-                # SQLite answers in microseconds and never makes a reader wait. A network may hang.
+                # SQLite never makes a reader wait. A network may hang.
                 changes = self._read() if self._database.is_sqlite else await self._read_in_thread(deadline)
-                break
+                self._drop_changed(began, changes)
+                return True
             except Exception as error:
                 if time.monotonic() >= deadline:
                     log.warning("cannot confirm state", extra={"cause": type(error).__name__})
                     return False
                 await asyncio.sleep(0.05)
+
+    def _drop_changed(self, read_at: float, changes: list[tuple[str, int]]) -> None:
         for subject, counter in changes:
             self.entries.pop(subject, None)
             self._loading.pop(subject, None)
             self._counter = max(self._counter, counter)
-        self._confirmed_at = began
-        return True
+        self._confirmed_at = read_at
 
     async def _read_in_thread(self, deadline: float) -> list[tuple[str, int]]:
         async with asyncio.timeout(max(deadline - time.monotonic(), 0.1)):

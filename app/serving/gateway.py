@@ -8,20 +8,20 @@ import logging
 import re
 import secrets
 from collections.abc import Awaitable
-from time import perf_counter
+from time import monotonic
 
 import orjson
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.core.errors import Problem, as_problem
 from app.core.settings import Settings
-from app.serving.bodies import Limit, replay
+from app.serving.bodies import Limits
 from app.serving.cache import Cache
 from app.serving.callers import Callers, is_public
 from app.serving.endpoints import Endpoint, find_endpoint
-from app.serving.metrics import RequestTimer
 from app.serving.server import send_whole
 from app.serving.snapshot import Snapshot, Snapshots
+from app.serving.timing import RequestTimer
 from app.serving.wire import Headers, problem_type
 
 log = logging.getLogger(__name__)
@@ -35,12 +35,9 @@ class Gateway:
         self._callers = Callers(settings, cache)
         self._timer = RequestTimer()
         self._request_ids = map((secrets.token_hex(4).encode() + b"-%x").__mod__, itertools.count())
-        self._body = Limit(settings.max_body_bytes, "LINSERVE_MAX_BODY_BYTES", "Many rows are a batch job.")
-        self._import = Limit(settings.max_import_bytes, "LINSERVE_MAX_IMPORT_BYTES")
-        self._upload = Limit(settings.max_upload_bytes, "LINSERVE_MAX_UPLOAD_BYTES")
+        self._limits = Limits(settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        start = perf_counter()
         headers: Headers = dict(scope["headers"])
         given = headers.get(b"x-request-id")
         scope["request_id"] = given if given and _is_request_id(given) else next(self._request_ids)
@@ -48,12 +45,13 @@ class Gateway:
         deployment, problem = None, None
         try:
             if endpoint or not is_public(scope["path"]):
-                notices = [] if await self._cache.confirm() else [self._cache.stale_or_refuse()]
+                current = self._cache.is_current(scope["began"]) or await self._cache.confirm()
+                notices = [] if current else [self._cache.stale_or_refuse()]
                 key = headers.get(b"authorization", b"")
                 caller = scope["caller"] = self._callers.known(key) or await self._callers.look_up(key)
             if endpoint:
                 caller.require("predict", endpoint.deployment)
-                body = await self._body.read(receive, headers)
+                body = await self._limits.usual.read(receive, headers)
                 snapshot = self._cache.entries.get(endpoint.subject) or await self._load(endpoint)
                 deployment = endpoint.deployment  # Only names that exist become labels, which bounds those.
                 await _reply(scope, send, 200, *endpoint.protocol(snapshot, body, headers, notices))
@@ -64,8 +62,8 @@ class Gateway:
             if "status" not in scope:  # Otherwise the answer has begun, and can only be cut short.
                 await _refuse(scope, send, problem)
         route = endpoint.route if endpoint else getattr(scope.get("route"), "path", "other")
-        seconds = perf_counter() - start
-        self._timer.observe(scope["method"], route, scope["status"], deployment, seconds)
+        seconds = monotonic() - scope["began"]
+        self._timer.observe((scope["method"], route, scope["status"], deployment), seconds)
         if problem or not (endpoint or scope["method"] == "GET"):
             _log(scope, problem, seconds)
 
@@ -74,25 +72,13 @@ class Gateway:
         return await load(endpoint.name)
 
     async def _delegate(self, scope: Scope, receive: Receive, send: Send, headers: Headers) -> None:
-        call = scope["method"], scope["path"]
-        if call == ("POST", "/v1/datasets"):
-            receive = self._upload.streaming(receive, headers)
-        else:
-            if importing := call == ("POST", "/v1/models"):
-                scope["caller"].require("train")  # Before so large a body is taken in.
-            receive = replay(
-                await (self._import if importing else self._body).read(receive, headers), receive
-            )
-            # Every other body is JSON, whatever `curl -d` calls it.
-            scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
-
         async def stamped(message: Message) -> None:
             if message["type"] == "http.response.start":
                 scope["status"] = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", scope["request_id"])]
             await send(message)
 
-        await self._api(scope, receive, stamped)
+        await self._api(scope, await self._limits.apply(scope, receive, headers), stamped)
 
 
 def _reply(scope: Scope, send: Send, status: int, body: bytes, headers: bytes) -> Awaitable[None]:

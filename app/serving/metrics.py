@@ -1,36 +1,17 @@
-"""Prometheus figures. Workers time requests into files that they share; the rest is in the database."""
+"""The page for Prometheus: the workers' request times, and figures from the database."""
 
 from collections.abc import Iterable
-from typing import Any, get_args
+from typing import get_args
 
-from prometheus_client import CollectorRegistry, Histogram, Metric, generate_latest
+from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
 from app.core.tables import jobs
 from app.deployments.store import running_totals
 from app.jobs.schemas import Status
-
-_LABELS = ("method", "route", "status", "deployment")
-_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
-_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30)
-
-
-class RequestTimer:
-    def __init__(self) -> None:
-        self._histogram = Histogram(
-            "linserve_request_seconds", "Time to answer a request.", _LABELS, buckets=_BUCKETS, registry=None
-        )
-        self._series: dict[tuple[Any, ...], Histogram] = {}
-
-    def observe(self, method: str, route: str, status: int, deployment: str | None, seconds: float) -> None:
-        key = method, route, status, deployment
-        if key not in self._series:  # `labels` takes a lock and checks its arguments each time.
-            method = method if method in _METHODS else "other"
-            self._series[key] = self._histogram.labels(method, route, status, deployment or "")
-        self._series[key].observe(seconds)
+from app.serving.timing import request_metrics
 
 
 class Scrape(Collector):
@@ -41,8 +22,7 @@ class Scrape(Collector):
         return generate_latest(self)
 
     def collect(self) -> Iterable[Metric]:
-        timings = list(MultiProcessCollector(CollectorRegistry()).collect())  # type: ignore[no-untyped-call]
-        return [*timings, *_request_counts(timings), *self._deployments(), self._jobs()]
+        return [*request_metrics(), *self._deployments(), self._jobs()]
 
     def _deployments(self) -> list[Metric]:
         threshold = GaugeMetricFamily(
@@ -70,14 +50,3 @@ class Scrape(Collector):
         for status in get_args(Status):
             family.add_metric([status], counts.get(status, 0))
         return family
-
-
-def _request_counts(timings: list[Metric]) -> list[Metric]:
-    """The histogram has counted already, so a request need not pay for two more counters."""
-    requests = CounterMetricFamily("linserve_requests", "Requests answered.", labels=_LABELS)
-    errors = CounterMetricFamily("linserve_errors", "Requests answered with a 4xx or 5xx.", labels=_LABELS)
-    for sample in (sample for timing in timings for sample in timing.samples):
-        if sample.name.endswith("_count"):
-            for family in (requests, errors) if int(sample.labels["status"]) >= 400 else (requests,):
-                family.add_metric([sample.labels[name] for name in _LABELS], sample.value)
-    return [requests, errors]

@@ -59,6 +59,11 @@ class HttpConnection(HttpToolsProtocol):
         self._received += len(data)
         HttpToolsProtocol.data_received(self, data)
 
+    def _start_asgi_task(self, cycle: Any, app: Any) -> None:
+        """Requests that come in one turn of the loop all begin before any runs, so one read confirms them."""
+        cycle.scope["began"] = time.monotonic()
+        HttpToolsProtocol._start_asgi_task(self, cycle, app)
+
     def on_body(self, body: bytes) -> None:
         """A piece that waits alone is handed on as it came. uvicorn would copy it in and out of a buffer."""
         cycle: Any = self.cycle
@@ -71,9 +76,10 @@ class HttpConnection(HttpToolsProtocol):
         super().on_body(body)
 
     def on_response_complete(self) -> None:
-        """Spares each request uvicorn's timer for idle connections, which `drop_if_stalled` also closes."""
+        """Idle connections are left to `drop_if_stalled`, which spares each request uvicorn's timer."""
         if self.pipeline or self.flow.read_paused:
             super().on_response_complete()
+            self._unset_keepalive_if_required()
 
     def drop_if_stalled(self, patience: float) -> None:
         """Stalled means that it is the client's turn, and that it has not moved a kilobyte in that time."""
@@ -100,7 +106,6 @@ class Server(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=max(round(self._patience), 1),
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
         super().__init__(config)
