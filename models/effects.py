@@ -1,13 +1,14 @@
-"""What a decision does: to rows whose outcomes are known, and to a sample of live traffic."""
+"""What a decision does to rows whose outcomes are known."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from models import verdicts
-from models.arrays import Flags, Floats
-from models.decision import UNDECIDED, Decision
+from models.arrays import Floats
+from models.decision import UNDECIDED, Decision, flagged
 from models.intervals import Interval, mean_interval, share_interval
 from models.labelled import Labelled
 from models.metrics import confusion, defined
@@ -75,21 +76,6 @@ class ClassOutcomes:
 
 
 @dataclass(frozen=True)
-class TrafficEffect:
-    """Estimated from a sample, once there are many rows."""
-
-    rows: int
-    flag_rate: float
-    flip_rate: float | None
-    """The share that would be decided otherwise than by the current revision, if that scored these rows."""
-    rates: list[float]
-    """The share given each class or label."""
-    intervals: dict[str, Interval | None]
-    histograms: list[list[float]]
-    """Of the score that each threshold is held against."""
-
-
-@dataclass(frozen=True)
 class SweptScores:
     """Labelled rows, with what every threshold tried on them has in common worked out once."""
 
@@ -139,7 +125,9 @@ class SweptScores:
 
     def class_outcomes(self, decision: Decision, costs: Floats) -> ClassOutcomes:
         actual, count = np.asarray(self.scores.actual, np.intp), len(decision.classes)
-        full = confusion(actual, decision.decide(self.scores.predicted), count, self.scores.weights)
+        sure = flagged(self._confidence, np.array(decision.threshold))
+        decided = np.where(sure, self._answers(replace(decision, threshold=0.0)), UNDECIDED)
+        full = confusion(actual, decided, count, self.scores.weights)
         table, total, undecided = full[:, :count], float(full.sum()), float(full[:, UNDECIDED].sum())
         answered = float(table.sum())
 
@@ -166,7 +154,7 @@ class SweptScores:
                 "flag_rate": share(undecided, total)[1],
                 "cost": mean_interval(costs, table, answered * self._rows_a_unit),
             },
-            histograms=self._confidences,
+            histograms=self._confidence_histograms,
         )
 
     @cached_property
@@ -180,11 +168,19 @@ class SweptScores:
         ]
 
     @cached_property
-    def _confidences(self) -> dict[str, list[float]]:
-        predicted, weights = self.scores.predicted, self.scores.weights
-        confidence, right = predicted.max(axis=1), predicted.argmax(axis=1) == self.scores.actual
+    def _confidence(self) -> Floats:
+        return np.asarray(self.scores.predicted.max(axis=1))
+
+    @cached_property
+    def _answers(self) -> Callable[[Decision], verdicts.Verdicts]:
+        """A slider moves the least confidence, and leaves each row's best class as it is."""
+        return lru_cache(maxsize=2)(partial(Decision.decide, probabilities=self.scores.predicted))
+
+    @cached_property
+    def _confidence_histograms(self) -> dict[str, list[float]]:
+        weights, right = self.scores.weights, self.scores.predicted.argmax(axis=1) == self.scores.actual
         return {
-            side: verdicts.histogram(confidence, rows * (1.0 if weights is None else weights)).tolist()
+            side: verdicts.histogram(self._confidence, rows * (1.0 if weights is None else weights)).tolist()
             for side, rows in (("right", right), ("wrong", ~right))
         }
 
@@ -192,25 +188,3 @@ class SweptScores:
     def _rows_a_unit(self) -> float:
         weights = self.scores.weights
         return 1.0 if weights is None else effective_rows(weights) / float(weights.sum())
-
-
-def traffic_effect(
-    decision: Decision, predicted: Floats, weights: Floats, present: verdicts.Verdicts | None
-) -> TrafficEffect:
-    """`present` is how the current revision decides the same rows."""
-    decided, total = decision.decide(predicted), float(weights.sum())
-
-    def rate(rows: Flags) -> float:
-        return min(float(weights @ rows) / total, 1.0)
-
-    flag_rate = rate(verdicts.flags(decision, decided))
-    return TrafficEffect(
-        rows=round(total),
-        flag_rate=flag_rate,
-        flip_rate=None if present is None else rate(verdicts.differ(decided, present)),
-        rates=(verdicts.spread(decision, decided, weights) / total).tolist(),
-        intervals={"flag_rate": share_interval(flag_rate, effective_rows(weights))},
-        histograms=[
-            verdicts.histogram(scores, weights).tolist() for scores in verdicts.gauged(decision, predicted).T
-        ],
-    )

@@ -1,6 +1,7 @@
 """Rules that work a threshold out, from what mistakes cost or from a sweep of scores."""
 
 import math
+from bisect import bisect_left
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -41,8 +42,13 @@ def maximize(swept: Sweep, measure: Measure, beta: float = 1.0) -> float:
 
 def min_recall(swept: Sweep, least: float, confidence: float | None = None) -> float:
     _require_both_outcomes(swept)
-    positives = swept.effective_rows[1]
-    met = _reaches(swept.recall, np.full(len(swept.thresholds), positives), least, confidence)
+    recalls, positives = swept.recall, swept.effective_rows[1]
+
+    def is_met(at: int) -> bool:
+        return bool(_reaches(recalls[at : at + 1], np.array([positives]), least, confidence)[0])
+
+    # Recall only rises as the threshold falls, and so does the certainty that it is enough.
+    met = np.arange(len(recalls)) >= bisect_left(range(len(recalls)), True, key=is_met)
     if confidence and not met.any():
         needed = f"{math.ceil(math.log(1 - confidence, least)):,}" if least < 1 else "infinitely many"
         surest = math.floor(1000 * (1 - confidence) ** (1 / positives)) / 1000

@@ -7,16 +7,9 @@ from app.deployments.schemas import Effect, Side
 from app.deployments.state import State
 from app.monitoring.sample import Sample
 from models.decision import Decision
-from models.effects import (
-    ClassOutcomes,
-    LabelOutcomes,
-    Outcomes,
-    Prices,
-    SweptScores,
-    TrafficEffect,
-    traffic_effect,
-)
+from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, SweptScores
 from models.labels import by_label
+from models.traffic_effect import TrafficEffect, traffic_effect
 from models.verdicts import Verdicts
 
 

@@ -7,9 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
 from app.core.schemas import Body, Moment, Words
 from app.deployments.rule import Rules
 from app.monitoring.schemas import Recent
-from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, TrafficEffect
+from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices
 from models.model import Kind, Label
 from models.scoring import OnMissing, OnUnseen
+from models.traffic_effect import TrafficEffect
 
 Probability = Annotated[float, Field(strict=True, ge=0, le=1)]
 Price = Annotated[float | None, Field(ge=0, le=1e15, description="What `effect` counts this mistake as.")]

@@ -51,5 +51,7 @@ def recent_sample(connection: Connection, deployment_id: str, model_ids: Sequenc
         return None
     tables = [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
     known = ~np.isnan([table[:, 0] for table in tables]).any(axis=0)
-    predicted = {id: table.compress(known, axis=0) for id, table in zip(model_ids, tables, strict=True)}
-    return Sample(predicted, np.repeat(weights, sizes)[known]) if known.any() else None
+    row_weights = np.repeat(weights, sizes)
+    if not known.all():
+        tables, row_weights = [table[known] for table in tables], row_weights[known]
+    return Sample(dict(zip(model_ids, tables, strict=True)), row_weights) if known.any() else None

@@ -10,6 +10,7 @@ import polars as pl
 
 from app.core import files
 from app.core.errors import not_found
+from app.core.settings import Settings
 from app.datasets import parquet
 from app.datasets import store as datasets
 from app.deployments import store
@@ -19,6 +20,7 @@ from app.registry import store as registry
 from app.training.rows.pieces import rows_per_piece
 from models.arrays import Floats
 from models.decision import UNDECIDED, Decision
+from models.model import Model
 from models.scoring import Fault, Scorer, tolerance_notices
 
 
@@ -34,14 +36,13 @@ def score_batch(task: Task) -> Outcome:
     scorer = Scorer(model, stored.on_missing, stored.on_unseen)
     table = datasets.table_path(task.settings.data_dir, dataset.id)
     names = [input.name for input in model.encoder.inputs]
-    width = len(dataset.columns) + len(model.encoder.products) + len(model.classes)
-    size = rows_per_piece(task.settings, width)
+    size = _rows_a_block(task.settings, len(dataset.columns), model)
     errors, tolerated = 0, Counter[tuple[str, str]]()
 
     def answers() -> Iterator[pl.DataFrame]:
         nonlocal errors
         for done, block in enumerate(parquet.blocks(table, names, size)):
-            task.progress(0.8 * done * size / dataset.rows)
+            task.progress(done * size / dataset.rows)
             scores, refused, excused = scorer.score(scorer.reader.columns(block))
             reasons = _errors(len(scores), refused)
             errors += reasons.count()
@@ -53,6 +54,12 @@ def score_batch(task: Task) -> Outcome:
     result = {"model": stored.model, "revision": stored.revision, "threshold": stored.threshold}
     result |= {"rows": dataset.rows, "errors": errors, "warnings": warnings}
     return Outcome(result, folder=files.folder(task.settings, "jobs", task.id))
+
+
+def _rows_a_block(settings: Settings, columns: int, model: Model) -> int:
+    """However wide, a table is stored in groups of 1,024 rows or more, and each is decoded whole."""
+    made = len(model.encoder.products) + len(model.classes) + 1
+    return max(rows_per_piece(settings, columns + made), min(1024, rows_per_piece(settings, made)))
 
 
 def _errors(rows: int, refused: Sequence[Fault]) -> pl.Series:
@@ -84,5 +91,8 @@ def _answers(decision: Decision | None, predicted: Floats, errors: pl.Series) ->
 def _predictions(decision: Decision, predicted: Floats) -> pl.Series:
     verdicts, labels = decision.decide(predicted), pl.Series(decision.classes, strict=False)
     if decision.kind == "multilabel":
-        return pl.Series(decision.name(verdicts), dtype=pl.List(labels.dtype))
+        given = (
+            pl.when(pl.Series(on)).then(pl.lit(label)) for label, on in zip(labels, verdicts.T, strict=True)
+        )
+        return pl.select(pl.concat_list(given).list.drop_nulls().cast(pl.List(labels.dtype))).to_series()
     return labels.gather(pl.Series(verdicts.astype(np.int32)).replace(UNDECIDED, None))

@@ -1,10 +1,12 @@
 """A batch's result files. Serving workers cannot convert one format to the other, so both are written."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from app.datasets.schemas import Dataset
 from app.deployments.batches.routes import result_name
@@ -15,22 +17,29 @@ _PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 
 def write_results(folder: Path, table: Path, dataset: Dataset, answers: Iterable[pl.DataFrame]) -> None:
-    """Each block of answers goes beside the next rows of the table. Only one block is held at a time."""
-    rows, start = _rows(table, dataset), 0
-    parts: list[Path] = []
+    """Each block of answers goes beside the next rows of the table. Only a few blocks are held at a time."""
+    blocks = _beside_rows(table, dataset, answers)
+    first = next(blocks)
     with (folder / result_name("csv")).open("wb") as csv:
-        for block in answers:
-            if not parts:
-                rows = _renamed(rows, _apart(rows.collect_schema(), block.columns, "input_"))
-            whole = rows.slice(start, len(block)).collect().hstack(block)
-            _for_spreadsheets(whole).write_csv(csv, include_header=not parts)
-            parts.append(folder / f"part-{len(parts)}.parquet")
-            block.write_parquet(parts[-1], compression="lz4", statistics=False)
-            start += len(block)
-    both = pl.concat([rows, pl.scan_parquet(list(parts), glob=False)], how="horizontal")
-    both.sink_parquet(folder / result_name("parquet"), compression="lz4")
-    for part in parts:
-        part.unlink()
+
+        def written(*_: object) -> Iterator[pl.DataFrame]:
+            for block in chain([first], blocks):
+                _for_spreadsheets(block.clone()).write_csv(csv, include_header=block is first)
+                yield block
+
+        source = register_io_source(written, schema=first.schema)
+        source.sink_parquet(
+            folder / result_name("parquet"), compression="lz4", statistics=False, row_group_size=len(first)
+        )
+
+
+def _beside_rows(table: Path, dataset: Dataset, answers: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    rows, start = _rows(table, dataset), 0
+    for block in answers:
+        given = rows.slice(start, len(block)).collect()
+        given.columns = _apart(given.columns, block.columns, "input_")
+        yield given.hstack(block)
+        start += len(block)
 
 
 def _rows(table: Path, dataset: Dataset) -> pl.LazyFrame:
@@ -45,27 +54,28 @@ def _rows(table: Path, dataset: Dataset) -> pl.LazyFrame:
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front, in the header too."""
-    cells = [_inert(pl.nth(at), dtype) for at, dtype in enumerate(frame.dtypes)]
-    header = pl.DataFrame([frame.columns]).select(_inert(pl.nth(0), pl.String())).to_series()
-    return frame.select(cell.alias(name) for cell, name in zip(cells, _apart(header, (), "'"), strict=True))
+    for at, dtype in enumerate(frame.dtypes):
+        if dtype == pl.List:
+            frame.replace_column(at, _as_json(frame.to_series(at)))
+        elif dtype in (pl.String, pl.Categorical, pl.Enum):
+            frame.replace_column(at, _inert(frame.to_series(at)))
+    frame.columns = _apart(_inert(pl.Series(frame.columns)), (), "'")
+    return frame
 
 
-def _inert(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype == pl.List:
-        return pl.struct(column.alias("l")).struct.json_encode().str.slice(5).str.head(-1)
-    if dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return column
-    text = column.cast(pl.String)
-    return (
-        pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER))
-        .then("'" + text)
-        .otherwise(text)
-    )
+def _inert(cells: pl.Series) -> pl.Series:
+    text = pl.first().cast(pl.String)
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
+    return _evaluated(pl.when(runs).then("'" + text).otherwise(text), cells)
 
 
-def _renamed(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
-    """By position, because Polars takes a name like "*" or "^a$" for a pattern."""
-    return frame.select(pl.nth(at).alias(name) for at, name in enumerate(names))
+def _as_json(lists: pl.Series) -> pl.Series:
+    """Polars writes JSON only for a struct, so `{"l":` and `}` are cut off."""
+    return _evaluated(pl.struct(l=pl.first()).struct.json_encode().str.slice(5).str.head(-1), lists)
+
+
+def _evaluated(expression: pl.Expr, on: pl.Series) -> pl.Series:
+    return on.to_frame("cells").select(expression).to_series().alias(on.name)
 
 
 def _apart(names: Iterable[str], taken: Iterable[str], prefix: str) -> list[str]:
