@@ -64,10 +64,11 @@ def _boolean_reader(input: Number) -> CellReader:
 
 def _level_reader(input: Category) -> CellReader:
     exact = {level: float(code) for code, level in enumerate(input.levels) if level is not None}
-    folded = {fold(level): code for level, code in reversed(exact.items())}
     truths = {parse_truth(level): code for level, code in exact.items()} if len(exact) == 2 else {}
     if input.numeric or truths.keys() != {0.0, 1.0}:
         truths = {}
+    # Most callers send exact levels, and never need these.
+    folded = cache(lambda: {fold(level): code for level, code in reversed(exact.items())})
     spelt = cache(partial(spellings, input))
 
     def cell(value: Any) -> float:
@@ -86,7 +87,7 @@ def _level_reader(input: Category) -> CellReader:
             level, *rivals = spelt().get((type(value) is bool, value), [level])
             if rivals:
                 return UNREADABLE
-        code = exact.get(level, folded.get(fold(level)))
+        code = exact[level] if level in exact else folded().get(fold(level))
         # Levels that spell yes and no also answer to any other spelling of those.
         return code if code is not None else truths.get(parse_truth(fold(level)), len(input.levels))
 

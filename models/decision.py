@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.arrays import Flags, Floats, Integers
 from models.errors import Refusal
@@ -44,6 +46,10 @@ class Decision:
         if self.kind == "multilabel":
             return [list(compress(self.classes, row)) for row in verdicts.tolist()]
         return list(map(self._names.__getitem__, verdicts.tolist()))
+
+    @cached_property
+    def class_array(self) -> NDArray[Any]:
+        return np.array(self.classes)
 
     @cached_property
     def _threshold(self) -> Floats:

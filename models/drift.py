@@ -34,7 +34,8 @@ class Baseline:
         self._bounds = np.tile(np.array([_range(input) for input in inputs]).T, _ROWS_ABREAST)
         cuts = [input.cuts if isinstance(input, Number) and input.shares else () for input in inputs]
         depth = max(map(len, cuts))
-        self._cuts = np.array([(*some, *[np.inf] * (depth - len(some))) for some in cuts]).T[:, None, :]
+        padded = np.array([(*some, *[np.inf] * (depth - len(some))) for some in cuts])
+        self._cuts = np.ascontiguousarray(padded.T)[:, None, :]
         self._coded = np.flatnonzero([isinstance(input, Category) for input in inputs])
         tables = [_level_bins(input) for input in inputs if isinstance(input, Category)]
         self._level_bins = np.concatenate([np.zeros(0, int), *tables])

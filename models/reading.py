@@ -4,6 +4,7 @@ import math
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle, starmap
 from operator import call, itemgetter
 from types import NoneType
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.arrays import Floats
-from models.cells import cell_reader, takes_numbers_as_they_are
+from models.cells import CellReader, cell_reader, takes_numbers_as_they_are
 from models.columns import Coded
 from models.errors import Refusal
 from models.inputs import Input
@@ -42,7 +43,6 @@ class Reader:
     def __init__(self, inputs: Sequence[Input]) -> None:
         self.inputs = inputs
         self.names = [input.name for input in inputs]
-        self._cell_readers = list(map(cell_reader, inputs))
         self._pick = itemgetter(*self.names) if len(inputs) > 1 else lambda row: (row[self.names[0]],)
         self._as_they_are = list(map(takes_numbers_as_they_are, inputs))
         self._only_numbers = all(self._as_they_are)
@@ -82,6 +82,10 @@ class Reader:
         if not self._only_numbers:
             return self.columns(dict(zip(self.names, matrix.T, strict=True)))
         return Reading(matrix.astype(float, copy=False), lambda row, at: matrix[row, at].item())
+
+    @cached_property
+    def _cell_readers(self) -> list[CellReader]:
+        return list(map(cell_reader, self.inputs))
 
     def _column(self, at: int, column: Sent) -> NDArray[Any]:
         if isinstance(column, list):

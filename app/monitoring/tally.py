@@ -101,7 +101,9 @@ def thin(rows: Floats, most: int | None = None) -> Floats:
 
 
 def draw(rows: int, most: int) -> Integers:
-    return np.random.default_rng().choice(rows, min(rows, most), replace=False, shuffle=False)
+    if rows <= most:
+        return np.arange(rows)
+    return np.random.default_rng().choice(rows, most, replace=False, shuffle=False)
 
 
 def _array(name: Count, stored: Any) -> Floats | Integers:

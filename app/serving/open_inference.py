@@ -22,6 +22,7 @@ from models.reading import Read, Reader
 
 _JSON_LENGTH = b"inference-header-content-length"
 _INPUT_TYPES = {"number": "FP64", "boolean": "BOOL", "category": "BYTES"}
+_CLASS_TYPES = {"b": "BOOL", "i": "INT64", "f": "FP64"}
 
 
 class WantedOutput(BaseModel):
@@ -147,8 +148,9 @@ def _output(decision: Decision | None, name: str, predicted: Floats) -> tuple[st
     verdicts, datatype = decision.decide(predicted), _prediction_type(decision)
     if decision.kind == "multilabel":
         return datatype, verdicts
-    texts = np.array([*map(str, decision.classes), ""], object)
-    return datatype, (texts if datatype == "BYTES" else np.array(decision.classes)).take(verdicts)
+    if datatype == "BYTES":
+        return datatype, np.array([*map(str, decision.classes), ""], object).take(verdicts)
+    return datatype, decision.class_array.take(verdicts)
 
 
 def _prediction_type(decision: Decision | None) -> str:
@@ -159,14 +161,16 @@ def _prediction_type(decision: Decision | None) -> str:
         return "BOOL"
     if decision.kind == "softmax" and decision.threshold:
         return "BYTES"
-    return {"b": "BOOL", "i": "INT64", "f": "FP64"}.get(np.array(decision.classes).dtype.kind, "BYTES")
+    return _CLASS_TYPES.get(decision.class_array.dtype.kind, "BYTES")
 
 
 def _parameters(snapshot: Snapshot, warnings: list[Notice]) -> dict[str, Any]:
     """The protocol allows only scalars here, so anything else is JSON in a string."""
     found: dict[str, Any] = {"revision": snapshot.revision, "model": snapshot.model_id}
     if snapshot.decision:
-        found |= {"threshold": snapshot.threshold, "classes": snapshot.decision.classes}
+        threshold = snapshot.threshold
+        found["threshold"] = orjson.dumps(threshold).decode() if type(threshold) is dict else threshold
+        found["classes"] = orjson.dumps(snapshot.decision.classes).decode()
     if warnings:
-        found["warnings"] = warnings
-    return {k: v if isinstance(v, str | int | float) else orjson.dumps(v).decode() for k, v in found.items()}
+        found["warnings"] = orjson.dumps(warnings).decode()
+    return found
