@@ -8,6 +8,7 @@ import psutil
 
 PARTS = {
     "serving": "benchmarks.serving.compare",
+    "requests": "benchmarks.serving.shapes",
     "fitting": "benchmarks.fitting",
     "reading": "benchmarks.reading",
     "training": "benchmarks.training",

@@ -10,18 +10,16 @@ import orjson
 
 from benchmarks.serving import rivals
 from benchmarks.serving.load import ON_SERVER_CORE, Call, median_rates, megabytes, p99, rate
+from benchmarks.serving.requests import Caller, json_tensor, records, table
 from tests.support.postgres import Postgres
 from tests.support.service import Service, eventually, ok
 
 SECONDS = 3
 TELCO = Path(__file__).parents[3] / "shared/data/uploads/Telco-Customer-Churn.csv"
-NAMES = [f"x{at}" for at in range(30)]
 
 
 def main():
-    random = np.random.default_rng(0)
-    x = random.normal(size=(5000, 30)).round(6)
-    y = (x @ random.normal(size=30) + random.logistic(size=len(x)) > 0).astype(int)
+    x, y = table(30)
     with ExitStack() as running:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
 
@@ -52,50 +50,29 @@ def main():
 
 
 def _our_calls(service, x, y):
-    api, table = service.client, dict(zip(NAMES, x.T, strict=True))
-    key = ok(api.post("/v1/keys", json={"name": "benchmark", "role": "predict"}))["key"]
-    keyed = {"Authorization": f"Bearer {key}"}
-
-    def call(path, instances, **fields):
-        return Call(f"{service.url}{path}/predict", orjson.dumps({"instances": instances, **fields}), keyed)
-
-    model = api.train(table | {"y": y}, "y", "logistic", test_size=0)
-    path, record = api.deploy(model, "m"), dict(zip(NAMES, x[0].tolist(), strict=True))
-    softmax = api.deploy(api.train(table | {"y": x[:, :10].argmax(axis=1)}, "y", "softmax"))
-    tensor = {
-        "name": "x",
-        "shape": [1000, 30],
-        "datatype": "FP64",
-        "parameters": {"binary_data_size": 240_000},
-    }
-    head = orjson.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}})
-    binary = {**keyed, "Inference-Header-Content-Length": len(head)}
+    ours, record = Caller(service), records(x[:1])
+    model = ours.deploy("m", x, y)
+    ours.deploy("softmax", x, x[:, :10].argmax(axis=1), "softmax")
     calls = {
-        "one": call(path, [record]),
-        "unmonitored": call(f"/v1/models/{model['id']}", [record]),
-        "ids": call(path, [record], ids=["@ID@"]),
-        "softmax": call(softmax, [record]),
-        "arrays": call(path, x[:1000].tolist()),
-        "binary": Call(f"{service.url}/v2/models/m/infer", head + x[:1000].tobytes(), binary),
+        "one": ours.predict("m", record),
+        "unmonitored": ours.predict(model["id"], record, "models"),
+        "ids": ours.predict("m", record, ids=["@ID@"]),
+        "softmax": ours.predict("softmax", record),
+        "arrays": ours.predict("m", x[:1000].tolist()),
+        "binary": ours.infer_binary("m", x[:1000]),
     }
     if TELCO.exists():
         header, first = (line.split(",") for line in TELCO.read_text().splitlines()[:2])
-        churn = api.deploy(api.train(TELCO, "Churn", "logistic"))
-        calls["telco"] = call(churn, [dict(zip(header, first, strict=True))])
+        ours.api.deploy(ours.api.train(TELCO, "Churn", "logistic"), "churn")
+        calls["telco"] = ours.predict("churn", [dict(zip(header, first, strict=True))])
     return calls
 
 
 def _rival_calls(mlserver, by_hand, x):
-    def infer(rows):
-        tensor = {"name": "x", "shape": rows.shape, "datatype": "FP64", "data": rows.ravel().tolist()}
-        body = orjson.dumps({"inputs": [tensor], "outputs": [{"name": "predict_proba"}]})
-        return Call(f"{mlserver}/v2/models/m/infer", body)
-
-    record = orjson.dumps({"instances": [dict(zip(NAMES, x[0].tolist(), strict=True))]})
     return {
-        "mlserver": infer(x[:1]),
-        "mlserver arrays": infer(x[:1000]),
-        "by hand": Call(f"{by_hand}/predict", record),
+        "mlserver": Call(f"{mlserver}/v2/models/m/infer", json_tensor(x[:1])),
+        "mlserver arrays": Call(f"{mlserver}/v2/models/m/infer", json_tensor(x[:1000])),
+        "by hand": Call(f"{by_hand}/predict", orjson.dumps({"instances": records(x[:1])})),
     }
 
 
@@ -113,8 +90,8 @@ def _check_agreement(api, calls):
 def _latencies(service, call):
     """While a fit shares the worker's one core, and idle: the median of three turns."""
     api, random = service.client, np.random.default_rng(1)
-    table = dict(zip(NAMES, random.normal(size=(30, 200_000)), strict=True))
-    dataset = api.upload(table | {"y": random.integers(0, 2, 200_000)})
+    columns = {f"x{at}": random.normal(size=200_000) for at in range(30)}
+    dataset = api.upload(columns | {"y": random.integers(0, 2, 200_000)})
     endless = {"solver": "gradient_descent", "learning_rate": 1e-9, "max_iter": 1_000_000}
     request = {"dataset": dataset["id"], "target": "y", "kind": "logistic", **endless}
 

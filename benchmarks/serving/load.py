@@ -29,6 +29,17 @@ request = function()
   return wrk.format(nil, nil, nil, before .. math.random(1e9) .. "-" .. count .. after)
 end
 """
+# The requests take turns among the paths that have 0 to 999 in place of @N@.
+_MANY_PATHS = """
+local requests, count = {}, 0
+init = function()
+  for at = 0, 999 do requests[at] = wrk.format(nil, (wrk.path:gsub("@N@", at))) end
+end
+request = function()
+  count = count + 1
+  return requests[count % 1000]
+end
+"""
 
 
 @dataclass(frozen=True)
@@ -36,16 +47,19 @@ class Call:
     url: str
     body: bytes
     headers: dict = field(default_factory=dict)
+    connections: int = 16
 
 
 def rate(call, seconds):
-    """Requests a second under wrk with 16 connections. Any answer but a 2xx voids the run."""
+    """Requests a second under wrk. Any answer but a 2xx voids the run."""
     with tempfile.TemporaryDirectory() as folder:
         body, script = Path(folder, "body"), Path(folder, "post.lua")
         body.write_bytes(call.body)
-        script.write_text(_SCRIPT.format(body=body) + (_FRESH_IDS if b"@ID@" in call.body else ""))
+        varied = _FRESH_IDS if b"@ID@" in call.body else _MANY_PATHS if "@N@" in call.url else ""
+        script.write_text(_SCRIPT.format(body=body) + varied)
         headers = {"Content-Type": "application/json", **call.headers}
-        command = ["taskset", "-c", str(LOAD_CORE), "wrk", "-t1", "-c16", f"-d{seconds}s", "-s", script]
+        command = ["taskset", "-c", str(LOAD_CORE), "wrk", "-t1", f"-c{call.connections}", f"-d{seconds}s"]
+        command += ["-s", script]
         command += [f"-H{name}: {value}" for name, value in headers.items()]
         report = subprocess.run([*command, call.url], capture_output=True, text=True, check=True).stdout
     if "Non-2xx" in report or "Socket errors" in report:

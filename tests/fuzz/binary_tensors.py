@@ -5,6 +5,7 @@ must get the answer that linserve's own protocol gives for the same values.
 """
 
 import json
+import re
 import struct
 import sys
 
@@ -49,7 +50,8 @@ def ask(snapshot, body, length):
     reply = unless_refused(open_inference.infer, "name", snapshot, body, {LENGTH: length})
     if reply is None:
         return None
-    split = int(dict(reply[1]).get(LENGTH, len(reply[0])))
+    stated = re.search(LENGTH + rb": (\d+)", reply[1])
+    split = int(stated[1]) if stated else len(reply[0])
     data, numbers = reply[0][split:], np.zeros(0)
     for output in json.loads(reply[0][:split])["outputs"]:
         size = output.get("parameters", {}).get("binary_data_size", 0)
@@ -79,7 +81,7 @@ def spoil(chance, entry):
 
 
 def check(chance, snapshot):
-    inputs, count = snapshot.scorer.reader.inputs, chance.choice([1, 1, 2, 4, 200])
+    inputs, count = snapshot.scorer.reader.inputs, chance.choice([1, 1, 2, 4, 40, 600])
     if chance.random() < 0.3:
         tensors = [tensor(chance, "x", [count, len(inputs)], "number")]
         rows = [tensors[0][2][at : at + len(inputs)] for at in range(0, count * len(inputs), len(inputs))]

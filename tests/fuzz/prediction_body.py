@@ -64,7 +64,7 @@ def malformed(chance, rows, records):
 def check(chance, snapshot):
     inputs, oddness = snapshot.scorer.reader.inputs, chance.choice([0, 0.05, 0.3])
     rows = [[cell(chance, input, oddness) for input in inputs] for _ in range(chance.randint(1, 6))]
-    rows *= chance.choice([1] * 20 + [50])  # A large batch may be read in another way.
+    rows *= chance.choice([1] * 12 + [10, 200])  # A large batch may be read in another way.
     records = [{input.name: value for input, value in zip(inputs, row, strict=True)} for row in rows]
     if chance.random() < 0.3:
         return rows_are_read_alike(chance, snapshot, rows, records)

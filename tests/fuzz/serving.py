@@ -66,24 +66,24 @@ def unless_refused(protocol, *arguments):
         return None
 
 
-def run(check, seconds):
+def run(check, seconds, first_seed=None):
     """`check(chance, snapshot)` says whether its request was answered. A failure names its seed."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="error"):
         settings = Settings(data_dir=open_copy(Path(folder)))
         with closing(Database(settings)) as database:
             recorder = Recorder(database, settings)
             loader = Snapshots(Cache(database, 0), recorder)
             snapshots = [asyncio.run(loader.of_deployment(name)) for name in (*MODELS, "imported")]
-            warnings.simplefilter("error")
             deadline, answered = time.monotonic() + float(seconds), 0
-            for count, seed in enumerate(itertools.count(random.getrandbits(40)), 1):
+            for count, seed in enumerate(itertools.count(first_seed or random.getrandbits(40)), 1):
                 try:
                     answered += check(chance := random.Random(seed), chance.choice(snapshots))
                 except Exception as error:
                     error.add_note(f"seed {seed}")
                     raise
-                if count % 1000 == 0:
+                if count % 500 == 0:
                     recorder._flush()  # Monitoring must digest whatever was answered.
                     if time.monotonic() > deadline:
                         break
     print(f"{count:,} requests, {answered:,} of them answered, no failure")
+    return answered
