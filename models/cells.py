@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from models.inputs import Category, Input, Number
 from models.values import (
+    TRUTHS,
     fold,
     missing_numbers,
     parse_amount,
@@ -23,6 +24,10 @@ CellReader: TypeAlias = Callable[[Any], float]
 UNREADABLE = math.inf
 """The cell for a value that is not of its input's type, or that could be several of its levels."""
 
+# Shortcuts for the commonest values. `models.values` would read them the same.
+_USUAL_TRUTHS: dict[object, float] = {False: 0.0, True: 1.0} | {
+    spelt: truth for word, truth in TRUTHS.items() for spelt in (word, word.title(), word.upper())
+}
 _is_bare_number = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?").fullmatch
 
 
@@ -33,7 +38,7 @@ def takes_numbers_as_they_are(input: Input) -> bool:
 
 def cell_reader(input: Input) -> CellReader:
     if isinstance(input, Category):
-        return _level_reader(input)
+        return _Levels(input).cell
     return _boolean_reader(input) if input.type == "boolean" else _number_reader(input)
 
 
@@ -53,7 +58,11 @@ def _number_reader(input: Number) -> CellReader:
 
 
 def _boolean_reader(input: Number) -> CellReader:
+    usual = {} if input.spelling.na else _USUAL_TRUTHS
+
     def cell(value: Any) -> float:
+        if type(value) not in (list, dict) and value in usual:
+            return usual[value]
         try:
             return read_boolean(value, input.spelling)
         except ValueError:
@@ -62,18 +71,27 @@ def _boolean_reader(input: Number) -> CellReader:
     return cell
 
 
-def _level_reader(input: Category) -> CellReader:
-    exact = {level: float(code) for code, level in enumerate(input.levels) if level is not None}
-    truths = {parse_truth(level): code for level, code in exact.items()} if len(exact) == 2 else {}
-    if input.numeric or truths.keys() != {0.0, 1.0}:
-        truths = {}
-    # Most callers send exact levels, and never need these.
-    folded = cache(lambda: {fold(level): code for level, code in reversed(exact.items())})
-    spelt = cache(partial(spellings, input))
+class _Levels:
+    """Most callers send a level exactly, so what serves a wider search is made when first needed."""
 
-    def cell(value: Any) -> float:
-        if type(value) is str and value in exact:
-            return exact[value]
+    def __init__(self, input: Category) -> None:
+        self._input = input
+        self._exact = {level: float(code) for code, level in enumerate(input.levels) if level is not None}
+        self._by_number: dict[float, float] = {}
+
+    def cell(self, value: Any) -> float:
+        if type(value) is str and value in self._exact:
+            return self._exact[value]
+        if not (self._input.numeric and type(value) in (int, float)):
+            return self._search(value)
+        if value in self._by_number:
+            return self._by_number[value]
+        if (code := self._search(value)) < len(self._input.levels):  # So it never outgrows the levels.
+            self._by_number[value] = code
+        return code
+
+    def _search(self, value: Any) -> float:
+        input = self._input
         try:
             if input.numeric:
                 with suppress(ValueError):
@@ -84,14 +102,27 @@ def _level_reader(input: Category) -> CellReader:
         if level is None:
             return math.nan
         if not (input.numeric or isinstance(value, str)):
-            level, *rivals = spelt().get((type(value) is bool, value), [level])
+            level, *rivals = self._spellings.get((type(value) is bool, value), [level])
             if rivals:
                 return UNREADABLE
-        code = exact[level] if level in exact else folded().get(fold(level))
-        # Levels that spell yes and no also answer to any other spelling of those.
-        return code if code is not None else truths.get(parse_truth(fold(level)), len(input.levels))
+        code = self._exact[level] if level in self._exact else self._folded.get(fold(level))
+        return code if code is not None else self._truths.get(parse_truth(fold(level)), len(input.levels))
 
-    return cell
+    @cached_property
+    def _folded(self) -> dict[str, float]:
+        return {fold(level): code for level, code in reversed(self._exact.items())}
+
+    @cached_property
+    def _spellings(self) -> dict[tuple[bool, float], list[str]]:
+        return spellings(self._input)
+
+    @cached_property
+    def _truths(self) -> dict[float | None, float]:
+        """Two levels that spell yes and no also answer to any other spelling of those."""
+        if self._input.numeric or len(self._exact) != 2:
+            return {}
+        truths = {parse_truth(level): code for level, code in self._exact.items()}
+        return truths if truths.keys() == {0.0, 1.0} else {}
 
 
 def spellings(input: Category) -> dict[tuple[bool, float], list[str]]:

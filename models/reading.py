@@ -49,7 +49,8 @@ class Reader:
 
     def records(self, records: Sequence[Any]) -> Reading:
         """Objects keyed by input name, or arrays in the order of the inputs."""
-        width, values = len(self.names), []
+        width = len(self.names)
+        values: list[Any] = []
         try:
             for row in records:
                 values += row if type(row) is list and len(row) == width else self._pick(row)
@@ -57,9 +58,9 @@ class Reader:
             raise self._misshapen(records) from None
         plain = False
         if self._only_numbers and (types := set(map(type, values))) <= _NUMBERS:
-            cells, plain = np.fromiter(values, float, len(values)), NoneType not in types
+            cells, plain = np.fromiter(values, np.float64, len(values)), NoneType not in types
         elif len(records) <= _FEW_ROWS:
-            cells = np.fromiter(map(call, cycle(self._cell_readers), values), float)
+            cells = np.fromiter(map(call, cycle(self._cell_readers), values), np.float64)
         else:
             cells = np.stack([self._list(at, values[at::width]) for at in range(width)], axis=1)
         return Reading(cells.reshape(-1, width), lambda row, at: values[row * width + at], plain)
@@ -79,9 +80,11 @@ class Reader:
         """Numbers, a column for each input in order."""
         if matrix.shape[1:] != (len(self.names),):
             raise self._misshapen(matrix[:1].tolist())
-        if not self._only_numbers:
-            return self.columns(dict(zip(self.names, matrix.T, strict=True)))
-        return Reading(matrix.astype(float, copy=False), lambda row, at: matrix[row, at].item())
+        if self._only_numbers:
+            return Reading(matrix.astype(float, copy=False), lambda row, at: matrix[row, at].item())
+        if len(matrix) <= _FEW_ROWS:
+            return self.records(matrix.tolist())
+        return self.columns(dict(zip(self.names, matrix.T, strict=True)))
 
     @cached_property
     def _cell_readers(self) -> list[CellReader]:
