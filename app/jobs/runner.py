@@ -14,7 +14,7 @@ from app.core.database import Database
 from app.core.errors import as_problem
 from app.core.processes import when_orphaned
 from app.core.settings import Settings
-from app.jobs import leases
+from app.jobs import bell, leases
 from app.jobs.leases import Lease
 from app.jobs.task import Handler, Outcome, Task
 from app.jobs.workspace import sign, workspace
@@ -32,6 +32,7 @@ def run_jobs(settings: Settings, handlers: Mapping[str, Handler], trainer: Conne
             trainer.send(0.0)
             start = time.monotonic()
             code = _run(lease, handlers[lease.type], settings, database, _throttled(trainer.send))
+            bell.ring(settings.data_dir, lease.id)
             seconds = round(time.monotonic() - start, 3)
             log.info(
                 "job ended", extra={"job": lease.id, "type": lease.type, "code": code, "seconds": seconds}

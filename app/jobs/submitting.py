@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from app.core.database import Database
 from app.core.dependencies import Config, Db
 from app.core.settings import Settings
-from app.jobs import queue
+from app.jobs import bell, queue
 from app.jobs.schemas import Job
 from app.jobs.waiting import Wait, wait_for
 from app.keys.access import Who
@@ -27,7 +27,9 @@ def enqueue(
     idempotency_key: str | None = None,
 ) -> Job:
     with database.write() as connection:
-        return queue.submit(connection, settings, caller, order, idempotency_key)
+        job = queue.submit(connection, settings, caller, order, idempotency_key)
+    bell.ring(settings.data_dir, "queue")
+    return job
 
 
 class _Submitter:

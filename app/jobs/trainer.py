@@ -10,12 +10,14 @@ from app.core.database import Database
 from app.core.errors import Problem, as_problem
 from app.core.processes import REST_SECONDS
 from app.core.settings import Settings
-from app.jobs import leases
+from app.jobs import bell, leases
 from app.jobs.child import Child
 from app.jobs.leases import Lease
 from app.jobs.queue import Lane
 from app.jobs.workspace import sweep
 
+_LOOK_SECONDS = 0.025
+"""Between looks at the children's memory, and for jobs that were queued on another machine."""
 _RENEW_SECONDS = 0.5
 """Also how far behind a job's progress is shown, and how long a cancelled one runs on."""
 
@@ -28,15 +30,18 @@ class Trainer:
         self._slots: Counter[Lane] = Counter({"upload": settings.upload_slots, "fit": settings.fit_slots})
         self._idle: list[Child] = []
         self._busy: dict[Child, Lease] = {}
-        self._renew_at = self._tidy_at = self._rest_until = self._last_busy = 0.0
+        self._renew_at = self._tidy_at = self._rest_until = 0.0
 
     def run(self, stopping: Callable[[], bool]) -> None:
-        while not stopping():
-            try:
-                self._step()
-            except Exception as error:
-                as_problem(error)  # Logs it. The database may well come back.
-                time.sleep(0.5)
+        with bell.listen(self._settings.data_dir, "queue") as queued:
+            while not stopping():
+                try:
+                    self._step()
+                except Exception as error:
+                    as_problem(error)  # Logs it. The database may well come back.
+                    time.sleep(0.5)
+                if queued in wait([queued, *(child.pipe for child in self._busy)], _LOOK_SECONDS):
+                    queued.recv(1)
         for child in (*self._idle, *self._busy):
             child.kill()
         for lease in self._busy.values():
@@ -59,10 +64,6 @@ class Trainer:
         if now > self._tidy_at:
             self._tidy()
         self._take_work()
-        if self._busy:
-            self._last_busy = now
-        # Jobs come in bursts (upload, train, evaluate), so look more often after one.
-        wait([child.pipe for child in self._busy], timeout=0.01 if now < self._last_busy + 30 else 0.04)
 
     def _take_work(self) -> None:
         for child in [child for child in self._idle if child.is_done()]:  # It died while it waited.
