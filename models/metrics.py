@@ -90,9 +90,11 @@ def average_precision(swept: Sweep) -> float | None:
 @np.errstate(over="ignore", invalid="ignore")
 def _regression(scores: Labelled) -> RegressionMetrics:
     actual, weights = np.asarray(scores.actual, float), scores.weights
-    errors = scores.predicted - actual
-    mse, mae = _mean(errors**2, weights), _mean(np.abs(errors), weights)
-    variance = _mean((actual - _mean(actual, weights)) ** 2, weights)
+    errors = scores.predicted - actual  # Worked on in place: with millions of rows, new arrays are the cost.
+    mae = _mean(np.abs(errors, out=errors), weights)
+    mse = _mean(np.square(errors, out=errors), weights)
+    deviations = np.subtract(actual, _mean(actual, weights), out=errors)
+    variance = _mean(np.square(deviations, out=deviations), weights)
     r2 = defined(1 - mse / variance) if variance and np.ptp(actual) else None
     return RegressionMetrics(len(actual), defined(mse), defined(math.sqrt(mse)), defined(mae), r2)
 

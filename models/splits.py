@@ -21,9 +21,9 @@ def at_random(strata: Integers, test_size: float, folds: int, seed: int) -> Inte
     sizes = np.bincount(strata)
     dealt, hands = 0, []
     for size, tested in zip(sizes, _test_counts(sizes, test_size), strict=True):
-        hand = np.full(size, TEST)
+        hand = np.full(size, TEST, np.int8)
         # The deal goes on where the last stratum left off, so that small ones do not all start in fold 0.
-        hand[tested:] = np.arange(dealt, dealt + size - tested, dtype=np.uint32) % max(folds, 1)
+        hand[tested:] = np.resize(np.roll(np.arange(max(folds, 1), dtype=np.int8), -dealt), size - tested)
         dealt += size - tested
         random.shuffle(hand)
         hands.append(hand)

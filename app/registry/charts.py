@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.errors import invalid
 from app.registry import scores
-from app.registry.schemas import Boundary, Dot, Subset
+from app.registry.schemas import Boundary, Dot, ModelSummary, Subset
 from models import curves
 from models.labelled import Labelled
 from models.labels import position
@@ -26,7 +26,7 @@ def stored_scores(folder: Path, on: Subset | None) -> tuple[Subset, Labelled]:
     raise invalid("no_scores", f"This model {cause}, so it has no such scores. Evaluate it on a dataset.")
 
 
-def events(model: Model, found: Labelled, label: str | None) -> tuple[Label | None, curves.Events]:
+def events(model: ModelSummary, found: Labelled, label: str | None) -> tuple[Label | None, curves.Events]:
     if not model.classes:
         raise invalid("not_a_classifier", "A regression has no probabilities to chart. See its residuals.")
     at = None if label is None else position(label, model.classes, "label", "the model")

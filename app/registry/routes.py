@@ -16,21 +16,20 @@ from app.keys.access import may
 from app.registry import charts, store
 from app.registry.schemas import Boundary, Calibration, Curve, ModelDocument, ModelSummary, Residuals, Subset
 from models import curves
-from models.model import Model
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
 
-def _model(id: str, database: Db) -> Model:
+def _summary(id: str, database: Db) -> ModelSummary:
     with database.read() as connection:
-        return store.load(connection, id)
+        return store.summary(connection, id)
 
 
 async def _folder(id: str, settings: Config) -> Path:
     return files.folder(settings, "models", id)
 
 
-Stored = Annotated[Model, Depends(_model)]
+Summary = Annotated[ModelSummary, Depends(_summary)]
 Folder = Annotated[Path, Depends(_folder)]
 On = Annotated[Subset | None, Query(description="Whose scores. Default: `cv`, the out-of-fold ones.")]
 Versus = Annotated[str | None, Query(max_length=2000, description="A class or label, against the rest.")]
@@ -62,7 +61,7 @@ def delete_model(id: str, database: Db, folder: Folder) -> None:
 
 @router.get("/{id}/curve", dependencies=[may("read")])
 def get_curve(
-    model: Stored, folder: Folder, on: On = None, label: Versus = None, points: Points = 500
+    model: Summary, folder: Folder, on: On = None, label: Versus = None, points: Points = 500
 ) -> Curve:
     """What each threshold would do. Without `label`, a softmax's is about answering at that confidence."""
     rows, found = charts.stored_scores(folder, on)
@@ -72,7 +71,7 @@ def get_curve(
 
 @router.get("/{id}/calibration", dependencies=[may("read")])
 def get_calibration(
-    model: Stored,
+    model: Summary,
     folder: Folder,
     on: On = None,
     label: Versus = None,
@@ -85,7 +84,7 @@ def get_calibration(
 
 
 @router.get("/{id}/residuals", dependencies=[may("read")])
-def get_residuals(model: Stored, folder: Folder, on: On = None, points: Points = 1000) -> Residuals:
+def get_residuals(model: Summary, folder: Folder, on: On = None, points: Points = 1000) -> Residuals:
     """A regression's errors, for all its rows or a random few."""
     if model.classes:
         raise invalid("not_a_regression", "A classifier has no residuals. See its calibration.")
@@ -94,6 +93,8 @@ def get_residuals(model: Stored, folder: Folder, on: On = None, points: Points =
 
 
 @router.get("/{id}/boundary", dependencies=[may("read")])
-def get_boundary(model: Stored, folder: Folder) -> Boundary:
+def get_boundary(id: str, database: Db, folder: Folder) -> Boundary:
     """What a model of exactly two numbers predicts across their range."""
+    with database.read() as connection:
+        model = store.load(connection, id)
     return charts.boundary(model, folder)

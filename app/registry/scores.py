@@ -1,14 +1,15 @@
 """The scores kept beside a model or an evaluation job, so that a threshold rule needs only NumPy."""
 
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from app.registry.schemas import Subset
 from models.arrays import Floats, Integers
 from models.labelled import Labelled
 
-Part: TypeAlias = Literal["train", "cv", "test", "evaluation"]
+Part: TypeAlias = Subset | Literal["evaluation"]
 
 
 def save(folder: Path, part: Part, scores: Labelled) -> None:
@@ -19,11 +20,8 @@ def save(folder: Path, part: Part, scores: Labelled) -> None:
 
 def load(folder: Path, part: Part) -> Labelled | None:
     """None where there were no such rows: no folds, no test split, or an imported model."""
-    path = folder / f"{part}.npz"
-    if not path.exists():
-        return None
-    with np.load(path) as arrays:
-        return Labelled(**arrays)
+    arrays = _arrays(folder / f"{part}.npz")
+    return Labelled(**arrays) if arrays else None
 
 
 def size(folder: Path, part: Part) -> int:
@@ -40,8 +38,12 @@ def save_sample(folder: Path, cells: Floats, actual: Floats | Integers) -> None:
 
 
 def load_sample(folder: Path) -> tuple[Floats, Floats | Integers] | None:
-    path = folder / "sample.npz"
+    arrays = _arrays(folder / "sample.npz")
+    return (arrays["cells"], arrays["actual"]) if arrays else None
+
+
+def _arrays(path: Path) -> dict[str, Any]:
     if not path.exists():
-        return None
+        return {}
     with np.load(path) as arrays:
-        return arrays["cells"], arrays["actual"]
+        return dict(arrays)

@@ -16,7 +16,7 @@ from models.model import Model
 
 FORMAT = 1
 
-PARAMETERS = TypeAdapter(Model)
+_PARAMETERS = TypeAdapter(Model)
 
 
 def insertion(
@@ -24,7 +24,7 @@ def insertion(
 ) -> Insert:
     """The statement that stores a model. One that was not trained here may come without a report."""
     report = report or Report(coefficients=coefficients(model), fit=FitDocument(converged=model.converged))
-    summary = ModelSummary(
+    listed = ModelSummary(
         id=id,
         name=name,
         kind=model.kind,
@@ -40,29 +40,28 @@ def insertion(
     return insert(models).values(
         id=id,
         format=FORMAT,
-        summary=summary.model_dump(mode="json"),
-        parameters=PARAMETERS.dump_python(model, mode="json"),
+        summary=listed.model_dump(mode="json"),
+        parameters=_PARAMETERS.dump_python(model, mode="json"),
         report=report.model_dump(mode="json"),
     )
 
 
 def load(connection: Connection, id: str) -> Model:
-    return PARAMETERS.validate_python(_read(connection, id, models.c.parameters))
+    return _PARAMETERS.validate_python(_read(connection, id, models.c.parameters))
 
 
-def describe(connection: Connection, id: str) -> bytes:
+def describe(connection: Connection, id: str) -> str:
     """A `ModelDocument` as JSON. The report was checked on its way in, and is too long to check again."""
     model = load(connection, id)
     scaler = map(Scaling, model.encoder.names, model.scaler.mean, model.scaler.scale)
-    shape = Shape(inputs=model.encoder.inputs, scaler=list(scaler)).model_dump_json().encode()
-    summary, report = (
-        _read(connection, id, cast(models.c[name], Text)).encode() for name in ("summary", "report")
-    )
-    return b"{%b}" % b",".join(members[1:-1] for members in (summary, shape, report))
+    shape = Shape(inputs=model.encoder.inputs, scaler=list(scaler)).model_dump_json()
+    head = _read(connection, id, cast(models.c.summary, Text))
+    report = _read(connection, id, cast(models.c.report, Text))
+    return "{" + ",".join(part[1:-1] for part in (head, shape, report)) + "}"
 
 
-def name_of(connection: Connection, id: str) -> str | None:
-    return ModelSummary(**_read(connection, id, models.c.summary)).name
+def summary(connection: Connection, id: str) -> ModelSummary:
+    return ModelSummary(**_read(connection, id, models.c.summary))
 
 
 def request_of(connection: Connection, id: str) -> dict[str, Any]:

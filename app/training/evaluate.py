@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from app.core import files
-from app.datasets import parquet
 from app.datasets import store as datasets
 from app.jobs.task import Outcome, Task
 from app.registry import scores
@@ -16,7 +15,7 @@ from app.training.planning.columns import Columns
 from app.training.planning.evaluation import EvaluationPlan, plan_evaluation
 from app.training.results.scoring import RowScorer
 from app.training.rows.pieces import threads
-from app.training.rows.table import take
+from app.training.rows.table import Table
 from app.training.schemas import EvaluationRequest
 from models.columns import Column
 from models.labelled import Labelled
@@ -40,10 +39,8 @@ def evaluate(task: Task) -> Outcome:
         "warnings": list(map(asdict, notices)),
     }
     if request.by is not None:
-        column = parquet.read(datasets.table_path(settings.data_dir, plan.dataset.id), [request.by])[
-            request.by
-        ]
-        result["by"] = list(_by_level(plan, request.by, take(column, rows.at), found))
+        table = Table(datasets.table_path(settings.data_dir, plan.dataset.id))
+        result["by"] = list(_by_level(plan, request.by, table.take([request.by], rows)[request.by], found))
     return Outcome(result, folder=files.folder(settings, "jobs", task.id))
 
 

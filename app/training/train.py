@@ -7,7 +7,7 @@ from app.core.ids import new_id
 from app.jobs.task import Outcome, Task
 from app.registry import store
 from app.training.planning.training import Plan, plan_training
-from app.training.results.assessment import assess
+from app.training.results.metrics import measure_subsets
 from app.training.results.report import write_report
 from app.training.results.scoring import RowScorer
 from app.training.results.trained import Trained
@@ -34,9 +34,8 @@ def train(task: Task) -> Outcome:
         fitted = fit(encoded.source, plan.spec, lambda share: task.progress(0.15 + 0.7 * share))
         task.progress(0.85)
         trained = Trained(plan, division, encoded, fitted)
-        metrics, notices = assess(
-            trained, RowScorer(trained.model, settings, workers, "test row"), task.scratch
-        )
+        scorer = RowScorer(trained.model, settings, workers, "test row")
+        metrics, notices = measure_subsets(trained, scorer, task.scratch)
     id, report = new_id("mdl"), write_report(trained, metrics, notices)
     insertion = store.insertion(id, trained.model, task.created_by, plan.request.name, report)
     return Outcome({"model": id}, [insertion], files.folder(settings, "models", id))

@@ -15,9 +15,9 @@ from app.core.schemas import Words
 from app.core.validation import validate
 from app.keys.access import Who, may
 from app.registry import store
-from app.registry.exchange import sql
 from app.registry.exchange.importing import import_model
 from app.registry.exchange.schemas import Exported, Fitted
+from app.registry.exchange.sql.query import select
 from app.registry.schemas import ModelDocument
 from models.scoring import OnMissing
 
@@ -75,9 +75,9 @@ def create_model(
 def export_model(id: str, options: Annotated[ExportOptions, Query()], database: Db) -> Response:
     """A document that imports to the same predictions, or one SELECT for SQLite and PostgreSQL."""
     with database.read() as connection:
-        model, name = store.load(connection, id), store.name_of(connection, id)
+        model, name = store.load(connection, id), store.summary(connection, id).name
     if options.format == "sql":
-        query = sql.select(model, options.table, options.keep, options.threshold, options.on_missing)
+        query = select(model, options.table, options.keep, options.threshold, options.on_missing)
         return PlainTextResponse(query)
     document = Exported.model_construct(format="linserve", version=1, name=name, model=model)
     return Response(document.model_dump_json(exclude={"check"}), media_type="application/json")

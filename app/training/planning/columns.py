@@ -35,6 +35,14 @@ class Columns:
             raise invalid("not_a_number", f"`{field}` needs numbers, and {describe(column)}.")
         return column
 
+    def require_readable(self, inputs: Iterable[Input], field: str) -> None:
+        """Another dataset's inputs must be here, with numbers where they are numbers, in the same units."""
+        for input in inputs:
+            column = self.find(input.name, field)
+            if input.type == "number" and column.distinct:
+                self.number(input.name, field)
+            require_same_meaning(column, input)
+
 
 def refuse_stray(column: ColumnProfile, otherwise: str = "") -> None:
     """Numbers with a slip among them must become neither a category nor a silent omission."""

@@ -9,7 +9,6 @@ from app.datasets import store as datasets
 from app.datasets.schemas import Dataset
 from app.registry import store as registry
 from app.training.planning.columns import Columns
-from app.training.planning.training import check_readable
 from app.training.schemas import EvaluationRequest
 from models.decision import Decision, default_decision, with_threshold
 from models.model import Model
@@ -30,7 +29,7 @@ class EvaluationPlan:
 def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest) -> EvaluationPlan:
     model = registry.load(connection, id)
     columns = Columns(datasets.get(connection, request.dataset))
-    check_readable(columns, model.encoder.inputs, "dataset")
+    columns.require_readable(model.encoder.inputs, "dataset")
     targets = _targets(model, request, columns.dataset)
     for name in targets:
         (columns.find if model.classes else columns.number)(name, "target")

@@ -1,4 +1,4 @@
-"""A request checked against its datasets' profiles, before any row is read.
+"""A training request checked against its datasets' profiles, before any row is read.
 
 The route plans a job to refuse it at once; the job plans again, and goes on from there.
 """
@@ -14,7 +14,7 @@ from app.datasets import store as datasets
 from app.datasets.schemas import ColumnProfile, Dataset
 from app.registry import store as registry
 from app.training.planning import defaults
-from app.training.planning.columns import Columns, describe, known_labels, refuse_stray, require_same_meaning
+from app.training.planning.columns import Columns, describe, known_labels, refuse_stray
 from app.training.planning.inputs import choose_inputs
 from app.training.planning.limits import check_size
 from app.training.planning.targets import check_targets, positive_class
@@ -50,17 +50,18 @@ def resolve(connection: Connection, request: TrainingRequest) -> TrainingRequest
     completed = defaults.complete(request, inherited)
     columns = Columns(datasets.get(connection, request.dataset))
     kept = set(completed.features or ()) - {*(completed.exclude or ()), *(completed.categorical or ())}
-    check_readable(columns, [input for input in model.encoder.inputs if input.name in kept], "like")
+    columns.require_readable([input for input in model.encoder.inputs if input.name in kept], "like")
     return completed
 
 
 def plan_training(connection: Connection, settings: Settings, request: TrainingRequest) -> Plan:
     """Takes a resolved request."""
-    assert request.kind is not None
+    kind = request.kind
+    assert kind is not None
     columns = Columns(datasets.get(connection, request.dataset))
     targets = check_targets(request, columns, settings.max_classes)
     names = tuple(target.name for target in targets)
-    if request.kind == "logistic" or request.positive_class is not None:
+    if kind == "logistic" or request.positive_class is not None:
         request = request.model_copy(update={"positive_class": positive_class(request, targets[0])})
     _check_weights(request, columns, targets)
     _check_split(request, columns)
@@ -76,19 +77,10 @@ def plan_training(connection: Connection, settings: Settings, request: TrainingR
     check_size(settings, request, spec, inputs, levels, columns.dataset.rows)
     test = None if request.test_dataset is None else datasets.get(connection, request.test_dataset)
     if test:
-        Columns(test).find_all(names, "target")
-        check_readable(Columns(test), inputs, "features")
-    assert request.kind is not None
-    return Plan(request, request.kind, columns.dataset, test, names, inputs, spec, tuple(notices))
-
-
-def check_readable(columns: Columns, inputs: Sequence[Input], field: str) -> None:
-    """Whether another dataset has these inputs, with numbers where they are numbers, in the same units."""
-    for input in inputs:
-        column = columns.find(input.name, field)
-        if input.type == "number" and column.distinct:
-            columns.number(input.name, field)
-        require_same_meaning(column, input)
+        test_columns = Columns(test)
+        test_columns.find_all(names, "target")
+        test_columns.require_readable(inputs, "features")
+    return Plan(request, kind, columns.dataset, test, names, inputs, spec, tuple(notices))
 
 
 def _check_weights(request: TrainingRequest, columns: Columns, targets: Sequence[ColumnProfile]) -> None:

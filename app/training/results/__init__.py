@@ -1,1 +1,1 @@
-"""What is made of a fit: scores, warnings and the report."""
+"""What is made of a fit: the model, its scores and metrics, its warnings and its report."""

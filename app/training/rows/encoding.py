@@ -152,6 +152,7 @@ def _learn_numbers(
 
 
 def _as_block(encoder: Encoder, piece: _Piece) -> Block:
+    """Fills the piece's gaps in place."""
     rows, numbers, codes = piece
     for number, column in zip(encoder.numbers.values(), numbers.T, strict=True):
         if number.had_missing:

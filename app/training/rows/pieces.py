@@ -9,10 +9,12 @@ from functools import partial, reduce
 from typing import Any, Generic, TypeVar
 
 from app.core.processes import cores
-from app.core.settings import Settings
+from app.core.settings import MiB, Settings
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+_MOST_PIECE_BYTES = 32 * MiB
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Pieces(Generic[T]):
 
 def rows_per_piece(settings: Settings, width: int) -> int:
     """A power of two, as Parquet's row groups are, so that no piece decodes more than it needs."""
-    rows = settings.max_in_memory_bytes // 12 // (8 * width)
+    rows = min(settings.max_in_memory_bytes // 12, _MOST_PIECE_BYTES) // (8 * width)
     return 1 << max(min(rows, 2**18), 16).bit_length() - 1
 
 

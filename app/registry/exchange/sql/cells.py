@@ -1,6 +1,6 @@
 """Reading a table's column in SQL as `models.reading` reads a value. What it would refuse is NULL."""
 
-from app.registry.exchange.sql_text import case, identifier, listed, literal
+from app.registry.exchange.sql.text import case, identifier, listed, literal
 from models.inputs import Category, Input, Number
 from models.reading import Reader
 from models.scoring import LARGEST, OnMissing

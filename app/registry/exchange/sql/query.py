@@ -7,9 +7,9 @@ from typing import TypeAlias
 import orjson
 
 from app.core.errors import invalid
-from app.registry.exchange.sql_cells import cell
-from app.registry.exchange.sql_links import odds_against, probability
-from app.registry.exchange.sql_text import case, identifier, literal, total
+from app.registry.exchange.sql.cells import cell
+from app.registry.exchange.sql.links import odds_against, probability
+from app.registry.exchange.sql.text import case, identifier, literal, total
 from models.decision import default_threshold
 from models.encoder import Encoder, Factor
 from models.model import Model

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import erfcx
 
-from app.registry.exchange.sql_text import case, literal
+from app.registry.exchange.sql.text import case, literal
 
 _EXPONENT = 700
 """exp(-700) is still a number, and is 0 beside 1."""

@@ -1,5 +1,6 @@
 """A new model's scores on the training rows, out of fold and on the test rows, and their metrics."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +18,19 @@ from models.metrics import Metrics, measure
 _DRAWN_ROWS = 500
 
 
-def assess(trained: Trained, scorer: RowScorer, folder: Path) -> tuple[MetricsBySubset, list[Notice]]:
+def measure_subsets(
+    trained: Trained, scorer: RowScorer, folder: Path
+) -> tuple[MetricsBySubset, list[Notice]]:
     """Leaves the scores in `folder`, for threshold rules and charts."""
     model, plan, division = trained.model, trained.plan, trained.division
     decision = default_decision(model.kind, model.classes) if model.classes else None
 
     def keep(subset: Subset, found: Labelled) -> Metrics:
-        scores.save(folder, subset, found)
-        return measure(found, decision)
+        with ThreadPoolExecutor(1) as meanwhile:
+            saving = meanwhile.submit(scores.save, folder, subset, found)
+            metrics = measure(found, decision)
+            saving.result()
+        return metrics
 
     train = keep("train", _in_training(trained))
     cv = keep("cv", _out_of_fold(trained)) if division.folds else None
