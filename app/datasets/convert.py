@@ -14,7 +14,7 @@ import fastexcel
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from app.datasets.columns.cells import Cells
+from app.datasets.columns.cells import Cells, tidy_cells
 from app.datasets.columns.profile import Summary, profile
 from app.datasets.formats.opening import open_source
 from app.datasets.formats.source import Batch, Limits
@@ -38,9 +38,8 @@ def convert(upload: Path, target: Path, options: ReadOptions, limits: Limits) ->
         survey = Survey(open_source(upload, options, limits, unpacked), options, limits)
         return _describe(survey, *_store(survey, target))
     except (pl.exceptions.ComputeError, pl.exceptions.PanicException, fastexcel.FastExcelError) as error:
-        if failure := re.search(
-            r"\(os error (\d+)\)", str(error)
-        ):  # Such as a full disk: no fault of the file's.
+        # Such as a full disk, which is no fault of the file's.
+        if failure := re.search(r"\(os error (\d+)\)", str(error)):
             raise OSError(int(failure[1]), os.strerror(int(failure[1]))) from None
         reason = str(error).splitlines()[0].replace(str(upload.parent), "")[:200]
         message = f"The file is damaged or cut short ({reason}). Export it again."
@@ -69,9 +68,11 @@ def _store(survey: Survey, target: Path) -> tuple[list[Planned], list[Summary]]:
     columns = early if survey.rows == early_rows else survey.columns()
     if doubt := next((column.verdict.refusal for column in columns if column.verdict.refusal), None):
         raise doubt
-    lost_text = any(column.reading.type == "level" and column.evidence.had_numbers for column in columns)
+    lost_text = any(column.reading.type == "level" and column.evidence.came_parsed for column in columns)
     if lost_text or columns != early:
-        again = (list(map(Cells, batch.columns)) for batch in _read_ahead(survey.source.batches(lost_text)))
+        again = (
+            list(map(tidy_cells, batch.columns)) for batch in _read_ahead(survey.source.batches(lost_text))
+        )
         summaries = _write(again, columns, target)
     return columns, summaries
 
@@ -90,7 +91,7 @@ def _write(batches: Iterator[list[Cells]], columns: list[Planned], target: Path)
 
     def frames() -> Iterator[pl.DataFrame]:
         for batch in batches:
-            absent = Cells(pl.repeat(None, batch[0].series.len(), dtype=pl.String, eager=True))
+            absent = Cells(pl.Series(dtype=pl.String).clear(batch[0].series.len()))
             stored = {}
             for column, summary in zip(columns, summaries, strict=True):
                 cells = column.reading.apply(

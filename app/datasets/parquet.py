@@ -16,10 +16,17 @@ def read(path: Path, names: Sequence[str], start: int = 0, stop: int | None = No
     coded, with values that are bool, str or None, in no fixed order.
     """
     rows = pl.scan_parquet(path, glob=False).slice(start, None if stop is None else stop - start)
-    positions = {name: position for position, name in enumerate(rows.collect_schema())}
+    schema = rows.collect_schema()
+    positions = {name: position for position, name in enumerate(schema)}
+    levels = {name: pl.Categories.random() for name in names if schema[name] == pl.String}
     # By position, because Polars takes a name like "*" or "^a$" for a pattern.
-    frame = rows.select(pl.nth([positions[name] for name in dict.fromkeys(names)])).collect()
-    return {series.name: _column(series.alias("")) for series in frame}
+    wanted = [
+        _as_numbers(pl.nth(positions[name]), schema[name], levels.get(name)) for name in dict.fromkeys(names)
+    ]
+    frame = rows.select(wanted).collect(engine="streaming")  # So the strings are never held all at once.
+    gapped = [at for at, series in enumerate(frame) if series.has_nulls() and series.dtype == pl.Float64]
+    frame = frame.with_columns(pl.nth(gapped).fill_null(np.nan))
+    return {series.name: _column(series.alias(""), levels.get(series.name)) for series in frame}
 
 
 def blocks(path: Path, names: Sequence[str], rows: int) -> Iterator[dict[str, Column]]:
@@ -29,18 +36,17 @@ def blocks(path: Path, names: Sequence[str], rows: int) -> Iterator[dict[str, Co
         yield read(path, names, start, start + rows)
 
 
-def _column(series: pl.Series) -> Column:
-    if series.dtype == pl.Datetime:
-        return (series.dt.epoch("us") / 1e6).to_numpy()
+def _as_numbers(column: pl.Expr, dtype: pl.DataType, levels: pl.Categories | None) -> pl.Expr:
+    if levels is not None:
+        return column.cast(pl.Categorical(levels))
+    return column.dt.epoch("us") / 1e6 if dtype == pl.Datetime else column
+
+
+def _column(series: pl.Series, levels: pl.Categories | None) -> Column:
     if series.dtype == pl.Float64:
         return series.to_numpy()
-    if series.dtype == pl.Boolean:
-        values: list[object] = [False, True]
-        codes = series
-    else:
-        levels = series.drop_nulls().unique()
-        values = levels.to_list()
-        codes = series.cast(pl.Enum(levels)).to_physical()
+    values: list[object] = [False, True] if levels is None else levels.to_series().to_list()
+    codes = series.to_physical().cast(pl.Int32)
     if series.has_nulls():
-        return Coded(codes.cast(pl.Int32).fill_null(len(values)).to_numpy(), [*values, None])
-    return Coded(np.asarray(codes.cast(pl.Int32).to_numpy()), values)
+        return Coded(codes.fill_null(len(values)).to_numpy(), [*values, None])
+    return Coded(codes.to_numpy(), values)

@@ -1,14 +1,16 @@
 """What the batches so far say of a table's columns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import polars as pl
 
-from app.datasets.columns.cells import Cells
+from app.datasets.columns.cells import Cells, tidy_cells
 from app.datasets.columns.evidence import Evidence
-from app.datasets.columns.reading import ColumnReader
+from app.datasets.columns.kinds import Kind, kind_of
+from app.datasets.columns.reading import ColumnReading
 from app.datasets.columns.verdict import Judge, Verdict, file_decimal
 from app.datasets.formats.source import Batch, Limits, Source, quoted
 from app.datasets.schemas import ReadOptions
@@ -22,7 +24,7 @@ class Planned:
 
     position: int
     name: str
-    reading: ColumnReader
+    reading: ColumnReading
     verdict: Verdict = field(compare=False)
     evidence: Evidence = field(compare=False)
 
@@ -35,26 +37,26 @@ class Survey:
     rows: int = 0
     names: Sequence[str] = ()
     evidence: list[Evidence] = field(default_factory=list)
+    kind_of: Callable[[str], Kind] = field(default_factory=lambda: lru_cache(2**16)(kind_of))
+    """With one memory for all columns, which often share their values."""
 
     def add(self, batch: Batch) -> list[Cells]:
         spelling = Spelling(na=tuple(self.options.na))
         mark = self.source.read_as.decimal or "."
-        self.evidence += [Evidence(spelling, mark) for _ in batch.names[len(self.names) :]]
+        self.evidence += [Evidence(spelling, mark, self.kind_of) for _ in batch.names[len(self.names) :]]
         self.names, self.rows = batch.names, self.rows + len(batch.places)
-        row = [Cells(series) for series in batch.columns]
-        for at, (evidence, cells) in enumerate(zip(self.evidence, row, strict=True)):
-            if (
-                cells.series.dtype == pl.String
-                and cells.series.estimated_size() > self.limits.max_cell_length
-            ):
-                self._check_length(cells.series, batch.places)
-            evidence.add(cells, batch.places)
-            evidence.add_strings(cells, at in batch.strings)
-        return row
+        for column in batch.columns:
+            self._check_length(column, batch.places)
+        columns = list(map(tidy_cells, batch.columns))
+        for at, (evidence, cells) in enumerate(zip(self.evidence, columns, strict=True)):
+            evidence.add(cells, batch.places, at in batch.strings)
+        return columns
 
-    def _check_length(self, text: pl.Series, places: Sequence[int]) -> None:
+    def _check_length(self, column: pl.Series, places: Sequence[int]) -> None:
         limit = self.limits.max_cell_length
-        if (text.str.len_bytes() > limit).any() and (long := text.str.len_chars() > limit).any():
+        if column.dtype != pl.String or column.estimated_size() <= limit:
+            return
+        if (column.str.len_bytes() > limit).any() and (long := column.str.len_chars() > limit).any():
             raise self.limits.long_cell(self.source.place(places[long.arg_max() or 0]))
 
     def columns(self) -> list[Planned]:

@@ -1,14 +1,16 @@
 """Fuzzes the table reader: python -m tests.fuzz.table_layout [seconds]
 
-Any file must give a table or a refusal, and the same one whether it is read whole, a line at a time, or
-without the fast way. A table that is saved in any of the usual ways must come back as it was.
+Any file must give a table or a refusal, and the same one whether it is read whole, a line at a time, in
+bulk, or without the fast ways. A table that is saved in any of the usual ways must come back as it was.
 """
 
 import csv
 import io
+import json
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,64 +18,31 @@ import polars as pl
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from app.datasets.columns import cells as column_cells
+from app.datasets.columns import kinds, reading
 from app.datasets.convert import convert
-from app.datasets.formats import delimited, lines, trimming
-from app.datasets.formats.regular import RegularBlocks
+from app.datasets.formats import source
+from app.datasets.formats.delimited import blocks, lines
+from app.datasets.formats.delimited.regular import RegularBlocks
+from app.datasets.formats.json import values
+from app.datasets.formats.layout import trimming
 from app.datasets.formats.source import Limits
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
 
 LIMITS = Limits(max_upload_bytes=10**6, max_columns=100, max_cell_length=1000, max_nesting=8)
 CELLS = [
-    *(
-        "",
-        " ",
-        "NA",
-        "n/a",
-        "-",
-        "0",
-        "1",
-        "-1",
-        "+1",
-        "007",
-        "2.5",
-        "2,5",
-        "1.234",
-        "1,234",
-        " 3 ",
-        "1e5",
-        "1e999",
-    ),
-    *(
-        "9007199254740993",
-        "nan",
-        "inf",
-        "$5",
-        "5%",
-        "(5)",
-        "true",
-        "No",
-        "y",
-        "a",
-        "A",
-        "b c",
-        "é",
-        "Total",
-        "# x",
-    ),
-    *(
-        "2024-01-31",
-        "01/02/2024",
-        "31/12/9999 23:59-11:00",
-        '"',
-        '""',
-        '"a,b"',
-        '"a\nb"',
-        'a"b',
-        '"1"',
-        "\0",
-        "\x1a",
-    ),
+    *["", " ", "NA", "n/a", "-", "0", "1", "-1", "+1", "007", "2.5", "2,5", "1.234", "1,234", " 3 ", "1e5"],
+    *["1e999", "9007199254740993", "9007199254740994", "nan", "inf", "$5", "5%", "0.5", "(5)", "−1 234,5 €"],
+    *["true", "No", "y", "a", "A", "b c", "é", "e\u0301", "b\xa0 c", "Total", "# x", "\0", "\x1a"],
+    *["2024-01-31", "2024-02-30", "01/02/2024", "1/13/24 2:30 PM", "31/12/9999 23:59-11:00"],
+    *['"', '""', '"a,b"', '"a\nb"', 'a"b', '"1"'],
+]
+JSON_KEYS = ["p", "q", "r", "p.x", "a:b", "nullable"]
+JSON_VALUES = [
+    *["null", "0", "1", "2.5", "1e2", "9007199254740993", "1" * 25, "1e999", "NaN", "true", "[1]", "{}"],
+    *['{"x":1}', '{"x":null,"y":"a"}', '"\\ud800"', '"\\u003a"'],
+    *map(json.dumps, ["", "a", "1", "null", "10:30", 'a "b"', "},{", "}", "é"]),
 ]
 cells = st.sampled_from(CELLS)
 rounds = settings(max_examples=50, deadline=None, database=None, suppress_health_check=list(HealthCheck))
@@ -95,6 +64,13 @@ def outcome(content, **options):
     return frame.to_dict(as_series=False)
 
 
+@contextmanager
+def in_bulk():
+    """Treats a few values as it would thousands."""
+    with patch.object(column_cells, "FEW", 0), patch.object(kinds, "FEW", 0), patch.object(reading, "FEW", 0):
+        yield
+
+
 @st.composite
 def scrambled(draw):
     """Columns that mostly hold a value or two, with odd lines among the rows."""
@@ -114,13 +90,44 @@ def every_way_of_reading_agrees(content, options):
     whole = outcome(content, **options)
     with patch.object(RegularBlocks, "read", return_value=None):
         assert outcome(content, **options) == whole
+    with in_bulk():
+        assert outcome(content, **options) == whole
     # With a head of three rows, the fast way meets surprises. A footer needs a whole batch.
     with patch.object(lines, "HEAD_ROWS", 3), patch.object(trimming, "_is_footer", return_value=False):
         early = outcome(content, **options)
-        with patch.multiple(delimited, BLOCK_CHARACTERS=1, FOOT_BYTES=0):
+        with patch.object(source, "BLOCK_CHARACTERS", 1), patch.object(blocks, "FOOT_BYTES", 0):
             assert outcome(content, **options) == early
         with patch.object(RegularBlocks, "read", return_value=None):
             assert outcome(content, **options) == early
+
+
+@st.composite
+def records(draw):
+    """JSON whose records are mostly alike. A few have another key, a key twice, or another type."""
+    value = st.sampled_from(JSON_VALUES)
+    columns = draw(
+        st.dictionaries(st.sampled_from(JSON_KEYS), st.lists(value, min_size=1, max_size=2), max_size=3)
+    )
+    usual = st.tuples(*(st.tuples(st.just(key), st.sampled_from(held)) for key, held in columns.items()))
+    odd = st.lists(st.tuples(st.sampled_from(JSON_KEYS), value), max_size=3)
+    rows = [draw(usual)] * draw(st.sampled_from([0, 101])) + draw(
+        st.lists(st.one_of(usual, usual, odd), max_size=4)
+    )
+    objects = ["{" + ",".join(f'"{key}":{held}' for key, held in row) + "}" for row in rows]
+    between = draw(st.sampled_from(["\n", ",", ",\n  "]))
+    return (f"[{between.join(objects)}]" if "," in between else between.join(objects)).encode()
+
+
+@rounds
+@given(records())
+def the_fast_way_through_json_loses_nothing(content):
+    def filled():
+        table = outcome(content)
+        return (table and {name: column for name, column in table.items() if set(column) != {None}}) or None
+
+    fast = filled()
+    with patch.object(values, "read_regular", return_value=None):
+        assert filled() == fast
 
 
 @rounds
@@ -157,10 +164,18 @@ def a_saved_table_comes_back(rows, delimiter, end, quoting, titles, encoding):
     assert outcome(file.getvalue().encode(encoding)) == expected
 
 
+CHECKS = (
+    every_way_of_reading_agrees,
+    the_fast_way_through_json_loses_nothing,
+    nothing_crashes,
+    a_saved_table_comes_back,
+)
+
+
 def main(seconds=600):
     deadline, count = time.monotonic() + float(seconds), 0
     while time.monotonic() < deadline:
-        for check in every_way_of_reading_agrees, nothing_crashes, a_saved_table_comes_back:
+        for check in CHECKS:
             check()
             count += rounds.max_examples
     print(f"{count:,} examples, no failure")

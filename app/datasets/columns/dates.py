@@ -1,94 +1,78 @@
 """Dates and times, as instants in UTC. One without a zone is taken to be in UTC."""
 
+import re
+from collections import defaultdict
 from datetime import datetime
 from typing import Literal, TypeAlias
 
 import polars as pl
 
+from app.datasets.columns.cells import shapes
+
 Order: TypeAlias = Literal["dmy", "mdy"]
 
-_TYPE = pl.Datetime("us")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d{4}-\d\d"
-    rf"|(?:\d\d?[- /]?{_MONTH},?[- /]?|{_MONTH}\.?[- ]\d\d?,?[- ])(?:\d{{4}}|\d\d)|{_MONTH}[- ]\d{{4}}"
+INSTANT = pl.Datetime("us")
+
+# A group's first letter is its code in `strptime`, but i and j are the day and month in either order.
+_YEAR = r"\d{4}|\d\d"
+_MONTH = r"sep(?=t\b)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAYS = (
+    r"(?P<Y1>\d{4})[-/.](?P<m1>\d\d?)[-/.](?P<d1>\d\d?)",
+    r"(?P<Y2>\d{4})-(?P<m2>\d\d)",
+    rf"(?=\d\d\.\d\d|.*\d{{4}})(?P<d3>\d\d?)\.(?P<m3>\d\d?)\.(?P<Y3>{_YEAR})",
+    rf"(?P<i>\d\d?)[-/](?P<j>\d\d?)[-/](?P<Y4>{_YEAR})",
+    rf"(?P<d5>\d\d?)[- /]?(?P<b5>{_MONTH})t?,?[- /]?(?P<Y5>{_YEAR})",
+    rf"(?P<b6>{_MONTH})t?\.?[- ](?P<d6>\d\d?),?[- ](?P<Y6>{_YEAR})",
+    rf"(?P<b7>{_MONTH})t?[- ](?P<Y7>\d{{4}})",
 )
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _TIME = (
-    r"(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))?\s?(?<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?<east>[-+]\d\d):?(?<more>\d\d)?)?"
+    r"[T, ]+(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?P<f>\.\d+)?)?"
+    r" ?(?P<p>[ap]m)? ?(?:z|utc|gmt)?(?P<z>[-+]\d\d(?::?\d\d)?)?"
 )
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_DATE = re.compile(f"(?:{_WEEKDAY})?(?:{'|'.join(_DAYS)})(?:{_TIME})?", re.IGNORECASE | re.ASCII)
 
 
-def looks_like_dates(text: pl.Series) -> bool:
-    return text.str.contains(rf"(?i-u)^\s*{_WEEKDAY}(?:{_DATE})(?:\s*$|[T, ]+\d\d?:)").any()
+def looks_like_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
 
 
 def read_dates(text: pl.Series, *orders: Order) -> list[pl.Series]:
     """The instants for each order, which matters only for the likes of 01/02/2024. Null for no date."""
-    text = text.str.strip_chars()
-    length = text.str.len_bytes().max()
-    if isinstance(length, int) and length in _ISO and text.str.contains("^[1-9][0-9]{3}-").all():
-        stamps = text.str.to_datetime(_ISO[length], time_unit="us", strict=False)
-        if stamps.null_count() == text.null_count():
-            return [stamps for _ in orders]
-    # Instants seldom repeat, but days and times of day do.
-    time = text.str.extract("[T, ]+[0-9][0-9]?:.*", 0).fill_null("")
-    day = text.str.strip_suffix(time)
-    days, times = day.unique(), time.unique()
-    elapsed = time.replace_strict(times, _times(times), return_dtype=pl.Duration("us"))
-    instants = (
-        day.replace_strict(days, _days(days, order), return_dtype=_TYPE) + elapsed for order in orders
-    )
-    return [instant.clip(upper_bound=datetime.max) for instant in instants]
+    shape, alike = shapes(text), defaultdict(list)
+    distinct = shape.unique().to_list()
+    for one in distinct:
+        if match := _DATE.fullmatch(one):
+            alike[tuple(_format(match, order) for order in orders)].append(one)
+    found = [pl.Series(dtype=INSTANT).clear(text.len()) for _ in orders]
+    for formats, members in alike.items():
+        chosen = text if len(members) == len(distinct) else text.set(~shape.is_in(members), None)
+        parsed = {format: _parse(chosen, format) for format in set(formats)}
+        found = [instants.fill_null(parsed[format]) for instants, format in zip(found, formats, strict=True)]
+    return found
 
 
-def _days(text: pl.Series, order: Order) -> pl.Series:
-    text = text.str.extract(rf"(?i-u)^{_WEEKDAY}({_DATE})$")
-    day_first = text.str.contains("^[0-9]+[.]") | (order == "dmy")
-    fields = pl.DataFrame(
-        {"text": text.str.to_lowercase().str.extract_all("[0-9]+|[a-z]+"), "day_first": day_first}
-    ).with_columns(pl.col("text").list.eval(pl.element().str.replace(r"^([a-z]{3}).*", "$1")).list.join(" "))
-    spelt = pl.col("text")
-
-    def tried(pattern: str, form: str) -> pl.Expr:
-        return pl.when(spelt.str.contains(f"(?-u){pattern}")).then(spelt.str.to_date(form, strict=False))
-
-    def by_year(year: str, pattern: str) -> list[pl.Expr]:
-        numeric = rf"^\d\d? \d\d? {pattern}$"
-        return [
-            pl.when("day_first")
-            .then(tried(numeric, f"%d %m {year}"))
-            .otherwise(tried(numeric, f"%m %d {year}")),
-            tried(rf"^\d+ [a-z]+ {pattern}$", f"%d %b {year}"),
-            tried(rf"^[a-z]+ \d+ {pattern}$", f"%b %d {year}"),
-        ]
-
-    dates = pl.coalesce(
-        tried(r"^\d{4} \d+ \d+$", "%Y %m %d"),
-        *by_year("%Y", r"\d{4}"),
-        *by_year("%y", r"\d\d"),
-        pl.when(spelt.str.contains(r"^(19|20)\d\d \d+$")).then(
-            (spelt + " 1").str.to_date("%Y %m %d", strict=False)
-        ),
-        pl.when(spelt.str.contains(r"^[a-z]+ \d{4}$")).then(
-            ("1 " + spelt).str.to_date("%d %b %Y", strict=False)
-        ),
-    )
-    return fields.select(pl.when(dates.dt.year() > 1).then(dates.cast(_TYPE))).to_series()
+def in_utc(instants: pl.Series) -> pl.Series:
+    """Without a zone, and within the years that Python has."""
+    return instants.cast(INSTANT).clip(datetime.min, datetime.max)
 
 
-def _times(text: pl.Series) -> pl.Series:
-    """From midnight in UTC to the time of day that was written."""
-    hour, minute, second, east, more = (
-        pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
-        for name in ("hour", "minute", "second", "east", "more")
-    )
-    half = pl.col("half").str.to_lowercase()
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + (half == "pm") * 12)
-    more = pl.when(pl.col("east").str.starts_with("-")).then(-more).otherwise(more)
-    seconds = ((hour - east) * 60 + minute - more) * 60 + second
-    elapsed = pl.duration(microseconds=(seconds * 1e6).round().cast(pl.Int64))
-    parts = text.str.extract_groups(rf"(?i-u)^[T, ]+{_TIME}$").struct.unnest()
-    return parts.select(pl.when(pl.col("hour").is_not_null() | (text == "")).then(elapsed)).to_series()
+def _format(match: re.Match[str], order: Order) -> str:
+    """The date with a code in place of each field: 31 Jan 24 is %d %b %y."""
+    codes = {"i": order[0], "j": order[1], "H": "I" if match["p"] else "H", "z": "#z"}
+    by_length = {("Y", 2): "y", ("b", 3): "b", ("f", 4): ".3f", ("f", 7): ".6f"}
+    format = match.string
+    for name, field in reversed(match.groupdict().items()):
+        if field:
+            code = by_length.get((name[0], len(field))) or (codes | {"b": "B", "f": ".f"}).get(
+                name[0], name[0]
+            )
+            format = f"{format[: match.start(name)]}%{code}{format[match.end(name) :]}"
+    return format
+
+
+def _parse(text: pl.Series, format: str) -> pl.Series:
+    instants = in_utc(text.str.to_datetime(format, time_unit="us", strict=False, cache=False))
+    first, last = (2, 9999) if "%d" in format else (1900, 2099)  # 4711-08 is more likely a code.
+    is_likely = instants.is_between(datetime(first, 1, 1), datetime.max.replace(year=last))
+    return instants.set(~is_likely.fill_null(True), None)

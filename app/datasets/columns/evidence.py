@@ -1,37 +1,16 @@
 """What a column's cells could be, counted over every row."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from app.datasets.columns.cells import Cells, Pool, plain_numbers, shapes
-from app.datasets.columns.dates import looks_like_dates, read_dates
-from models.values import MARKS, Mark, Spelling, is_missing, is_number, parse_amount, read_level, tidy
+from app.datasets.columns.cells import MAX_LEVELS, Cells, magnitude
+from app.datasets.columns.kinds import LEVELS, MARKER, NUMBERS, Kind, sort_by_kind
+from models.values import Mark, Spelling
 
-MAX_LEVELS = 50_000
-"""More distinct values than this are text."""
-
-# Each cell that is not missing is of one of these kinds.
-NUMBERS = (
-    "whole",  # 12, which needs no decimal mark
-    ".",  # 2.5 or 1,234.5
-    ",",  # 2,5 or 1.234,5
-    "1.234",  # These two are numbers under either mark, but not the same one.
-    "1,234",
-)
-DATES = ("date", "dmy", "mdy", "either order")  # 2024-01-02, 31/01/2024, 01/31/2024, 01/02/2024
-CODES = ("padded", "long")  # 007, and a whole number that a float would round
-WORD = "word"
-
-_PADDED = re.compile(r"0\d+")
-_EXACT = 2**53
-_SURELY_WORDS = 1_000
 _STRINGS = 2_000
 
 
@@ -45,179 +24,85 @@ class Evidence:
     spelling: Spelling
     parsed_mark: Mark
     """The decimal mark of the numbers that come parsed."""
+    kind_of: Callable[[str], Kind]
     counts: Counter[str] = field(default_factory=Counter)
     """Cells of each kind, and cells with each unit."""
     firsts: dict[str, Example] = field(default_factory=dict)
     units: set[str] = field(default_factory=set)
     words: Counter[str] = field(default_factory=Counter)
     markers: Counter[str] = field(default_factory=Counter)
-    """Such as NA: missing among numbers, and a level among words."""
     largest_bare: float = 0
     """The size of the largest number without a unit."""
-    had_numbers: bool = False
-    """Whether some cells came parsed, and so without their text."""
+    came_parsed: bool = False
+    """Whether some cells came without their text."""
+    is_filled: bool = False
     strings: Counter[str] | None = field(default_factory=Counter)
     """The cells, while they are few and the file types every one as a string."""
 
-    @property
-    def is_filled(self) -> bool:
-        return bool(self.markers) or any(self.counts.values())
-
     def total(self, kinds: Sequence[str]) -> int:
-        return sum(self.counts[kind] for kind in kinds)
+        return sum([count for kind, count in self.counts.items() if kind in kinds])
 
-    def add(self, cells: Cells, places: Sequence[int]) -> None:
-        """Polars takes the cells that are plainly numbers or dates, and `models.values` judges the rest."""
-        if cells.series.dtype != pl.String:
-            self.had_numbers = True
-            if self._took_parsed(cells, places):
-                return
-            text = cells.series.cast(pl.String)
-            cells = Cells(text.str.replace(".", self.parsed_mark, literal=True))
-        if len(self.words) > MAX_LEVELS and self.counts[WORD] > 9 * self.total(NUMBERS):
-            self.counts[WORD] += cells.series.count()  # It is text, whatever follows.
-            return
-        # Numbers seldom repeat, and cost less to parse than to tally.
-        is_numeric = not self.words and any(cell and is_number(cell.strip()) for cell in cells.series.head(3))
-        pool = Pool(cells.series.drop_nulls()) if is_numeric else Pool(*cells.tally)
-        if self.spelling.na:
-            pool.take("declared missing", pool.text.str.strip_chars().is_in(self.spelling.na))
-        if is_numeric or pool.text.len() > 100 or re.search("[0-9]", "".join(pool.text)):
-            self._take_plain(pool)
-        if pool.text.len():
-            self._take_rest(pool)
-        self.counts.update(pool.totals)
-        for kind in pool.totals.keys() - self.firsts.keys():
-            row = cells.series.is_in(pl.concat(pool.taken[kind]).implode()).arg_max() or 0
-            self.firsts[kind] = Example(places[row], cells.series[row].strip())
+    def first(self, kinds: Sequence[str]) -> Example:
+        return min((self.firsts[kind] for kind in kinds if kind in self.firsts), default=Example(0, ""))
 
-    def add_strings(self, cells: Cells, are_strings: bool) -> None:
-        if self.strings is None or not are_strings or cells.tally[0].len() + len(self.strings) > _STRINGS:
+    def add(self, cells: Cells, places: Sequence[int], are_strings: bool) -> None:
+        self.is_filled |= cells.series.count() > 0
+        if (
+            self.strings is not None
+            and are_strings
+            and cells.tally.values.len() + len(self.strings) <= _STRINGS
+        ):
+            self.strings.update(cells.tally.as_dict())
+        else:
             self.strings = None
+        if cells.series.dtype == pl.String:
+            self._add_text(cells, places)
         else:
-            self.strings.update(dict(zip(*(part.to_list() for part in cells.tally), strict=True)))
+            self._add_parsed(cells, places)
 
-    def _took_parsed(self, cells: Cells, places: Sequence[int]) -> bool:
-        """Counts numbers that came parsed, unless one is infinite or too long for a float."""
-        series = cells.series
-        if series.dtype == pl.Int64:
-            kind, size = "whole", float(np.abs(series.drop_nulls().to_numpy(), dtype=float).max(initial=0))
-            if size >= _EXACT:
-                return False
-            self.largest_bare = max(self.largest_bare, size)
-        else:
-            kind = self.parsed_mark
-            if not cells.all_finite:
-                if series.is_infinite().any():
-                    return False
-                series = series.fill_nan(None)
-        self.counts[kind] += series.count()
-        if self.counts[kind] and kind not in self.firsts:
-            row = (series.is_not_null().arg_max() or 0) if series.has_nulls() else 0
-            self.firsts[kind] = Example(places[row], str(series[row]))
-        return True
-
-    def _take_plain(self, pool: Pool) -> None:
-        text = pool.text.str.strip_chars()
-        size = text.cast(pl.Int64, strict=False).cast(pl.Float64).abs()
-        padded = text.str.starts_with("0") & (text != "0")
-        whole = ((size < _EXACT) & ~padded).fill_null(False)
-        self._note_sizes(size.filter(whole))
-        pool.take("whole", whole)
-        for mark in MARKS:
-            if pool.text.len():
-                self._take_fractions(pool, mark)
-        if pool.text.len() and len(self.words) < _SURELY_WORDS and looks_like_dates(pool.text):
-            _take_dates(pool)
-        if pool.text.len() > _SURELY_WORDS and is_number(pool.text[0].strip()):
-            self._take_by_shape(pool)
-
-    def _take_fractions(self, pool: Pool, mark: Mark) -> None:
-        marked = pool.text.str.contains(mark, literal=True)
-        if not marked.any():
+    def _add_parsed(self, cells: Cells, places: Sequence[int]) -> None:
+        series, self.came_parsed = cells.series, True
+        if not series.count():
             return
-        numbers = plain_numbers(pool.text, mark)
-        self._note_sizes(numbers.abs())
-        plain = marked & numbers.is_not_null()
-        if not self.counts[mark]:
-            grouped = plain & pool.text.str.contains(rf"^\s*[-+]?[1-9]\d?\d?[{mark}]\d{{3}}\s*$")
-            pool.take(f"1{mark}234", grouped)
-            plain = plain.filter(~grouped)
-        pool.take(mark, plain)
-
-    def _take_by_shape(self, pool: Pool) -> None:
-        """For many numbers with signs or separators, which would take long one by one."""
-        shape, alike = shapes(pool.text), defaultdict(list)
-        for text in shape.unique().to_list():
-            if not re.search(r"\d{16}|\d[eE]", text) and not text.strip().isdecimal():
-                alike[tuple(self._kinds(tidy(text)))].append(text)
-        for (kind, *unit), texts in alike.items():
-            if kind in NUMBERS:
-                chosen = shape.is_in(texts)
-                for label in unit:
-                    pool.note(label, chosen)
-                pool.take(kind, chosen)
-                shape = shape.filter(~chosen)
-
-    def _take_rest(self, pool: Pool) -> None:
-        if len(self.words) > MAX_LEVELS:
-            pool.take(max((WORD, *CODES), key=lambda kind: self.counts[kind]), pool.text.is_not_null())
+        if series.dtype == pl.Datetime:
+            kind = Kind("date")
+        elif series.dtype == pl.Float64 and cells.all_finite:
+            kind = Kind(self.parsed_mark)
+        elif series.dtype == pl.Int64 and (size := magnitude(series)) < 2**53:
+            kind = Kind("whole", size=size)
+        else:  # Some are infinite, or too long for a float.
+            text = series.cast(pl.String).str.replace(".", self.parsed_mark, literal=True)
+            self._add_text(Cells(text), places)
             return
-        text, counts = Cells(pool.text).tally if pool.counts is None else (pool.text, pool.counts)
-        # Past this, parsing each word would take long and could not make it a column of numbers.
-        hopeless = not any(self.counts[kind] or pool.totals[kind] for kind in NUMBERS)
-        sorted_cells = defaultdict(list)
-        for cell, count in zip(text.to_list(), counts.to_list(), strict=True):
-            level = read_level(cell, self.spelling)
-            if level is None:
-                continue
-            if is_missing(level, self.spelling):
-                self.markers[level] += count
-                continue
-            is_word = hopeless and len(self.words) >= _SURELY_WORDS and not level.isdecimal()
-            for kind in [WORD] if is_word else self._kinds(level):
-                pool.totals[kind] += count
-                sorted_cells[kind].append(cell)
-                if kind == WORD or kind in CODES:
-                    self.words[level] += count
-        for kind, cells in sorted_cells.items():
-            pool.taken[kind].append(pl.Series(cells))
+        for label in self._count(kind, series.count()):
+            row = 0 if series[0] is not None else series.is_not_null().arg_max() or 0
+            self.firsts[label] = Example(places[row], str(series[row]))
 
-    def _kinds(self, text: str) -> list[str]:
-        """A cell's kind, and its unit if it has one."""
-        if _PADDED.fullmatch(text):
-            return ["padded"]
-        point, comma = parse_amount(text, "."), parse_amount(text, ",")
-        amount = point or comma
-        if amount is None:
-            return [WORD]
-        if text.lstrip("+-").isdecimal() and Decimal(text) != amount.number:
-            return ["long"]
-        if point and comma:
-            kind = "whole" if point == comma else "1,234" if "," in text else "1.234"
+    def _add_text(self, cells: Cells, places: Sequence[int]) -> None:
+        if len(self.words) > MAX_LEVELS and self.total(LEVELS) > 9 * self.total(NUMBERS):
+            self.counts[max(LEVELS, key=self.counts.__getitem__)] += cells.series.count()  # Whatever follows.
+            return
+        tally = cells.tally
+        if self.spelling.na:
+            tally = tally.where(~tally.values.is_in(self.spelling.na))
+        for kind, part in sort_by_kind(tally, self.kind_of):
+            if kind.name == MARKER:
+                self.markers.update(part.as_dict())
+                continue
+            if kind.name in LEVELS and len(self.words) <= MAX_LEVELS:
+                self.words.update(part.as_dict())
+            count = int(part.counts.sum())
+            for label in self._count(kind, count):
+                row = 0 if count == len(places) else cells.series.is_in(part.values.implode()).arg_max() or 0
+                self.firsts[label] = Example(places[row], cells.series[row])
+
+    def _count(self, kind: Kind, count: int) -> list[str]:
+        """Gives the kind and the unit, if they still lack an example."""
+        if kind.unit:
+            self.units.add(kind.unit)
         else:
-            kind = "." if point else ","
-        if not amount.unit:
-            self.largest_bare = max(self.largest_bare, abs(amount.number))
-            return [kind]
-        self.units.add(amount.unit)
-        return [kind, amount.unit]
-
-    def _note_sizes(self, sizes: pl.Series) -> None:
-        largest = sizes.max()
-        if isinstance(largest, float):
-            self.largest_bare = max(self.largest_bare, largest)
-
-
-def _take_dates(pool: Pool) -> None:
-    dmy, mdy = read_dates(pool.text, "dmy", "mdy")
-    kinds = pl.DataFrame([dmy.alias("dmy"), mdy.alias("mdy")]).select(
-        (pl.col("dmy") == pl.col("mdy")).alias("date"),
-        pl.col("dmy").is_not_null() & pl.col("mdy").is_null(),
-        pl.col("mdy").is_not_null() & pl.col("dmy").is_null(),
-        (pl.col("dmy") != pl.col("mdy")).alias("either order"),
-    )
-    for kind in DATES:
-        chosen = kinds[kind].fill_null(False)
-        pool.take(kind, chosen)
-        kinds = kinds.filter(~chosen)
+            self.largest_bare = max(self.largest_bare, kind.size)
+        labels = [label for label in (kind.name, kind.unit) if label and count]
+        for label in labels:
+            self.counts[label] += count
+        return [label for label in labels if label not in self.firsts]

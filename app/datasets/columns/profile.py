@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.datasets.columns.cells import Cells
-from app.datasets.columns.evidence import MAX_LEVELS, NUMBERS, Evidence
-from app.datasets.columns.reading import ColumnReader
+from app.datasets.columns.cells import MAX_LEVELS, Cells
+from app.datasets.columns.evidence import Evidence
+from app.datasets.columns.kinds import NUMBERS
+from app.datasets.columns.reading import ColumnReading
 from app.datasets.columns.verdict import Verdict
 from app.datasets.formats.source import quoted
 from app.datasets.schemas import ColumnProfile, Level, Stray
@@ -19,7 +20,6 @@ from models.arrays import Floats
 from models.columns import Coded
 from models.errors import Notice
 from models.labels import class_indices
-from models.values import tidy
 
 _COUNTED = 1_000
 _FEW = 20
@@ -59,8 +59,7 @@ class Summary:
             self._list(series.to_physical().to_numpy())
             self._widen(series.min(), series.max())
         elif len(self.values) <= MAX_LEVELS:
-            values, counts = cells.tally
-            self.values.update(dict(zip(values.to_list(), counts.to_list(), strict=True)))
+            self.values.update(cells.tally.as_dict())
 
     @property
     def distinct(self) -> int:
@@ -107,9 +106,9 @@ def profile(
     return column, notice or verdict.notice
 
 
-def _as_written(strings: Counter[str], reading: ColumnReader) -> list[str]:
+def _as_written(strings: Counter[str], reading: ColumnReading) -> list[str]:
     """Each value's most frequent spelling, in the values' order, if the values are known by those again."""
-    texts = [tidy(text) for text in sorted(strings, key=lambda text: (strings[text], text))]
+    texts = sorted(strings, key=lambda text: (strings[text], text))
     spellings = dict(zip(reading.apply(Cells(pl.Series(texts))).series.to_list(), texts, strict=True))
     values = sorted(spellings.keys() - {None})
     labels, codes = [spellings[value] for value in values], np.arange(len(values))

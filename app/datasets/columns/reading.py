@@ -7,16 +7,13 @@ from typing import Literal
 
 import polars as pl
 
-from app.datasets.columns.cells import Cells, finite, plain_numbers, shapes
+from app.datasets.columns.cells import FEW, Cells, rewritten, shapes
 from app.datasets.columns.dates import Order, read_dates
-from models.values import ABSENT, Spelling, missing_numbers, read_boolean, read_level, read_number
-
-_MANY = 1_000
-_UNTIDY = r"[^ -~]|^ | $|  "
+from models.values import Spelling, missing_numbers, read_boolean, read_number
 
 
 @dataclass(frozen=True)
-class ColumnReader:
+class ColumnReading:
     """Equal readings store the same values."""
 
     type: Literal["number", "boolean", "datetime", "level"]
@@ -26,70 +23,75 @@ class ColumnReader:
     """Levels that stand for another, typed in a different letter case."""
 
     def apply(self, cells: Cells) -> Cells:
-        """Never fails: a reading that is settled early may meet cells that will overturn it."""
-        if self.type == "number":
-            return Cells(self._numbers(cells))
-        if cells.series.dtype != pl.String:
-            cells = Cells(cells.series.cast(pl.String))
-        if self.type == "boolean":
-            return Cells(self._each(cells.series, cells.tally[0], read_boolean).cast(pl.Boolean))
-        if self.type == "datetime":
-            text = cells.series
-            if self.spelling.na:
-                text = text.set(text.str.strip_chars().is_in(self.spelling.na).fill_null(False), None)
-            return Cells(*read_dates(text, self.order))
-        return self._levels(cells)
+        """Never fails on tidy cells: a reading that is settled early may meet some that will overturn it."""
+        if cells.series.dtype == pl.Datetime:
+            return cells
+        if cells.series.dtype == pl.String or self.type != "number":
+            cells = self._from_text(
+                cells if cells.series.dtype == pl.String else Cells(cells.series.cast(pl.String))
+            )
+        elif cells.series.dtype == pl.Int64:
+            cells = Cells(cells.series.cast(pl.Float64))
+        return self._with_gaps(cells) if self.type == "number" else cells
 
-    def _numbers(self, column: Cells) -> pl.Series:
-        cells = column.series
-        if cells.dtype == pl.Float64:
-            numbers = cells if column.all_finite else finite(cells)
-        elif cells.dtype == pl.Int64:
-            numbers = cells.cast(pl.Float64)
-        else:
-            numbers = plain_numbers(cells, self.spelling.decimal)
-            if numbers.null_count() > cells.null_count():
-                if numbers.null_count() > cells.null_count() + _MANY:
-                    numbers = numbers.fill_null(self._by_shape(cells))
-                rest = cells.filter(numbers.is_null()).drop_nulls().unique()
-                numbers = numbers.fill_null(self._each(cells, rest, read_number))
-        if markers := missing_numbers(self.spelling):
-            numbers = numbers.set(numbers.is_in(markers).fill_null(False), None)
-        return numbers
+    def _from_text(self, cells: Cells) -> Cells:
+        cells = cells.replaced({**self.merges, **dict.fromkeys(self.spelling.na)})
+        match self.type:
+            case "level":
+                return cells
+            case "boolean":
+                return Cells(self._each(cells.series, cells.tally.values, read_boolean).cast(pl.Boolean))
+            case "datetime":
+                return Cells(cells.mapped(lambda text: read_dates(text, self.order)[0]))
+            case "number":
+                plain = self._plain(cells.series)
+                return Cells(plain if plain.count() == cells.series.count() else cells.mapped(self._amounts))
 
-    def _by_shape(self, cells: pl.Series) -> pl.Series:
+    def _with_gaps(self, cells: Cells) -> Cells:
+        """Null for NaN, infinity, and markers such as -999."""
+        numbers, markers = cells.series, missing_numbers(self.spelling)
+        if cells.all_finite and not markers:
+            return cells
+        return Cells(numbers.set((~numbers.is_finite() | numbers.is_in(markers)).fill_null(False), None))
+
+    def _plain(self, text: pl.Series) -> pl.Series:
+        """The numbers that Polars can read, and null for the rest."""
+        if self.spelling.decimal == ",":
+            text = rewritten(text, lambda lines: lines.translate(bytes.maketrans(b",.", b".,")))
+        return text.cast(pl.Float64, strict=False)
+
+    def _amounts(self, text: pl.Series) -> pl.Series:
+        """Numbers with signs and separators too. Each way takes what the quicker ones have left."""
+        numbers = self._plain(text)
+        if text.count() - numbers.count() > FEW:
+            numbers = numbers.fill_null(self._by_shape(text))
+        rest = text.filter(numbers.is_null()).drop_nulls().unique()
+        return numbers.fill_null(self._each(text, rest, read_number)) if rest.len() else numbers
+
+    def _by_shape(self, text: pl.Series) -> pl.Series:
         """The digits alone, with a sign, wherever that is what `read_number` makes of the cell's shape."""
+        others = bytes(set(range(256)) - set(f"0123456789{self.spelling.decimal}\n".encode()))
 
         def digits(text: pl.Series) -> pl.Series:
-            mark = self.spelling.decimal
-            return plain_numbers(text.str.replace_all(f"[^0-9{mark}]+", ""), mark)
+            bare = rewritten(text, lambda lines: lines.translate(bytes.maketrans(b",", b"."), others))
+            return bare.cast(pl.Float64, strict=False)
 
-        shape = shapes(cells)
-        distinct = shape.drop_nulls().unique()
+        shape = shapes(text)
+        distinct = shape.unique()
         sign = self._each(distinct, distinct, read_number) / digits(distinct)
         sign = sign.set(((sign.abs() != 1) | distinct.str.contains("[eE][-+]?[0-9]")).fill_null(True), None)
-        return digits(cells) * shape.replace_strict(distinct, sign, default=None, return_dtype=pl.Float64)
+        return digits(text) * shape.replace_strict(distinct, sign, return_dtype=pl.Float64)
 
     def _each(
-        self, cells: pl.Series, distinct: pl.Series, read: Callable[[object, Spelling], float]
+        self, text: pl.Series, values: pl.Series, read: Callable[[object, Spelling], float]
     ) -> pl.Series:
-        def number(text: str) -> float:
+        """The cells that are among `values`, read one value at a time, and null for the rest."""
+
+        def number(value: str) -> float:
             try:
-                return read(text, self.spelling)
+                return read(value, self.spelling)
             except ValueError:
                 return math.nan
 
-        numbers = pl.Series([number(text) for text in distinct.to_list()], dtype=pl.Float64).fill_nan(None)
-        return cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
-
-    def _levels(self, cells: Cells) -> Cells:
-        distinct = cells.tally[0]
-        special = [*ABSENT, *self.spelling.na, *self.merges]
-        changes = {}
-        for text in distinct.filter(distinct.is_in(special) | distinct.str.contains(_UNTIDY)).to_list():
-            level = read_level(text, self.spelling)
-            if (level := level and self.merges.get(level, level)) != text:
-                changes[text] = level
-        if not changes:
-            return cells
-        return Cells(cells.series.replace(list(changes), pl.Series(list(changes.values()), dtype=pl.String)))
+        numbers = pl.Series(list(map(number, values.to_list())), dtype=pl.Float64).fill_nan(None)
+        return text.replace_strict(values, numbers, default=None, return_dtype=pl.Float64)

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from app.datasets.columns.cells import MAX_LEVELS
 from app.datasets.columns.dates import Order
-from app.datasets.columns.evidence import CODES, DATES, MAX_LEVELS, NUMBERS, WORD, Evidence, Example
-from app.datasets.columns.reading import ColumnReader
+from app.datasets.columns.evidence import Evidence
+from app.datasets.columns.kinds import CODES, DATES, NUMBERS, WORD
+from app.datasets.columns.reading import ColumnReading
 from app.datasets.formats.source import Source, quoted
 from app.datasets.schemas import ReadOptions, Stray
 from models.errors import Notice, Refusal
@@ -17,7 +19,7 @@ _LETTERS = {"t", "f", "y", "n", "yes", "no"}
 
 @dataclass(frozen=True)
 class Verdict:
-    reading: ColumnReader
+    reading: ColumnReading
     notice: Notice | None = None
     stray: Stray | None = None
     """The first cell that keeps a column with numbers in it from being read as numbers."""
@@ -47,14 +49,14 @@ class Judge:
         if column.total(CODES) and not column.total([".", ","]):
             return self._codes(name, column)
         if _is_boolean(column):
-            return Verdict(ColumnReader("boolean", column.spelling))
+            return Verdict(ColumnReading("boolean", column.spelling))
         if numbers:
             return self._numbers(name, column)
         # A column of nothing but NA may belong to a small batch of North Americans.
         return (
             _levels(name, column)
             if words or column.markers
-            else Verdict(ColumnReader("number", column.spelling))
+            else Verdict(ColumnReading("number", column.spelling))
         )
 
     def _numbers(self, name: str, column: Evidence) -> Verdict:
@@ -70,10 +72,10 @@ class Judge:
         if unit == "%" and 0 < column.largest_bare <= 1:
             misfits.append("%")  # Beside 0.25, 12% is 0.12.
         if count := column.total(misfits):
-            first = self._first(column, misfits)
+            first = column.first(misfits)
             stray = Stray(place=self.source.place(first.place), value=first.text[:200], count=count)
             return replace(_levels(name, column), stray=stray)
-        verdict = Verdict(ColumnReader("number", replace(column.spelling, decimal=mark or ".", unit=unit)))
+        verdict = Verdict(ColumnReading("number", replace(column.spelling, decimal=mark or ".", unit=unit)))
         if mark is None and column.total(["1,234", "1.234"]):
             return self._doubtful_mark(name, column, verdict)
         return verdict
@@ -98,7 +100,7 @@ class Judge:
         example = self._example(name, column, ["long" if column.counts["long"] else "padded"])
         message = f"{example}, which {why}, so its values were kept as codes rather than numbers."
         spelling = replace(column.spelling, na=(*column.spelling.na, *sorted(column.markers)))
-        return Verdict(ColumnReader("level", spelling), Notice("kept_as_codes", message, (name,)))
+        return Verdict(ColumnReading("level", spelling), Notice("kept_as_codes", message, (name,)))
 
     def _dates(self, name: str, column: Evidence) -> Verdict:
         possible = [
@@ -108,7 +110,7 @@ class Judge:
         ]
         if len(possible) == 1 or (possible and not column.counts["either order"]):
             order: Order = "mdy" if possible == ["mdy"] and column.total(["mdy", "either order"]) else "dmy"
-            return Verdict(ColumnReader("datetime", column.spelling, order))
+            return Verdict(ColumnReading("datetime", column.spelling, order))
         if possible:
             example = self._example(name, column, ["either order"])
             problem = "where the day or the month may come first. Say which with `dates=dmy` or `dates=mdy`"
@@ -116,7 +118,7 @@ class Judge:
             example = self._example(name, column, ["dmy" if self.options.dates == "mdy" else "mdy"])
             problem = "with the day and the month in another order than the rest. Write them all one way"
         notice = Notice("ambiguous_dates", f"{example}, {problem}. Until then it is text.", (name,))
-        return Verdict(ColumnReader("level", column.spelling), notice, is_text=True)
+        return Verdict(ColumnReading("level", column.spelling), notice, is_text=True)
 
     def _nearly_dates(self, name: str, column: Evidence) -> Verdict:
         kinds = [WORD, *CODES, *NUMBERS]
@@ -125,15 +127,12 @@ class Judge:
             "Correct that value, or declare it missing with `na=`."
         )
         return Verdict(
-            ColumnReader("level", column.spelling), Notice("nearly_dates", message, (name,)), is_text=True
+            ColumnReading("level", column.spelling), Notice("nearly_dates", message, (name,)), is_text=True
         )
 
     def _example(self, name: str, column: Evidence, kinds: Sequence[str]) -> str:
-        first = self._first(column, kinds)
+        first = column.first(kinds)
         return f"Column {quoted(name)} has {quoted(first.text)} at {self.source.place(first.place)}"
-
-    def _first(self, column: Evidence, kinds: Sequence[str]) -> Example:
-        return min((column.firsts[kind] for kind in kinds if kind in column.firsts), default=Example(0, ""))
 
 
 def _truths(column: Evidence) -> set[str]:
@@ -162,10 +161,10 @@ def _levels(name: str, column: Evidence) -> Verdict:
     kept = {marker: count for marker, count in column.markers.items() if marker not in ("NA", *spelling.na)}
     merges = _case_merges({**column.words, **kept})
     if not merges:
-        return Verdict(ColumnReader("level", spelling))
+        return Verdict(ColumnReading("level", spelling))
     examples = ", ".join(f"{quoted(rare)} as {quoted(usual)}" for rare, usual in sorted(merges.items())[:3])
     message = f"Column {quoted(name)} has levels that were typed in several ways, and read alike: {examples}."
-    return Verdict(ColumnReader("level", spelling, merges=merges), Notice("levels_merged", message, (name,)))
+    return Verdict(ColumnReading("level", spelling, merges=merges), Notice("levels_merged", message, (name,)))
 
 
 def _case_merges(words: Mapping[str, int]) -> dict[str, str]:

@@ -1,16 +1,17 @@
-"""Parquet, as other programs write it."""
+"""Tables whose columns come typed: Parquet, and the JSON that Polars has read."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
+from app.datasets.columns.dates import in_utc
 from app.datasets.formats.source import Batch, Limits, Source, quoted
 from app.datasets.schemas import ReadAs
 from models.errors import Refusal
 
 BATCH_CELLS = 4_000_000
-_STRINGS = (pl.String, pl.Categorical, pl.Enum)
+_STRINGS = (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
 
 def open_parquet(path: Path, limits: Limits) -> Source:
@@ -18,7 +19,7 @@ def open_parquet(path: Path, limits: Limits) -> Source:
     width = table.collect_schema().len()
     limits.check_columns(width)
     height = table.select(pl.len()).collect().item()
-    step = BATCH_CELLS // max(width, 1)
+    step = max(BATCH_CELLS // max(width, 1), 1000)
 
     def batches(as_text: bool) -> Iterator[Batch]:
         size = 0
@@ -26,16 +27,19 @@ def open_parquet(path: Path, limits: Limits) -> Source:
             frame = table.slice(start, step).collect()
             size += int(frame.estimated_size())
             limits.check_bytes(size)
-            columns = [field for column in frame for field in _fields(column)]
-            # Nameless, because Polars takes a name like "^a$" for a pattern.
-            yield Batch(
-                [column.name for column in columns],
-                [_cells(column).alias("") for column in columns],
-                range(start + 1, start + frame.height + 1),
-                {at for at, column in enumerate(columns) if column.dtype in _STRINGS},
-            )
+            yield typed_batch(frame, start + 1)
 
     return Source(ReadAs(format="parquet"), batches)
+
+
+def typed_batch(frame: pl.DataFrame, first: int) -> Batch:
+    columns = [field for column in frame for field in _fields(column)]
+    return Batch(
+        [column.name for column in columns],
+        [_cells(column.name, column.alias("")) for column in columns],  # Polars takes "^a$" for a pattern.
+        range(first, first + frame.height),
+        {at for at, column in enumerate(columns) if column.dtype in _STRINGS},
+    )
 
 
 def _fields(column: pl.Series) -> Iterator[pl.Series]:
@@ -47,21 +51,21 @@ def _fields(column: pl.Series) -> Iterator[pl.Series]:
         yield column
 
 
-def _cells(column: pl.Series) -> pl.Series:
-    """A column as numbers or else as text."""
+def _cells(name: str, column: pl.Series) -> pl.Series:
+    """A column as numbers, as instants, or else as text."""
     dtype = column.dtype
     if dtype.is_float():
         return column.cast(pl.Float64)
     if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
         return column.cast(pl.Int64)
+    if dtype in (pl.Date, pl.Datetime):
+        return in_utc(column)
     if dtype == pl.Duration:
-        return column.alias("").dt.total_seconds(fractional=True)
+        return column.dt.total_seconds(fractional=True)
     if dtype.is_nested():
         return pl.Series([None if cell is None else str(cell) for cell in column.to_list()], dtype=pl.String)
     try:
         return column.cast(pl.String)
     except pl.exceptions.PolarsError:
-        message = (
-            f"Column {quoted(column.name)} holds {dtype} data that is not text. Leave it out of the file."
-        )
+        message = f"Column {quoted(name)} holds {dtype} data that is not text. Leave it out of the file."
         raise Refusal("unreadable_file", message) from None

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import IO
 
 from app.datasets.formats.columnar import open_parquet
-from app.datasets.formats.delimited import open_delimited
-from app.datasets.formats.records import STARTS_AS_JSON, open_records
+from app.datasets.formats.delimited.table import open_delimited
+from app.datasets.formats.json.records import STARTS_AS_JSON, open_records
 from app.datasets.formats.source import Limits, Source
-from app.datasets.formats.text import Text, encoding_notices, find_encoding
+from app.datasets.formats.text import Text, find_encoding
 from app.datasets.formats.workbook import open_workbook
 from app.datasets.schemas import ReadOptions
-from models.errors import Refusal
+from models.errors import Notice, Refusal
 
 _FORMATS = "Send delimited text, JSON records, JSON Lines, Parquet or xlsx; any of them may be gzipped."
 
@@ -77,9 +77,13 @@ def _open_plain(path: Path, options: ReadOptions, limits: Limits) -> Source:
     if beginning.lstrip()[:9].lower().startswith(("<!doctype", "<html", "<?xml", "%pdf")):
         raise Refusal("unknown_format", f"The file is a web page or a document, not a table. {_FORMATS}")
     source = (
-        open_records(text, limits)
+        open_records(text, not beginning.lstrip().startswith("{"), limits)
         if STARTS_AS_JSON.match(beginning)
         else open_delimited(text, options, limits)
     )
-    source.notices.update(encoding_notices(encoding, options.encoding))
+    if not options.encoding and not encoding.startswith("utf"):
+        message = (
+            f"The file is not Unicode, and was read as {encoding}. If letters look wrong, set `encoding=`."
+        )
+        source.notices["encoding_guessed"] = Notice("encoding_guessed", message)
     return replace(source, read_as=source.read_as.model_copy(update={"encoding": encoding}))

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from app.datasets.schemas import ReadAs
 from models.errors import Notice, Refusal
+
+BLOCK_CHARACTERS = 2**23
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,17 @@ class Limits:
             "Look for a quote that is never closed, or raise LINSERVE_MAX_CELL_LENGTH.",
         )
 
+    def too_deep(self) -> Refusal:
+        return Refusal(
+            "nested_too_deep",
+            f"The JSON is nested more than {self.max_nesting} deep. "
+            "Flatten its records, or raise LINSERVE_MAX_NESTING.",
+        )
+
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows. A column is String, or Int64 or Float64 where the format has read its numbers already."""
+    """Some rows. A column is String, or Int64, Float64 or Datetime where the format has parsed it."""
 
     names: Sequence[str]
     """Empty where a column has none. A later batch may add names at the end."""
@@ -66,11 +76,23 @@ class Source:
         return f"{unit} {number}"
 
 
-def text_columns(rows: Sequence[Sequence[str | None]], width: int) -> list[pl.Series]:
-    """Rows of equal width, turned into columns."""
-    return [
-        pl.Series(cells, dtype=pl.String) for cells in (zip(*rows, strict=True) if rows else [()] * width)
-    ]
+def block_characters(width: int) -> int:
+    """How much text to read at a time: enough rows to repay the work that each column costs."""
+    return BLOCK_CHARACTERS * min(1 + width // 500, 6)
+
+
+def count(block: bytes, sought: str) -> int:
+    """As `bytes.count`, but ten times as fast for one character."""
+    if len(sought) > 1:
+        return block.count(sought.encode())
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(sought)))
+
+
+def count_outside(strings: Sequence[pl.Series], block: bytes, sought: str) -> int:
+    """How often something occurs in a block, other than in the columns of strings that were read from it."""
+    if not (total := count(block, sought)) or not strings:
+        return total
+    return total - int(pl.concat(strings).str.count_matches(sought, literal=True).sum())
 
 
 def quoted(text: str) -> str:

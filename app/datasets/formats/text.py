@@ -1,6 +1,5 @@
 """Bytes as text."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,36 +9,22 @@ from typing import TextIO
 import chardet
 
 from app.datasets.formats.source import quoted
-from models.errors import Notice, Refusal
+from models.errors import Refusal
 
+_SAMPLE_BYTES = 2**23
 # With further single-byte code pages on offer, a lone é or ° is as often taken for Cyrillic or Thai.
 _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp949", "cp932", "gb18030", "big5"),
 )
-_DOS_END = b"\x1a"
-_ASCII_RUN = re.compile(rb"([\t-~]{5})[\0-\x7f]+([\t-~]{5})")
 
 
 def find_encoding(path: Path) -> str | None:
     """The file's encoding, or None if it is not text."""
     with path.open("rb") as file:
-        sample = block = file.read(2**18)
-        while block and block.isascii():
-            block = file.read(2**18)
-        # ASCII says nothing of the encoding, and a table holds enough of it to drown the rest.
-        sample = _ASCII_RUN.sub(rb"\1\2", block + file.read(2**12)) if block else sample
-    found = chardet.detect(sample.removesuffix(_DOS_END), include_encodings=_CANDIDATES, compat_names=False)[
-        "encoding"
-    ]
-    return "utf-8" if found == "ascii" else found
-
-
-def encoding_notices(encoding: str, given: str | None) -> dict[str, Notice]:
-    if given or encoding.startswith("utf"):
-        return {}
-    message = f"The file is not Unicode, and was read as {encoding}. If letters look wrong, set `encoding=`."
-    return {"encoding_guessed": Notice("encoding_guessed", message)}
+        sample = file.read(_SAMPLE_BYTES)
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_CANDIDATES, compat_names=False)
+    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from app.datasets.formats.layout import HEAD_ROWS, find_layout
+from app.datasets.formats.layout.head import HEAD_ROWS, find_layout
+from app.datasets.formats.layout.trimming import table_rows
 from app.datasets.formats.source import Batch, Limits, Source, quoted
-from app.datasets.formats.trimming import table_rows
 from app.datasets.schemas import ReadAs, ReadOptions
 from models.errors import Notice, Refusal
 
@@ -36,7 +36,10 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Source:
 
     def batches(as_text: bool) -> Iterator[Batch]:
         places = range(skip + layout.body + 1, skip + cells.height + 1)
-        whole = Batch(layout.names, cells[layout.body :].get_columns(), places)
+        columns = cells[layout.body :].get_columns()
+        whole = Batch(
+            layout.names, columns if as_text or options.decimal else list(map(_parsed, columns)), places
+        )
         return table_rows(lambda: iter([whole]), layout, options.na, notices)
 
     read_as = ReadAs(format="xlsx", sheet=sheet.name, header=layout.header, skip=skip + layout.start)
@@ -65,6 +68,12 @@ def _first_table(book: fastexcel.ExcelReader, names: list[str], limits: Limits) 
     if not sheets:
         raise Refusal("empty_table", "The workbook has no sheets.")
     return max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.width * sheet.height))
+
+
+def _parsed(text: pl.Series) -> pl.Series:
+    """As numbers if all are, and a fraction shows that they are no codes."""
+    numbers = text.cast(pl.Float64, strict=False)
+    return numbers if numbers.count() == text.count() and (numbers % 1 > 0).any() else text
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:

@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 from app.datasets.convert import Converted, convert
-from app.datasets.formats import delimited, records
+from app.datasets.formats import source
+from app.datasets.formats.delimited import blocks
+from app.datasets.formats.json import records
 from app.datasets.formats.source import Limits
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
@@ -59,7 +61,6 @@ def refusal(read):
 def any_batches(request, monkeypatch):
     """What is read must not depend on where the batches end."""
     if request.param == "many batches":
-        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 300)
-        monkeypatch.setattr(delimited, "FOOT_BYTES", 0)
+        monkeypatch.setattr(source, "BLOCK_CHARACTERS", 300)
+        monkeypatch.setattr(blocks, "FOOT_BYTES", 0)
         monkeypatch.setattr(records, "BATCH_CELLS", 100)
-        monkeypatch.setattr(records, "_READ_CHARACTERS", 50)

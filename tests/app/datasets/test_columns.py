@@ -3,9 +3,11 @@
 import random
 from datetime import datetime
 
+import polars as pl
 import pytest
 
-from models.values import Spelling, read_number
+from app.datasets.columns.cells import tidy_cells
+from models.values import Spelling, read_level, read_number
 
 
 @pytest.fixture
@@ -90,6 +92,18 @@ def test_bulk_reading_agrees_with_reading_one_value(column, form, decimal):
     assert values == [read_number(cell, profile.spelling) for cell in cells]
 
 
+def test_bulk_tidying_agrees_with_reading_one_value():
+    cells = [f"a{chr(code)}" for code in range(0x10000) if not 0xD800 <= code < 0xE000]
+    cells += [" a", "a  b", "a\r\n b", "N/A", " ? ", "\u200b"]
+    assert tidy_cells(pl.Series(cells)).series.to_list() == [read_level(cell, Spelling()) for cell in cells]
+
+
+@pytest.mark.parametrize("odd", ["9007199254740993", "0900719925474099"])
+def test_one_code_among_many_numbers_of_its_length_is_noticed(column, odd):
+    profile, values, _ = column([*range(2**53 + 2, 2**53 + 1000, 2), odd])
+    assert (profile.type, values[-1]) == ("text", odd)
+
+
 def test_na_is_a_level_among_words_and_a_gap_among_numbers(read):
     content = "region,spend,paid / NA,4,Yes / EU,NA,NA / N/A,-,No"
     result = read(content)
@@ -163,8 +177,11 @@ def test_the_usual_dates(column):
         "31 Jan 2024",
         "31-JAN-24",
         "January 31, 2024",
+        "Wednesday, 31 January 2024",
+        "31JAN2024",
     ]
     assert column(days)[1] == [datetime(2024, 1, 31)] * len(days)
+    assert column(["Sept. 1, 2024", "1 Sept 2024", "Sep 2024", "2024-09"])[1] == [datetime(2024, 9, 1)] * 4
     times = [
         *("2024-01-31 14:30", "2024-01-31T14:30:00Z", "2024-01-31T20:00:00.000+05:30"),
         *("2024-01-31 11:00:00-0330", "1/31/2024 2:30 PM", "Wed, 31 Jan 2024 14:30:00 GMT"),

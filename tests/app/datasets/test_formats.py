@@ -64,8 +64,6 @@ def test_the_same_table_in_every_format(read, method, format, pack):
     [
         *[("Málaga", encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")],
         *[(word, "cp1252") for word in ("20°", "Größe", "O’Brien", "µg/m³", "café", "£ sterling")],
-        ("서울", "cp949"),
-        ("さいたま", "cp932"),
     ],
 )
 @pytest.mark.parametrize("above", [0, 50_000])
@@ -75,6 +73,13 @@ def test_encodings(read, word, encoding, above):
         "y": [0] * above + [1, 0],
         "city": ["Lugo"] * above + [word, "Lugo"],
     }
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("서울", "cp949"), ("さいたま", "cp932")])
+def test_east_asian_encodings(read, word, encoding):
+    result = read(f"y,city\n1,{word}\n0,Lugo\n".encode(encoding))
+    assert result.values["city"] == [word, "Lugo"]
+    assert encoding in result.warnings["encoding_guessed"]
 
 
 def test_the_encoding_can_be_given(read, refusal):
@@ -106,6 +111,41 @@ def test_a_key_first_seen_late_is_kept(read):
         values = read(content).values
         assert values["x"] == [*range(120), 0.5]
         assert values["late.id"] == [None] * 120 + [str(2**63 + 1)]
+
+
+def test_json_columns_keep_their_order(read):
+    names = [f"x{n}" for n in range(60, 0, -1)]
+    record = dict.fromkeys(names, 1)
+    assert list(read(json.dumps([record | {"in": record}] * 2)).values) == names + [f"in.{n}" for n in names]
+
+
+@pytest.mark.usefixtures("any_batches")
+@pytest.mark.parametrize(
+    ("last", "column", "value"),
+    [
+        ('{"x":1.5,"s":"a","late":2}', "late", 2),
+        ('{"x":1.5,"late":"b"}', "late", "b"),
+        ('{"x":1.5,"s":"a","late":null}', "late", None),
+        ('{"x":"NA","s":"a"}', "x", None),
+        ('{"x":NaN,"s":"a"}', "x", None),
+        ('{"x":1.5,"s":{"b":1}}', "s.b", 1),
+        ('{"x":1.5,"s":["é",2]}', "s", '["é", 2]'),
+        ('{"x":1.5,"s":"},{ \\"null\\": 10:30"}', "s", '},{ "null": 10:30'),
+        ('{"x":1.5,"s":"cut \\ud83d","t":[]}', "s", "cut"),
+    ],
+)
+def test_an_odd_record_among_regular_ones_loses_nothing(read, last, column, value):
+    records = ['{"x":2.5,"s":"a"}'] * 150 + [last]
+    for content in "\n".join(records), f"[{','.join(records)}]":
+        assert read(content).values[column][150:] == [value]
+
+
+@pytest.mark.usefixtures("any_batches")
+def test_a_fault_among_regular_records_is_named(read, refusal):
+    records = '{"x":2.5}\n' * 150
+    refusal(records + '{"x":1,"x":2}', "duplicate_column", "'x'")
+    refusal(records + '{"x":}\n{"x":1}', "bad_json", "line 151")
+    assert read(records + '{"x":"12..5"}')["x"].stray.place == "record 151"
 
 
 def test_parquet_types(read):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from app.datasets.formats import delimited
+from app.datasets.formats import source
+from app.datasets.formats.delimited import blocks
 
 CLEAN = {"city": ["Lugo", "New York", "Lugo", "Leeds"], "price": [7.25, 2480.5, None, 3], "y": [1, 0, 1, 0]}
 HEADER, ROWS = "city,price,y", "Lugo,7.25,1 / New York,2480.5,0 / Lugo,,1 / Leeds,3,0"
@@ -38,7 +39,7 @@ SAVED = {
     "rows end in a comma": f"{HEADER} / " + ROWS.replace(" / ", ", / ") + ",",
     "header repeated": TABLE.replace("Lugo,,1", f"{HEADER} / Lugo,,1"),
     "totals and notes": f"{TABLE} / Total,2490.75,2 /  / Source: our own books",
-    "end of file mark": f"{TABLE} / \x1a",
+    "end of file mark": TABLE + " / " * 50 + "\x1a",
 }
 
 
@@ -87,8 +88,8 @@ def test_totals_and_notes_are_dropped_on_evidence(read, content):
 
 
 def test_a_total_is_checked_against_every_batch(read, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 300)
-    monkeypatch.setattr(delimited, "FOOT_BYTES", 100)
+    monkeypatch.setattr(source, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr(blocks, "FOOT_BYTES", 100)
     rows = "shop,x,share / " + "a,1.5,0.5 / " * 3000
     assert [read(f"{rows}Total,{total},0.5").table.rows for total in (4500, 4000)] == [3000, 3001]
 
@@ -155,7 +156,7 @@ def test_quotes_inside_a_quoted_cell_are_not_dropped_by_the_fast_way(read):
 
 
 def test_totals_are_found_just_past_the_end_of_a_block(read, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", len(ROWS.replace(" / ", "\n")) - 1)
+    monkeypatch.setattr(source, "BLOCK_CHARACTERS", len(ROWS.replace(" / ", "\n")) - 1)
     assert read(SAVED["totals and notes"]).values == CLEAN
 
 

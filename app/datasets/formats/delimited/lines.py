@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from app.datasets.formats.layout import HEAD_ROWS, Row, is_value, is_word
+from app.datasets.formats.layout.head import HEAD_ROWS, Row, is_value, is_word
 from app.datasets.formats.source import Limits, quoted
 from models.errors import Refusal
 from models.values import tidy
@@ -48,22 +48,23 @@ def given_delimiter(option: str) -> str:
 
 def find_delimiter(lines: Sequence[str]) -> str:
     """The one that gives most rows one width. Commas and spaces, which occur inside cells, lose ties."""
-
-    def regularity(delimiter: str) -> int:
+    best, most = ",", 0
+    for delimiter in _DELIMITERS.values():
         try:
             rows = [row for row in _split(lines, delimiter) if row]
         except csv.Error:
-            return 0
-        width, count = Counter(len(row) for row in rows).most_common(1)[0] if rows else (0, 0)
-        if delimiter == " " and sum(any(map(is_value, row)) for row in rows) * 2 < len(rows):
-            return 0
-        if width == 1 or (delimiter == " " and count < 0.6 * len(rows)):
-            return sum(len(row) > 1 for row in rows[:1]) * (delimiter != " ")
-        return count
+            continue
+        width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
+        if width == 1:
+            count = len(rows[0]) > 1 and delimiter != " "
+        if count > most and (delimiter != " " or _are_parted_by_spaces(rows, count)):
+            best, most = delimiter, count
+    return best
 
-    scores = {delimiter: regularity(delimiter) for delimiter in _DELIMITERS.values()}
-    best = max(scores, key=lambda delimiter: scores[delimiter])
-    return best if scores[best] else ","
+
+def _are_parted_by_spaces(rows: Sequence[Row], alike: int) -> bool:
+    """Rather than prose: most have one width, and hold a value."""
+    return alike >= 0.6 * len(rows) and 2 * sum(any(map(is_value, row)) for row in rows) >= len(rows)
 
 
 def is_one_column_with_commas(lines: Sequence[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The fast way through delimited text: blocks in which each line is one whole row."""
+"""The fast way through delimited text: blocks of whole rows, which Polars reads without loss."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from app.datasets.formats.layout import Row
+from app.datasets.formats.layout.head import Row
+from app.datasets.formats.source import count, count_outside
 from models.values import MARKS, Mark, Spelling, is_missing, parse_amount
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})")
@@ -41,7 +42,7 @@ class RegularBlocks:
         if pl.Int64 in self._types.values() and _has_leading_zero(data, delimiter):
             self._drop(pl.Int64)
         frame = self._parse(data, self._types)
-        if frame is not None and self._decimal == "," and _outside_text(frame, data, "."):
+        if frame is not None and self._decimal == "," and count_outside(_strings(frame), data, "."):
             self._drop(pl.Float64)  # Polars would take a thousands point for a decimal one.
             frame = self._parse(data, self._types)
         if frame is not None and self._marker and _has_null_row(frame):
@@ -62,13 +63,10 @@ class RegularBlocks:
             )
         except pl.exceptions.PolarsError:
             return None
-        if b'"' in data and frame.height != data.count(b"\n") + 1:
-            return None
         # Polars fills a short row without a word, so the delimiters are counted.
-        if frame.to_series(-1).has_nulls() and _outside_text(frame, data, self._delimiter) != frame.height * (
-            frame.width - 1
-        ):
-            return None
+        if frame.to_series(-1).has_nulls():
+            delimiters = count_outside(_strings(frame), data, self._delimiter)
+            return frame if delimiters == frame.height * (frame.width - 1) else None
         return frame
 
     def _fits(self, text: pl.Series, number_type: type[pl.DataType]) -> bool:
@@ -77,6 +75,14 @@ class RegularBlocks:
 
     def _drop(self, number_type: type[pl.DataType]) -> None:
         self._types = {name: kind for name, kind in self._types.items() if kind != number_type}
+
+
+def row_lines(frame: pl.DataFrame, data: bytes, first: int) -> Sequence[int]:
+    """The line that each row starts on. A quoted cell may hold several."""
+    if b'"' not in data or count(data, "\n") < frame.height:
+        return range(first, first + frame.height)
+    lines = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n")).cast(pl.Int64) + 1
+    return frame.select(first + lines.cum_sum() - lines).to_series().to_list()
 
 
 def sample_decimal(sample: Sequence[Row], width: int, delimiter: str) -> Mark:
@@ -141,9 +147,5 @@ def _has_null_row(frame: pl.DataFrame) -> bool:
     )
 
 
-def _outside_text(frame: pl.DataFrame, data: bytes, character: str) -> int:
-    """How often the character occurs in the block, other than in the cells that were read as text."""
-    if not (total := data.count(character.encode())):
-        return 0
-    inside = frame.select(pl.col(pl.String).str.count_matches(character, literal=True).sum())
-    return total - (sum(inside.row(0)) if inside.width else 0)
+def _strings(frame: pl.DataFrame) -> list[pl.Series]:
+    return [column for column in frame if column.dtype == pl.String]

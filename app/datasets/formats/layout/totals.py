@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from app.datasets.columns.cells import Cells
-from app.datasets.columns.reading import ColumnReader
-from app.datasets.formats.layout import Row
+from app.datasets.columns.cells import tidy_cells
+from app.datasets.columns.reading import ColumnReading
+from app.datasets.formats.layout.head import Row
 from app.datasets.formats.source import Batch
 from models.values import MARKS, Spelling, parse_amount, tidy
 
@@ -36,7 +36,9 @@ def adds_up(
         counted = (pl.Series(batch.places, dtype=pl.Int64) < place) & ~is_total
         found: dict[int, int] = {}
         for at, spelling in stated:
-            numbers = ColumnReader("number", spelling).apply(Cells(batch.columns[at].filter(counted))).series
+            numbers = (
+                ColumnReading("number", spelling).apply(tidy_cells(batch.columns[at].filter(counted))).series
+            )
             sums[at, spelling] += float(numbers.sum())
             found[at] = max(found.get(at, 0), int((numbers != 0).sum()))
         terms.update(found)

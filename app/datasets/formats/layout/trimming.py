@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import polars as pl
 
-from app.datasets.formats.layout import Layout, Row, filled, is_word
+from app.datasets.formats.layout.head import Layout, Row, filled, is_word
+from app.datasets.formats.layout.totals import TOTAL, adds_up
 from app.datasets.formats.source import Batch, quoted
-from app.datasets.formats.totals import TOTAL, adds_up
 from models.errors import Notice
 from models.values import tidy
 
@@ -57,7 +57,7 @@ def _without_fillers(batch: Batch, layout: Layout) -> Batch:
             text = column.str.strip_chars().fill_null("")
             blank, repeat = blank & (text == ""), repeat & (text == name)
         else:
-            blank, repeat = blank & column.is_null(), repeat & False
+            blank, repeat = blank & column.is_null(), repeat & column.is_null() & (not name)
         if not (blank.any() or repeat.any()):
             return batch
     keep = ~(blank | repeat)
@@ -68,7 +68,7 @@ def _without_fillers(batch: Batch, layout: Layout) -> Batch:
 def _without_footer(batch: Batch, is_sum: _SumCheck, notices: dict[str, Notice]) -> Batch:
     if not any(column.dtype == pl.String and is_word(tidy(column[-1] or "")) for column in batch.columns):
         return batch
-    tail = [column.tail(_FOOT_ROWS).cast(pl.String).fill_null("").to_list() for column in batch.columns]
+    tail = [[cell or "" for cell in column.tail(_FOOT_ROWS).cast(pl.String)] for column in batch.columns]
     rows, places = list(zip(*tail, strict=True)), batch.places[-_FOOT_ROWS:]
     kept = len(rows)
     while kept > 1 and _is_footer(rows[:kept], places[:kept], is_sum):

@@ -18,6 +18,7 @@ Row: TypeAlias = Sequence[str]
 HEAD_ROWS = 200
 """How many rows the layout is found from. Types are not: they come from every row."""
 
+_PLAIN = re.compile(r"-?\d{1,20}\.?\d*")  # Most values, and far quicker to tell.
 _DATE_OR_TRUTH = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?|true|false", re.IGNORECASE)
 
 
@@ -67,7 +68,7 @@ def _are_units(row: Row, typed: set[int]) -> bool:
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number, a date or a truth value, which a name seldom is."""
-    return is_number(cell) or bool(_DATE_OR_TRUTH.fullmatch(cell))
+    return bool(_PLAIN.fullmatch(cell) or _DATE_OR_TRUTH.fullmatch(cell)) or is_number(cell)
 
 
 def is_word(cell: str) -> bool:
