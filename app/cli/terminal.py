@@ -1,39 +1,39 @@
 """All that commands print passes through here, so that users' text is never markup or a control code."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
+from rich.cells import cell_len
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-from rich.table import Column, Table
 from rich.text import Text
 
 _is_figure = re.compile(r"[-+]?\d[\d,.e+%-]*|–|").fullmatch
 
 
 def say(line: str = "", style: str = "") -> None:
-    Console().print(_plain(line, style), soft_wrap=True)
+    Console().print(Text(_printable(line), style), soft_wrap=True)
 
 
 def complain(line: str) -> None:
-    Console(stderr=True).print(_plain(line, "red"), soft_wrap=True)
+    Console(stderr=True).print(Text(_printable(line), "red"), soft_wrap=True)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    cells = [[figure(value) for value in row] for row in rows]
-    figures = [all(_is_figure(row[at]) for row in cells) for at in range(len(headings))]
+    """A row stays one line however narrow the terminal, so that it can be copied and searched."""
+    cells = [[_printable(figure(value)) for value in row] for row in rows]
     columns = [
-        Column(_plain(heading), justify="right" if right else "left", overflow="fold")
-        for heading, right in zip(headings, figures, strict=True)
+        _aligned([_printable(heading), *column], right=all(map(_is_figure, column)))
+        for heading, *column in zip(headings, *cells, strict=True)
     ]
-    drawn = Table(*columns, box=None, pad_edge=False, show_header=any(headings))
-    for row in cells:
-        drawn.add_row(*map(_plain, row))
-    # A pipe has no width, and whatever reads it wants an id on one line.
-    Console(width=None if Console().is_terminal else 10_000).print(drawn)
+    head, *lines = ("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+    if head:
+        say(head, "bold")
+    for line in lines:
+        print(line)
 
 
 def print_json(document: object) -> None:
@@ -48,13 +48,19 @@ def figure(value: object) -> str:
             return json.dumps(value)
         case int() | float() if isinstance(value, int) or 1000 <= abs(value) < 1e12:
             return f"{value:,.0f}"
+        case float() if 0.999 < value < 1:
+            return f"{value:.{2 + _zeros(1 - value)}f}".rstrip("0")  # A threshold just below 1 is not 1.
         case float():
             return f"{value:.4g}"
     return str(value)
 
 
 def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
+    """With as many decimals as keep a few from reading as none, and most as all."""
+    if share is None:
+        return "–"
+    margin = min(share, 1 - share)
+    return f"{share:.{min(max(1, _zeros(margin)), 6) if margin > 0 else 1}%}"
 
 
 def moment(iso: str) -> str:
@@ -64,6 +70,8 @@ def moment(iso: str) -> str:
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[float], None]]:
     """A bar, shown only on a terminal, and a function that sets it to a share."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     columns = TextColumn(doing), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
@@ -72,5 +80,20 @@ def progress(doing: str) -> Iterator[Callable[[float], None]]:
         yield lambda share: bars.update(task, completed=min(share, 0.999))
 
 
-def _plain(text: str, style: str = "") -> Text:
-    return Text("".join(each if each.isprintable() else repr(each)[1:-1] for each in text), style)
+def _zeros(small: float) -> int:
+    """Between the point and the first digit."""
+    return -math.floor(math.log10(small)) - 1
+
+
+def _aligned(column: Sequence[str], *, right: bool) -> list[str]:
+    width = max(map(cell_len, column))
+    gaps = (" " * (width - cell_len(cell)) for cell in column)
+    return [gap + cell if right else cell + gap for cell, gap in zip(column, gaps, strict=True)]
+
+
+def _printable(text: str) -> str:
+    return (
+        text
+        if text.isprintable()
+        else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    )

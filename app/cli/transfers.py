@@ -19,7 +19,9 @@ _PIECE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
-class Source:
+class Table:
+    """The table that a command works on: a file to upload, or a stored dataset."""
+
     file: Annotated[
         Path, Argument(metavar="FILE", help="CSV, JSON, Parquet or xlsx; or the id of a stored dataset.")
     ]

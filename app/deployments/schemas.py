@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, StrictBool, StrictInt, Tag
 
 from app.core.schemas import Body, Moment, Words
 from app.deployments.rule import Rules
@@ -15,6 +15,11 @@ from models.traffic_effect import TrafficEffect
 Probability = Annotated[float, Field(strict=True, ge=0, le=1)]
 Price = Annotated[float | None, Field(ge=0, le=1e15, description="What `effect` counts this mistake as.")]
 Threshold: TypeAlias = float | dict[str, float]
+NewThreshold: TypeAlias = Annotated[
+    Annotated[Probability, Tag("[one]")] | Annotated[dict[str, Probability], Tag("[labels]")],
+    Discriminator(lambda value: "[labels]" if isinstance(value, dict) else "[one]"),
+]
+"""Told apart by shape, so that a wrong number is not also told that it is no dictionary."""
 
 
 class Change(Body):
@@ -31,7 +36,7 @@ class Change(Body):
     )
 
     model: Words | None = None
-    threshold: Probability | dict[str, Probability] | None = Field(
+    threshold: NewThreshold | None = Field(
         None, description="A softmax's least confidence. For multi-label, also `{label: number}`."
     )
     rule: Rules | None = None

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
@@ -108,12 +108,22 @@ def rollback(
     """Go back to an earlier revision's model and threshold."""
     path = path_of("deployments", name)
     now = service.call("GET", path)
-    if revision is None and now["revision"] == 1:
-        raise Failure(Exit.REFUSED, f"{name} has not changed since it was made, so there is nothing to undo.")
-    request = given(revision=now["revision"] - 1 if revision is None else revision, reason=reason)
+    request = given(
+        revision=_before_last_change(service, now) if revision is None else revision, reason=reason
+    )
     options = {"json": request, "params": {"dry_run": dry_run}, "headers": {"If-Match": now["etag"]}}
     service.show(
         service.call("POST", f"{path}/rollback", **options), partial(reports.change, dry_run=dry_run)
+    )
+
+
+def _before_last_change(service: Service, now: Document) -> int:
+    """A command that was run twice made a revision that changed nothing, and undoing that would not help."""
+    for each in chain([now], service.items(f"{path_of('deployments', now['name'])}/revisions")):
+        if each["changes"] and each["revision"] <= now["revision"]:
+            return int(each["revision"]) - 1
+    raise Failure(
+        Exit.REFUSED, f"{now['name']} has not changed since it was made, so there is nothing to undo."
     )
 
 
@@ -134,6 +144,5 @@ def history(
     name: Deployment, service: Service, limit: Annotated[int, Option(min=1, help="How many to show.")] = 20
 ) -> None:
     """Show who changed a deployment, when and why."""
-    service.show(
-        list(islice(service.items(f"{path_of('deployments', name)}/revisions"), limit)), reports.history
-    )
+    revisions = service.items(f"{path_of('deployments', name)}/revisions", limit)
+    service.show(list(revisions), reports.history)

@@ -1,6 +1,5 @@
 """Looking at models, and moving them in and out."""
 
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,7 +18,7 @@ def models(
 ) -> None:
     """List the newest models, or report on one."""
     if model is None:
-        service.show(list(islice(service.items("/v1/models"), limit)), reports.listing)
+        service.show(list(service.items("/v1/models", limit)), reports.listing)
     else:
         service.show(service.call("GET", path_of("models", model)), reports.model)
 

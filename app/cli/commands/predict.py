@@ -15,19 +15,19 @@ from app.cli.service import Document, Service, path_of
 
 def predict(
     name: Deployment,
-    source: transfers.Source,
+    table: transfers.Table,
     service: Service,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A .csv or .parquet. Default: FILE-predictions.csv.")
     ] = None,
 ) -> None:
     """Score every row of a table with a deployment."""
-    path, output = path_of("deployments", name), output or Path(f"{source.file.stem}-predictions.csv")
-    if output.exists() and source.file.exists() and output.samefile(source.file):
-        raise Failure(Exit.USAGE, f"The output would replace {source.file}. Name another file.")
+    path, output = path_of("deployments", name), output or Path(f"{table.file.stem}-predictions.csv")
+    if output.exists() and table.file.exists() and output.samefile(table.file):
+        raise Failure(Exit.USAGE, f"The output would replace {table.file}. Name another file.")
     transfers.require_writable(output)
     service.call("GET", path)  # A wrong name should not wait for a long upload.
-    with source.dataset(service, keep=False) as dataset:
+    with table.dataset(service, keep=False) as dataset:
         job = transfers.run_job(service, "Scoring", f"{path}/batches", {"dataset": dataset["id"]})
         format = "parquet" if output.suffix.lower() == ".parquet" else "csv"
         result = f"/v1/jobs/{job['id']}/result"

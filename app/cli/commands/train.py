@@ -69,7 +69,7 @@ class Training:
 
 
 def train(
-    source: transfers.Source,
+    table: transfers.Table,
     training: Training,
     rule: Rule,
     service: Service,
@@ -80,7 +80,7 @@ def train(
     request, decision = training.request(), rule.or_threshold(threshold)
     if decision and deploy is None:
         raise Failure(Exit.USAGE, "A threshold or a rule belongs to a deployment. Add --deploy NAME.")
-    with source.dataset(service, keep=True) as dataset:
+    with table.dataset(service, keep=True) as dataset:
         if not service.json:
             reports.dataset(dataset)
         try:

@@ -17,6 +17,8 @@ def change(deployment: Document, dry_run: bool = False) -> None:
     restored = f" (as revision {deployment['restores']})" if deployment["restores"] else ""
     say(f"{deployment['name']} {state} at revision {deployment['revision']}{restored}", "bold")
     effect = deployment["effect"]
+    if effect["before"] and not deployment["changes"]:
+        say("That is how it was already.")
     _compare(deployment, effect if effect["before"] else {"": effect["after"]})
     if dry_run:
         say("This was a dry run: nothing has changed.")
@@ -28,14 +30,16 @@ def status(deployment: Document) -> None:
     say(f"Set by {deployment['created_by']} at {when}{why}")
     _compare(deployment, {"": deployment["effect"]["after"]})
     recent = deployment["recent"]
-    flagged = "" if recent["flag_rate"] is None else f", {percent(recent['flag_rate'])} flagged"
+    flagged = (
+        "" if recent["flag_rate"] is None else f", {percent(recent['flag_rate'])} {_flagged(deployment)}"
+    )
     say(f"In the last 24 hours: {recent['rows']:,} rows{flagged}")
     warnings(recent["attention"])
 
 
 def listing(deployments: list[Document]) -> None:
     def row(each: Document) -> list[object]:
-        state = [each["name"], each["model"], _value(each["threshold"]), each["revision"]]
+        state = [each["name"], each["model"], _span(each["threshold"]), each["revision"]]
         return [*state, each["recent"]["rows"], percent(each["recent"]["flag_rate"])]
 
     if not deployments:
@@ -56,14 +60,15 @@ def history(revisions: list[Document]) -> None:
         say(f"Revision {each['revision']} by {each['created_by']} at {when}{restored}{why}", "bold")
         if each["revision"] == 1:
             say(f"  model {each['model']}, threshold {_value(each['threshold'])}")
-            continue
+        elif not each["changes"]:
+            say("  no change")
         for part in each["changes"]:
             say(f"  {part['field']} {_value(part['before'])} → {_value(part['after'])}")
 
 
 def _compare(deployment: Document, sides: dict[str, Document]) -> None:
     """A column for each side, and a row for each figure that any of them has."""
-    columns = [dict(_figures(side)) for side in sides.values()]
+    columns = [dict(_figures(side, deployment)) for side in sides.values()]
     names = dict.fromkeys(name for column in reversed(columns) for name in column)
     table(["", *sides], ([name, *(column.get(name) for column in columns)] for name in names))
     for field in ("rule", "shadow"):
@@ -71,28 +76,46 @@ def _compare(deployment: Document, sides: dict[str, Document]) -> None:
             say(f"{field.capitalize()}: {_value(deployment[field])}")
 
 
-def _figures(side: Document) -> Iterator[tuple[str, object]]:
+def _figures(side: Document, deployment: Document) -> Iterator[tuple[str, object]]:
     yield "model", side["model"]
-    if side["threshold"] is not None:
-        yield "threshold", _value(side["threshold"])
+    threshold = side["threshold"]
+    if isinstance(threshold, float) and isinstance(deployment["threshold"], dict):
+        threshold = dict.fromkeys(deployment["threshold"], threshold)
+    if isinstance(threshold, dict):
+        yield from ((f"threshold for {label}", each) for label, each in threshold.items())
+    elif threshold is not None:
+        yield "threshold", threshold
     if test := side.get("test"):
         yield "on test rows", test["rows"]
+        priced = "costs" in (deployment["rule"] or {})
         for outcomes in test.get("labels", [test]):
-            yield from _outcomes(outcomes, f"  {outcomes['label']}: " if "labels" in test else "  ")
+            yield from _outcomes(outcomes, f"  {outcomes['label']}: " if "labels" in test else "  ", priced)
     if traffic := side.get("traffic"):
         yield "on recent traffic", traffic["rows"]
-        yield "  share flagged", percent(traffic["flag_rate"])
-        yield "  decided otherwise", percent(traffic["flip_rate"])
+        yield f"  share {_flagged(deployment)}", percent(traffic["flag_rate"])
+        if traffic["flip_rate"]:
+            yield "  decided otherwise", percent(traffic["flip_rate"])
 
 
-def _outcomes(outcomes: Document, indent: str) -> Iterator[tuple[str, object]]:
+def _outcomes(outcomes: Document, indent: str, priced: bool) -> Iterator[tuple[str, object]]:
     titles = _RATES | ({"flag_rate": "undecided"} if "undecided" in outcomes else {})
     for name in filter(outcomes.__contains__, titles):
         interval = outcomes["intervals"].get(name)
-        span = " ({:.0%} to {:.0%})".format(*interval) if interval else ""
+        span = " ({} to {})".format(*map(percent, interval)) if interval else ""
         yield indent + titles[name], percent(outcomes[name]) + span
     for name in filter(outcomes.__contains__, _COUNTS):
         yield indent + _COUNTS[name], outcomes[name]
+    if priced:
+        yield indent + "cost a row", outcomes["cost"]
+
+
+def _flagged(deployment: Document) -> str:
+    return {"softmax": "undecided", "multilabel": "given a label"}.get(deployment["kind"], "flagged")
+
+
+def _span(threshold: Any) -> str:
+    values = list(threshold.values()) if isinstance(threshold, dict) else [threshold]
+    return " to ".join(dict.fromkeys(map(figure, (min(values), max(values)))))
 
 
 def _value(value: Any) -> str:

@@ -103,6 +103,12 @@ def test_history_and_rollback(linserve, deployed, name):
     assert [each["revision"] for each in linserve("history", name, "--limit", 2, "--json").json] == [4, 3]
 
 
+def test_rollback_undoes_a_command_that_was_run_twice(linserve, deployed, name):
+    assert re.search(r"threshold +0\.5 +0\.99999\n", linserve("threshold", name, 0.99999).out)
+    assert "how it was already" in linserve("threshold", name, 0.99999).out
+    assert linserve("rollback", name, "--json").json["threshold"] == 0.5
+
+
 def test_status_shows_traffic(linserve, api, deployed, name):
     api.predict(f"/v1/deployments/{name}", pl.read_csv("cancer.csv").to_dicts())
     eventually(lambda: deployed()["recent"]["rows"])

@@ -8,9 +8,9 @@ import sys
 import httpx
 import pytest
 
+from app.cli.connecting import find_key
 from app.cli.failures import Failure
 from app.cli.options import json_or_text
-from app.cli.service import find_key
 from app.core.settings import Settings
 from tests.support.service import LINSERVE, eventually, ok
 
@@ -20,7 +20,7 @@ def test_help_loads_no_numerical_library():
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "recall" in ran.stdout and "typer" in loaded
-    assert loaded.isdisjoint({"numpy", "scipy", "sklearn", "polars", "sqlalchemy", "fastapi"})
+    assert loaded.isdisjoint({"numpy", "scipy", "sklearn", "polars", "sqlalchemy", "fastapi", "httpx"})
 
 
 def test_beside_the_service_no_address_or_key_is_needed(linserve, service, monkeypatch):
@@ -41,12 +41,12 @@ def test_the_data_directorys_key_is_for_this_machine_alone(host, tmp_path, monke
     settings, remote = Settings(data_dir=tmp_path, admin_key=None), httpx.URL(f"https://{host}")
     settings.admin_key_file.write_text("from the file\n")
     for local in ("localhost", "127.0.0.1", "[::1]"):
-        assert find_key(httpx.URL(f"http://{local}"), settings) == "from the file"
+        assert find_key(httpx.URL(f"http://{local}"), lambda: settings) == "from the file"
     with pytest.raises(Failure, match="LINSERVE_KEY"):
-        find_key(remote, settings)
-    assert find_key(remote, Settings(admin_key="admin")) == "admin"
+        find_key(remote, lambda: settings)
+    assert find_key(remote, lambda: Settings(admin_key="admin")) == "admin"
     monkeypatch.setenv("LINSERVE_KEY", "own")
-    assert find_key(remote, Settings(admin_key="admin")) == "own"
+    assert find_key(remote, lambda: Settings(admin_key="admin")) == "own"
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,7 @@ def test_the_data_directorys_key_is_for_this_machine_alone(host, tmp_path, monke
         ("threshold absent --rule f1", 2, "JSON object"),
         ("threshold absent --min-recall nan", 2, "cannot be sent"),
         ("threshold absent NaN", 1, "threshold"),
+        ("threshold absent 30", 1, "is 30: should be less than or equal to 1."),
         ("threshold absent 0.3", 1, "no deployment 'absent'"),
         ("status ..", 1, "no deployment '..'"),
         ("status --url localhost:8000", 2, "http://"),
