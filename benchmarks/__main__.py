@@ -12,7 +12,9 @@ PARTS = {
     "fitting": "benchmarks.fitting",
     "reading": "benchmarks.reading",
     "training": "benchmarks.training",
+    "shapes": "benchmarks.training_shapes",
     "thresholds": "benchmarks.thresholds",
+    "console": "benchmarks.console",
     "features": "benchmarks.features",
     "soak": "benchmarks.soak",
 }

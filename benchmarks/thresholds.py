@@ -9,6 +9,7 @@ from statistics import median
 import numpy as np
 from scipy.special import expit
 
+from benchmarks.past_traffic import keep_busy
 from tests.support.service import Service, ok
 from tests.support.simulations import german_credit_costs, rules_on_new_rows
 
@@ -32,7 +33,8 @@ def timed(call, repeats=1):
     return f"{1000 * median(seconds):,.1f} ms"
 
 
-def large_model(api, rows):
+def large_model(service, rows):
+    api = service.client
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, INPUTS))
     truth = rng.random(rows) < expit(x @ rng.normal(0, 0.5, INPUTS) - 1.5)
@@ -65,7 +67,8 @@ def large_model(api, rows):
     )
 
 
-def many_deployments(api, number):
+def many_deployments(service, number):
+    api = service.client
     x = np.random.default_rng(0).normal(size=(2000, INPUTS))
     model = api.train(
         {f"x{at}": column for at, column in enumerate(x.T)} | {"y": x[:, 0] > x[:, 1]}, "y", "logistic"
@@ -81,9 +84,17 @@ def many_deployments(api, number):
         "Change one's threshold",
         timed(lambda: api.patch(next(turns), json={"threshold": 0.3}), min(number, 100)),
     )
+    busy = [path.rpartition("/")[2] for path in paths[-(number // 10) :]]
+    keep_busy(service, busy, days=30)
+    yield (
+        f"List all, when {len(busy):,} have been busy for a month",
+        timed(lambda: api.get("/v1/deployments?limit=1000"), 3),
+    )
+    yield "One's traffic for that month", timed(lambda: api.get(f"{paths[-1]}/traffic"), 9)
 
 
-def quality(api, seeds):
+def quality(service, seeds):
+    api = service.client
     for C, results in rules_on_new_rows(api, seeds, [1.0, 0.001]).items():
         sure, bare, rate = results.T
         yield (
@@ -114,7 +125,7 @@ def main(rows=1_000_000, deployments=1000, seeds=200):
         Service(Path(folder) / "data", log_level="warning") as service,
     ):
         for part, size in ((large_model, rows), (many_deployments, deployments), (quality, seeds)):
-            for what, result in part(service.client, size) if size else ():
+            for what, result in part(service, size) if size else ():
                 print(f"| {what} | {result} |", flush=True)
 
 

@@ -2,10 +2,10 @@
 
 import { get } from "./core/api.js";
 import { fill } from "./core/dom.js";
-import { address, beginVisit } from "./core/navigation.js";
+import { address, beginVisit, visitSignal } from "./core/navigation.js";
 import { may, session } from "./core/session.js";
 import { drawBar } from "./ui/bar.js";
-import { link } from "./ui/parts.js";
+import { link, retime } from "./ui/parts.js";
 import { signIn } from "./ui/signin.js";
 import { empty, later, notPermitted } from "./ui/states.js";
 
@@ -22,6 +22,7 @@ const PAGES = new Map([
 const main = document.querySelector("main");
 
 async function page() {
+  const visit = visitSignal();
   session.me ??= await get("v1/me");
   const [section = may("read") ? "deployments" : "try", ...rest] = address();
   drawBar(section);
@@ -29,6 +30,7 @@ async function page() {
   const [right, whole, item = whole] = PAGES.get(section);
   if (!may(right)) return notPermitted(right);
   const { render } = await import(rest.length ? item : whole);
+  visit.throwIfAborted(); // Or a page that has been left would poll for as long as the next one is open.
   return render(...rest);
 }
 
@@ -48,4 +50,5 @@ function draw() {
 }
 
 addEventListener("hashchange", draw);
+setInterval(retime, 20_000);
 draw();

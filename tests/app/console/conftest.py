@@ -1,23 +1,15 @@
 """A real Chromium on the shared service. Any error that a page logs fails its test."""
 
 import re
-import shutil
 from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
 from playwright.sync_api import Page, expect, sync_playwright
 
+from tests.support import chromium
 from tests.support.service import Service, ok
 
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 PATIENCE = 30_000
 
 
@@ -57,7 +49,7 @@ class Console:
 
     def draws(self, about):
         """Waits for a chart with something in it."""
-        expect(self.page.get_by_role("img", name=about).locator(".trace, .contour").first).to_be_attached()
+        expect(self.page.get_by_role("img", name=about).locator(".trace, .contour, i").first).to_be_attached()
 
     def confirm(self, reason):
         self.field("Reason").fill(reason)
@@ -83,11 +75,11 @@ class Console:
 # Not for the session: Playwright keeps an event loop running, which would break other tests' own.
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
+    if not chromium.PATH:
         pytest.skip("chromium is not on PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        context = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_context()
+        context = chromium.launch(playwright).new_context()
         context.set_default_timeout(PATIENCE)
         context.grant_permissions(["clipboard-read", "clipboard-write"])
         yield context

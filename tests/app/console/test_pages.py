@@ -129,6 +129,43 @@ def test_an_imported_model_has_only_traffic_to_go_by(console, api):
     console.shows("Not measured yet")
 
 
+def test_a_threshold_just_below_one_is_not_shown_as_one_and_needs_no_chart_library(
+    console, api, cancer_model
+):
+    asked = []
+    console.page.on("request", lambda request: asked.append(request.url))
+    console.open(api.deploy(cancer_model, threshold=0.99999))
+    expect(console.field("Threshold")).to_have_value("0.99999")
+    console.draws("Scores: Really “malignant”")
+    console.follow("History")
+    console.shows("at threshold 0.99999")
+    assert asked and not any("plotly" in url for url in asked)
+
+
+def test_a_period_never_shows_the_answer_for_the_one_before(console, api, cancer_model):
+    console.open(f"{api.deploy(cancer_model)}/traffic")
+    console.shows("No traffic in this period")
+    held = []
+    console.page.route("**/traffic?*", lambda route: held.append(route))
+    for period in ("Last hour", "Last year"):
+        console.field("Period").select_option(label=period)
+    eventually(lambda: console.page.evaluate("1") and len(held) >= 2)
+    with console.page.expect_event("requestfinished", lambda request: request == held[0].request):
+        held[0].continue_()
+    console.page.wait_for_timeout(100)
+    expect(console.page.get_by_role("status", name="Loading")).to_be_visible(timeout=1000)
+    held[1].continue_()
+    console.shows("No traffic in this period")
+
+
+def test_a_page_left_open_keeps_time(console, api, cancer_model):
+    console.page.clock.install()
+    console.open(f"{api.deploy(cancer_model)}/history")
+    console.shows("(just now)")
+    console.page.clock.fast_forward("03:00:30")
+    console.shows("(3 hours ago)")
+
+
 def test_keys_get_what_their_role_allows(console, api, cancer_model):
     path = api.deploy(cancer_model)
     console.open(path, role="train")

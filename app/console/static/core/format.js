@@ -8,7 +8,7 @@ function formatter(options) {
 const orDash = (format) => (value) => (value === null || value === undefined ? "–" : format(value));
 
 const whole = formatter({ maximumFractionDigits: 0, signDisplay: "negative" });
-const significant = formatter({ maximumSignificantDigits: 4, signDisplay: "negative" });
+const exact = formatter({ maximumSignificantDigits: 12, signDisplay: "negative" });
 const scientific = formatter({ maximumSignificantDigits: 3, notation: "scientific" });
 const clock = new Intl.DateTimeFormat("en-GB", {
   day: "numeric",
@@ -24,26 +24,29 @@ export const count = orDash(whole);
 
 export const score = orDash(formatter({ minimumFractionDigits: 3, maximumFractionDigits: 3 }));
 
+/** With two digits of its distance from 1, however small that is. */
+const nearOne = (value) => Number((1 + Number((value - 1).toPrecision(2))).toFixed(15));
+
+/** Four digits; more where those would make a threshold just below 1 read as 1. */
+export const rounded = (value) =>
+  value > 0.999 && value < 1 ? nearOne(value) : Number(value.toPrecision(4));
+
 export const number = orDash((value) => {
   const size = Math.abs(value);
   if (size !== 0 && (size < 1e-4 || size >= 1e12)) return scientific(value).toLowerCase();
-  return size >= 1000 ? whole(value) : significant(value);
+  return size >= 1000 ? whole(value) : exact(rounded(value));
 });
 
 export const rough = orDash((value) => number(Number(value.toPrecision(3))));
 
 /** A ratio near 1 gets the digits that show how it differs. */
-export const ratio = orDash((value) =>
-  Math.abs(value - 1) < 0.01
-    ? String(Number((1 + Number((value - 1).toPrecision(2))).toFixed(12)))
-    : number(value),
-);
+export const ratio = orDash((value) => (Math.abs(value - 1) < 0.01 ? exact(nearOne(value)) : number(value)));
 
 /** A share in hundredths, with as many decimals as keep "few" from reading as none and "most" as all. */
 export const ofHundred = orDash((share) => {
   const margin = Math.min(share, 1 - share);
   const digits = margin > 0 && margin < 0.05 ? Math.max(1, -Math.floor(Math.log10(margin)) - 2) : 0;
-  return formatter({ maximumFractionDigits: Math.min(digits, 6) })(share * 100);
+  return exact(Number((share * 100).toFixed(Math.min(digits, 6))));
 });
 
 /** A share that someone chose, as a number of hundredths with none of its digits lost. */

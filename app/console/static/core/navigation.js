@@ -22,5 +22,3 @@ export function go(...parts) {
   if (location.hash === href(...parts)) redraw();
   else location.hash = href(...parts);
 }
-
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -2,11 +2,11 @@
 
 import { deploymentPath, get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { ago, moment } from "../core/format.js";
+import { moment } from "../core/format.js";
 import { may } from "../core/session.js";
 import { modelLink } from "../models/link.js";
 import { button, form, submit } from "../ui/forms.js";
-import { badge, card, dotted, hint, note } from "../ui/parts.js";
+import { badge, card, dotted, hint, note, when } from "../ui/parts.js";
 import { lacking } from "../ui/states.js";
 import { review } from "./review.js";
 import { changeList, thresholdText } from "./words.js";
@@ -41,8 +41,7 @@ function entry(live, revision) {
       hint(
         dotted(
           revision.created_by,
-          `${moment(revision.created_at)} (${ago(revision.created_at)})`,
-
+          [moment(revision.created_at), " (", when(revision.created_at), ")"],
           restores && `restores revision ${restores}`,
         ),
       ),

@@ -51,7 +51,7 @@ function comparison(answer, live) {
   const flips = answer.effect.after.traffic?.flip_rate;
   return [
     table(columns, [...differences(answer.changes), ...(comparable ? consequences(answer) : [])]),
-    flips !== undefined && hint(`${percent(flips)} of recent traffic would be decided otherwise.`),
+    typeof flips === "number" && hint(`${percent(flips)} of recent traffic would be decided otherwise.`),
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { number, plural, quoted } from "../core/format.js";
-import { chart, color, legend } from "../ui/chart.js";
+import { legend } from "../ui/chart.js";
 
 /** The histograms to draw, as [title, colour, counts]. Without test rows there is only live traffic. */
 function distributions({ kind, classes }, { test, scores }) {
@@ -19,24 +19,17 @@ function distributions({ kind, classes }, { test, scores }) {
   ];
 }
 
-/** A row of bars that spans 0 to 1 exactly, so that the slider lines up with it. */
+/** A row of bars that spans 0 to 1 exactly, so that the slider lines up with it. It waits for no chart library. */
 function bars([name, shade, counts]) {
-  const rows = counts.reduce((sum, each) => sum + each);
-  const trace = () => ({
-    ...{ type: "bar", name, y: counts, x: counts.map((_, at) => (at + 0.5) / counts.length) },
-    marker: { color: color(shade) },
-    hovertemplate: "%{y:,.0f} rows near %{x:.2f}<extra></extra>",
-  });
-  const plot = chart({ about: `Scores: ${name}` }, () => ({
-    traces: [trace()],
-    layout: {
-      bargap: 0.14,
-      margin: { l: 0, r: 0, t: 24, b: 0 },
-      xaxis: { range: [0, 1], visible: false },
-      yaxis: { visible: false },
-    },
-  }));
-  return h(".lane", legend([[`${name} · ${plural(Math.round(rows), "row")}`, shade]]), plot);
+  const [rows, tallest] = [counts.reduce((sum, each) => sum + each), Math.max(...counts) || 1];
+  const bar = (count, at) =>
+    h("i", {
+      style: { height: `${(100 * count) / tallest}%` },
+      title: `${plural(Math.round(count), "row")} near ${number((at + 0.5) / counts.length)}`,
+    });
+  const picture = { role: "img", "aria-label": `Scores: ${name}`, style: { color: `var(--${shade})` } };
+  const key = legend([[`${name} · ${plural(Math.round(rows), "row")}`, shade]]);
+  return h(".lane", key, h(".histogram", picture, counts.map(bar)));
 }
 
 /** `onmove` gets each new threshold. `draw(side)` shows a side's scores, and `place(value)` moves the handle. */
@@ -50,7 +43,12 @@ export function slider(live, disabled, onmove) {
     disabled,
     "aria-label": "Threshold slider",
   });
-  range.oninput = () => onmove(Number(range.valueAsNumber.toFixed(2)));
+  let placed;
+  range.oninput = () => {
+    const value = Number(range.valueAsNumber.toFixed(2));
+    if (value === placed) range.value = value;
+    else onmove(value);
+  };
   const lanes = h(".lanes");
   const words = softmax ? ["Undecided", "Answered"] : ["Passed", "Flagged"];
   const element = h(
@@ -79,6 +77,7 @@ export function slider(live, disabled, onmove) {
       fill(lanes, distributions(live, side).map(bars));
     },
     place(value) {
+      placed = value;
       range.value = value;
       range.ariaValueText = number(value);
       element.style.setProperty("--cut", value);

@@ -1,7 +1,7 @@
 // The threshold tab. Each part is an element that can `show` the draft's latest answer.
 
 import { fill, h } from "../core/dom.js";
-import { count, number, percent, plural } from "../core/format.js";
+import { count, number, percent, plural, rounded } from "../core/format.js";
 import { may } from "../core/session.js";
 import { confusion } from "../models/metrics.js";
 import { button, numberInput } from "../ui/forms.js";
@@ -29,7 +29,7 @@ function status({ change, answer }) {
   const flips = answer.effect.after.traffic?.flip_rate;
   return [
     h("strong", "Not live yet. "),
-    flips !== undefined && `${percent(flips)} of recent traffic would be decided otherwise. `,
+    typeof flips === "number" && `${percent(flips)} of recent traffic would be decided otherwise. `,
     rule,
     answer.changes.some(({ field, after }) => field === "rule" && !after) && "This ends the rule.",
   ];
@@ -52,7 +52,7 @@ function controls(draft) {
 
   function place(value) {
     scale.place(value);
-    if (document.activeElement !== exact) exact.value = Number(value.toPrecision(4));
+    if (document.activeElement !== exact) exact.value = rounded(value);
   }
 
   function move(value) {

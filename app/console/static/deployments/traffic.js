@@ -62,8 +62,8 @@ export function traffic(live) {
     h(".columns", card({ title: "Scores" }, charts[2]), card({ title: "Latest revisions" }, revisions)),
     learnt,
   );
-  return watch(live, content, async (traffic) => {
-    const { items } = await get(deploymentPath(live.name, "revisions"));
+
+  function show(traffic, { items }) {
     Object.assign(seen, { traffic, revisions: items });
     fill(summary, totals(live, traffic));
     fill(pace, `Rows per ${stepText(traffic.step)}`);
@@ -78,5 +78,7 @@ export function traffic(live) {
       ["softmax", "multilabel"].includes(live.kind) && card({ title: "Commonest answers" }, answers(traffic)),
     );
     for (const chart of charts) chart.redraw();
-  });
+  }
+
+  return watch(live, content, show, () => get(deploymentPath(live.name, "revisions")));
 }

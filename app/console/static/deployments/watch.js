@@ -15,8 +15,11 @@ const WINDOWS = [
   [24 * 365, "Last year"],
 ];
 
-/** `show(traffic)` fills `content` in place, so that a refresh does not flicker. `traffic.span` is the window. */
-export async function watch(live, content, show) {
+/**
+ * `show(traffic, extra)` fills `content` in place, so that a refresh does not flicker. `traffic.span` is the
+ * window, and `extra` is what `fetchExtra` got at the same time.
+ */
+export function watch(live, content, show, fetchExtra) {
   const period = select(WINDOWS, { ariaLabel: "Period", value: sessionStorage.getItem("hours") ?? 24 });
   const text = "Figures appear within seconds of the first prediction.";
   const quiet = card(
@@ -28,13 +31,14 @@ export async function watch(live, content, show) {
   async function refresh() {
     const hours = period.value;
     const span = [Date.now() - hours * HOUR, Date.now()];
-    const traffic = await get(deploymentPath(live.name, "traffic"), {
-      since: new Date(span[0]).toISOString(),
-    });
+    const [traffic, extra] = await Promise.all([
+      get(deploymentPath(live.name, "traffic"), { since: new Date(span[0]).toISOString() }),
+      fetchExtra?.(),
+    ]);
     if (hours !== period.value) return body;
     quiet.hidden = traffic.rows + traffic.refused + traffic.dropped > 0;
     content.hidden = !quiet.hidden;
-    await show({ ...traffic, span });
+    show({ ...traffic, span }, extra);
     return body;
   }
 

@@ -67,12 +67,15 @@ const FIELDS = {
 /** A revision's `changes` as { title, before, after }, with a line for each label whose threshold moved. */
 export function differences(changes) {
   return changes.flatMap(({ field, before, after }) => {
-    if (field === "threshold" && isByLabel(before) && isByLabel(after)) {
-      const moved = Object.keys(after).filter((label) => before[label] !== after[label]);
+    if (field === "threshold" && before !== null && after !== null && [before, after].some(isByLabel)) {
+      const [was, is] = [before, after].map((side) => (label) => (isByLabel(side) ? side[label] : side));
+      const moved = Object.keys(isByLabel(after) ? after : before).filter(
+        (label) => was(label) !== is(label),
+      );
       return moved.map((label) => ({
         title: `${label}: threshold`,
-        before: number(before[label]),
-        after: number(after[label]),
+        before: number(was(label)),
+        after: number(is(label)),
       }));
     }
     const [title, text] = FIELDS[field];
@@ -83,5 +86,5 @@ export function differences(changes) {
 export function changeList({ changes }) {
   const item = ({ title, before, after }) =>
     h("li", h("span.hint", title), " ", before, " → ", h("strong", after));
-  return h("ul.changes", differences(changes).map(item));
+  return changes.length ? h("ul.changes", differences(changes).map(item)) : h("p", "Nothing changed.");
 }

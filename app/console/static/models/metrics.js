@@ -85,8 +85,23 @@ const OUTCOMES = [
   ["missed", "caught"],
 ];
 
+function commonestMistakes(classes, counts) {
+  const pairs = counts.flatMap((row, actual) => row.map((rows, called) => ({ actual, called, rows })));
+  const mistakes = pairs.filter(({ actual, called, rows }) => rows && actual !== called);
+  const columns = [
+    {
+      title: "Commonest mistakes",
+      cell: ({ actual, called }) => `${classes[actual]} called ${classes[called]}`,
+    },
+    { title: "Rows", style: "number", cell: ({ rows }) => count(rows) },
+  ];
+  return mistakes.length
+    ? table(columns, mistakes.sort((a, b) => b.rows - a.rows).slice(0, 8))
+    : hint("No mistakes.");
+}
+
 export function confusion({ classes, kind }, counts) {
-  if (classes.length > 20) return hint("There are too many classes to show each pair.");
+  if (classes.length > 20) return commonestMistakes(classes, counts);
   return matrix(classes, (actual, predicted) => {
     const rows = counts[actual][predicted];
     const tone = actual === predicted ? "good" : "bad";

@@ -66,7 +66,6 @@ export function trainingForm(dataset, ontargets, features) {
   async function onsubmit() {
     const job = await post("v1/jobs", {
       dataset: dataset.id,
-
       target: kind.value === "multilabel" ? ticked() : target.value,
       positive_class: positive.required ? positive.value : undefined,
       name: name.value.trim() || undefined,

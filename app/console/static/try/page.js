@@ -1,6 +1,6 @@
 // Try it: one row, sent as an application would send it.
 
-import { all, get, modelPath, post } from "../core/api.js";
+import { all, explain, get, modelPath, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { go, path } from "../core/navigation.js";
 import { may, session } from "../core/session.js";
@@ -62,13 +62,25 @@ function askName(name) {
   );
 }
 
+/** What may be asked, as [collection, [id, text] pairs]. */
 async function choices() {
-  if (!may("read")) return { deployments: session.me.deployments.map((name) => [name, name]) };
+  if (!may("read")) return [["deployments", session.me.deployments.map((name) => [name, name])]];
   const [deployments, models] = await Promise.all([all("v1/deployments"), all("v1/models")]);
-  return {
-    deployments: deployments.map(({ name }) => [name, name]),
-    models: models.map((model) => [model.id, modelName(model)]),
-  };
+  return [
+    ["deployments", deployments.map(({ name }) => [name, name])],
+    ["models", models.map((model) => [model.id, modelName(model)])],
+  ].filter(([, items]) => items.length);
+}
+
+function picker(groups, chosen) {
+  const group = ([label, items]) =>
+    h(
+      "optgroup",
+      { label: label === "models" ? "Models" : "Deployments" },
+      optionsOf(items.map(([id, text]) => [`${label}/${id}`, text])),
+    );
+  const onchange = ({ target }) => go("try", ...target.value.split("/"));
+  return h("select", { ariaLabel: "What to ask", value: chosen.join("/"), onchange }, groups.map(group));
 }
 
 export async function render(...chosen) {
@@ -77,19 +89,23 @@ export async function render(...chosen) {
   if (!may("read") && !session.me.deployments) {
     return [head(), askName(chosen[1]), chosen[1] && later(() => trial(...chosen))];
   }
-  const groups = Object.entries(await choices()).filter(([, items]) => items.length);
+  if (chosen[1]) {
+    // The row does not wait for the list of all that could be asked instead.
+    const place = h("div");
+    const offer = async () => fill(place, picker(await choices(), chosen));
+    return [
+      head(place),
+      later(
+        () => trial(...chosen),
+        () => offer().catch(explain),
+      ),
+    ];
+  }
+  const groups = await choices();
   if (!groups.length) {
     const start = may("train") && link(["train"], "Train a model", "button.primary");
     return [head(), card({}, empty("Nothing to try yet", "There is no model to ask.", start))];
   }
-  const [collection, name] = chosen[1] ? chosen : [groups[0][0], groups[0][1][0][0]];
-  const group = ([label, items]) =>
-    h(
-      "optgroup",
-      { label: label === "models" ? "Models" : "Deployments" },
-      optionsOf(items.map(([id, text]) => [`${label}/${id}`, text])),
-    );
-  const picker = h("select", { ariaLabel: "What to ask", value: `${collection}/${name}` }, groups.map(group));
-  picker.onchange = () => go("try", ...picker.value.split("/"));
-  return [head(picker), later(() => trial(collection, name))];
+  const [[collection, [[name]]]] = groups;
+  return [head(picker(groups, [collection, name])), later(() => trial(collection, name))];
 }

@@ -13,6 +13,11 @@ export const hint = (...text) => h("p.hint", text);
 
 export const when = (time) => h("time", { dateTime: time, title: moment(time) }, ago(time));
 
+/** A page may stay open all night, and "just now" must not. */
+export function retime() {
+  for (const element of document.querySelectorAll("time")) element.textContent = ago(element.dateTime);
+}
+
 export const dotted = (...parts) => parts.filter(Boolean).map((part, at) => [at > 0 && " · ", part]);
 
 export function heading({ title, parent, about, actions }) {

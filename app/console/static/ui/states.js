@@ -2,7 +2,7 @@
 
 import { explain } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { pause, visitSignal } from "../core/navigation.js";
+import { visitSignal } from "../core/navigation.js";
 import { session } from "../core/session.js";
 import { note } from "./parts.js";
 
@@ -37,12 +37,12 @@ function failure(error, retry) {
 export function later(build, onsettled) {
   const box = h(".stack");
   const signal = visitSignal();
-  let latest;
+  let loads = 0;
   box.load = async (next) => {
-    latest = next;
+    const mine = ++loads;
     fill(box, skeleton());
     const content = await (async () => next())().catch((error) => failure(error, () => box.load(next)));
-    if (signal.aborted || latest !== next) return;
+    if (signal.aborted || mine !== loads) return;
     fill(box, content);
     onsettled?.();
   };
@@ -50,12 +50,21 @@ export function later(build, onsettled) {
   return box;
 }
 
+/** After so many seconds, or as soon as the tab is hidden or shown: whoever comes back to it wants it fresh. */
+function due(seconds) {
+  const signal = AbortSignal.timeout(seconds * 1000);
+  return new Promise((resolve) => {
+    signal.addEventListener("abort", resolve);
+    document.addEventListener("visibilitychange", resolve, { signal });
+  });
+}
+
 /** Runs `refresh` now and then while the page is in view. Gives a notice that shows while it is failing. */
 export function polling(seconds, refresh) {
   const box = h(".stack");
   const signal = visitSignal();
   (async () => {
-    for (await pause(seconds * 1000); !signal.aborted; await pause(seconds * 1000)) {
+    for (await due(seconds); !signal.aborted; await due(seconds)) {
       if (document.hidden) continue;
       await refresh().then(
         () => fill(box),
