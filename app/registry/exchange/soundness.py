@@ -10,10 +10,11 @@ import numpy as np
 from app.core.errors import invalid
 from app.core.settings import Settings
 from app.registry.coefficients import COEFFICIENT_BYTES
-from models.encoder import Encoder, Factor
+from models.encoder import Encoder
 from models.inputs import Category, Input, Number
 from models.links import LINKS
 from models.model import Model
+from models.products import Factor
 from models.values import parse_amount
 
 _LARGEST = 1e140

@@ -11,8 +11,9 @@ from app.registry.exchange.sql.cells import cell
 from app.registry.exchange.sql.links import odds_against, probability
 from app.registry.exchange.sql.text import case, identifier, literal, total
 from models.decision import default_threshold
-from models.encoder import Encoder, Factor
+from models.encoder import Encoder
 from models.model import Model
+from models.products import Factor
 from models.scoring import OnMissing
 
 Columns: TypeAlias = dict[str, str]
