@@ -3,9 +3,11 @@
 import json
 import math
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from typing import TextIO
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -15,11 +17,11 @@ _is_figure = re.compile(r"[-+]?\d[\d,.e+%-]*|–|").fullmatch
 
 
 def say(line: str = "", style: str = "") -> None:
-    Console().print(Text(_printable(line), style), soft_wrap=True)
+    _write(sys.stdout, line, style)
 
 
 def complain(line: str) -> None:
-    Console(stderr=True).print(Text(_printable(line), "red"), soft_wrap=True)
+    _write(sys.stderr, line, "red")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -33,7 +35,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     if head:
         say(head, "bold")
     for line in lines:
-        print(line)
+        say(line)
 
 
 def print_json(document: object) -> None:
@@ -78,6 +80,13 @@ def progress(doing: str) -> Iterator[Callable[[float], None]]:
         task = bars.add_task(doing, total=1)
         # Full, the bar would stop its clock, though the service may still be at work.
         yield lambda share: bars.update(task, completed=min(share, 0.999))
+
+
+def _write(file: TextIO, line: str, style: str) -> None:
+    if style and file.isatty():
+        Console(file=file).print(Text(_printable(line), style), soft_wrap=True)
+    else:
+        print(_printable(line), file=file, flush=True)
 
 
 def _zeros(small: float) -> int:

@@ -3,12 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from simdjson import Parser
-from sqlalchemy import ColumnElement, Connection, Select, null, select
+from sqlalchemy import ColumnElement, Connection, Select, func, null, select
 
 from app.core.tables import revisions, traffic
 from app.monitoring.tally import COUNTS, Count, Counts, Tally, add, read_counts, read_sample
@@ -53,17 +51,19 @@ def read(connection: Connection, *conditions: ColumnElement[bool], samples: bool
 
 
 def sums(connection: Connection, deployment_ids: Sequence[str], since: float) -> dict[str, dict[str, Counts]]:
-    """By deployment and then by model, in one query however many there are."""
-    found = query(traffic.c.deployment_id, revisions.c.model_id, COUNTS).where(
-        traffic.c.deployment_id.in_(deployment_ids), traffic.c.last_at >= since
-    )
+    """By deployment and then by model."""
+    # A row for each deployment: on a busy worker, each row that is fetched waits for the interpreter.
+    lines = (func.aggregate_strings(column, "\n") for column in (revisions.c.model_id, COUNTS))
+    found = query(traffic.c.deployment_id, *lines).group_by(traffic.c.deployment_id)
+    found = found.where(traffic.c.deployment_id.in_(deployment_ids), traffic.c.last_at >= since)
     summed, parser = {id: dict[str, Counts]() for id in deployment_ids}, Parser()
-    for (id, model), rows in groupby(
-        connection.execute(found.execution_options(yield_per=32)), itemgetter(0, 1)
-    ):
-        summed[id][model] = add(
-            chain([summed[id].get(model, {})], (read_counts(parser, row[2]) for row in rows))
-        )
+    for id, models, texts in connection.execute(found.execution_options(yield_per=16)):
+        by_model = defaultdict(list)
+        for model, text in zip(models.split("\n"), texts.split("\n"), strict=True):
+            by_model[model].append(text)
+        summed[id] = {
+            model: add(read_counts(parser, text) for text in its) for model, its in by_model.items()
+        }
     return summed
 
 
