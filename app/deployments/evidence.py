@@ -27,27 +27,27 @@ class Evidence:
     """What one request can find out about one deployment's models. It looks each thing up once."""
 
     def __init__(self, settings: Settings, connection: Connection, deployment_id: str) -> None:
-        self._settings, self._connection, self._deployment_id = settings, connection, deployment_id
+        self._connection, self._deployment_id = connection, deployment_id
+        self._stored = cache(partial(_stored, settings))
+        self._live: dict[tuple[str, str], SweptScores] = {}
         self.model = cache(partial(registry.load, connection))
-        self.to_choose_on = cache(self._to_choose_on)
         self.traffic = partial(recent_sample, connection, deployment_id)
 
     def test(self, model_id: str) -> SweptScores | None:
-        return _stored(files.folder(self._settings, "models", model_id), "test")
+        return self._stored(model_id, "test")
 
-    def _to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> SweptScores:
+    def to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> SweptScores:
         """By default out-of-fold scores; or the final model's, where outcomes cannot flatter them."""
-        match on:
-            case None:
-                return self._training(model_id, "cv" if needs_outcomes else "train")
-            case "feedback":
-                return self._feedback(model_id)
-            case "traffic":
-                return self._traffic(model_id)
-        return self._evaluation(model_id, on)
+        if on is None:
+            return self._training(model_id, "cv" if needs_outcomes else "train")
+        if on not in ("feedback", "traffic"):
+            return self._evaluation(model_id, on)
+        if (model_id, on) not in self._live:
+            self._live[model_id, on] = (self._feedback if on == "feedback" else self._traffic)(model_id)
+        return self._live[model_id, on]
 
     def _training(self, model_id: str, part: scores.Part) -> SweptScores:
-        if swept_scores := _stored(files.folder(self._settings, "models", model_id), part):
+        if swept_scores := self._stored(model_id, part):
             return swept_scores
         raise invalid(
             "no_scores",
@@ -62,9 +62,7 @@ class Evidence:
         except Problem:
             detail = f'"on" is {job_id!r}. It takes "feedback", "traffic" or the id of an evaluation job.'
             raise invalid("no_scores", detail) from None
-        swept_scores = (
-            _stored(files.folder(self._settings, "jobs", job.id), "evaluation") if job.finished else None
-        )
+        swept_scores = self._stored(job.id, "evaluation") if job.finished else None
         if job.status != "succeeded" or swept_scores is None:
             detail = (
                 f'"on" takes an evaluation that has succeeded. {job.id} is a {job.type} job: {job.status}.'
@@ -110,7 +108,8 @@ class Evidence:
         )
 
 
-def _stored(folder: Path, part: scores.Part) -> SweptScores | None:
+def _stored(settings: Settings, owner_id: str, part: scores.Part) -> SweptScores | None:
+    folder = files.folder(settings, "jobs" if part == "evaluation" else "models", owner_id)
     return (_remembered if 0 < scores.size(folder, part) <= _MOST_BYTES_REMEMBERED else _load)(folder, part)
 
 

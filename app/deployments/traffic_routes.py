@@ -1,15 +1,17 @@
 """The routes for what a deployment has answered, and for what came of it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Depends, Query, Request
+from sqlalchemy import Row
 
 from app.core.dependencies import Db
 from app.core.errors import Problem
 from app.deployments import store
+from app.deployments.state import StoredRevision
 from app.keys.access import may
-from app.monitoring import prediction_log
+from app.monitoring import outcome_log, prediction_log
 from app.monitoring.labels import read_labels
 from app.monitoring.report import report_traffic
 from app.monitoring.schemas import Feedback, FeedbackReceipt, LoggedPrediction, Traffic, Window
@@ -38,12 +40,10 @@ def send_feedback(name: str, feedback: Feedback, request: Request, database: Db)
         now = store.current(connection, name)
         model = registry.load(connection, now.model)
     ids = list(map(str, feedback.ids))
-    prediction_log.add_outcomes(
-        database, now.id, dict(zip(ids, read_labels(model, feedback.labels), strict=True))
-    )
-    if unmatched := prediction_log.unmatched(database, now.id, ids):
+    outcome_log.add(database, now.id, dict(zip(ids, read_labels(model, feedback.labels), strict=True)))
+    if unmatched := outcome_log.unmatched(database, now.id, ids):
         _catch_up(request)
-        unmatched = prediction_log.unmatched(database, now.id, ids)
+        unmatched = outcome_log.unmatched(database, now.id, ids)
     return FeedbackReceipt(matched=len(ids) - unmatched, unmatched=unmatched)
 
 
@@ -57,13 +57,15 @@ def get_prediction(name: str, id: str, database: Db) -> LoggedPrediction:
                 f"{name!r} has logged no prediction with the id {id!r}. A new one can take seconds to appear."
             )
             raise Problem(404, "prediction_not_found", detail)
-        then = store.earlier(connection, now, row.revision)
+        return _as_answered(row, store.earlier(connection, now, row.revision))
+
+
+def _as_answered(row: Row[*tuple[Any, ...]], then: StoredRevision) -> LoggedPrediction:
     decision, predicted = then.decision, prediction_log.as_table(row.predicted, 1)[0].tolist()
+    answers = decision.name(prediction_log.as_verdicts(then.kind, row.verdict, 1)) if decision else predicted
     return LoggedPrediction(
-        id=id,
-        prediction=decision.name(prediction_log.as_verdicts(decision.kind, row.verdict, 1))[0]
-        if decision
-        else predicted[0],
+        id=row.id,
+        prediction=answers[0],
         probabilities=predicted if decision else None,
         classes=decision.classes if decision else None,
         threshold=then.threshold,

@@ -8,7 +8,7 @@ import orjson
 from sqlalchemy import BindParameter, Connection, Select, bindparam, func, select
 
 from app.core.tables import feedback, predictions
-from app.monitoring import prediction_log
+from app.monitoring import outcome_log, prediction_log
 from app.monitoring.history import share, total
 from app.monitoring.labels import as_actual
 from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides
@@ -128,7 +128,7 @@ def _labelled(tallies: Sequence[Tally]) -> Select[str, str, str]:
     )
     return (
         select(predictions.c.predicted, predictions.c.verdict, feedback.c.label)
-        .join_from(feedback, predictions, prediction_log.joined())
+        .join_from(feedback, predictions, outcome_log.JOINED)
         .where(feedback.c.deployment_id == tallies[0].deployment_id, uncorrected)
         .where(feedback.c.predicted_at.between(first, last), predictions.c.revision.in_(served))
     )

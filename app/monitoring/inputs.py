@@ -19,8 +19,8 @@ class InputReporter:
     """For the length of one request, in which it loads each model once."""
 
     def __init__(self, connection: Connection) -> None:
-        self.model = cache(partial(registry.load, connection))
-        self._baseline = cache(lambda id: Baseline(self.model(id).encoder.inputs))
+        self.model = load = cache(partial(registry.load, connection))
+        self._baseline = cache(lambda id: Baseline(load(id).encoder.inputs))
 
     def report(self, model_id: str, by_model: Mapping[str, Counts]) -> list[InputTraffic]:
         """Counts follow an input's name through every model. Drift has a meaning only under the one model."""

@@ -199,10 +199,13 @@ def test_each_label_has_its_own_threshold_or_rule(api, lender):
 
 def test_a_worker_remembers_a_million_scores_but_not_any_number_nor_their_absence(tmp_path):
     settings = Settings(data_dir=tmp_path)
-    evidence = Evidence(settings, None, "dep_1")
+
+    def request(model):
+        return Evidence(settings, None, "dep_1").test(model)
+
     for model, rows, remembered in ("mdl_1", 10**6, True), ("mdl_2", 3 * 10**6, False):
-        assert evidence.test(model) is None
+        assert request(model) is None
         (folder := files.folder(settings, "models", model)).mkdir(parents=True)
         stored_scores.save(folder, "test", Labelled(np.zeros((rows, 2)), np.zeros(rows, int)))
-        assert len(evidence.test(model).scores.actual) == rows
-        assert (evidence.test(model) is evidence.test(model)) == remembered
+        assert len(request(model).scores.actual) == rows
+        assert (request(model) is request(model)) == remembered

@@ -57,6 +57,17 @@ def test_each_input_has_its_drift_and_its_faults(api, lender):
     assert attention(api, path) == {"refused_requests": ["age"], "drift": ["debt"], "unseen_levels": ["plan"]}
 
 
+def test_faults_follow_an_inputs_name_from_one_model_to_the_next(api, lender):
+    path = lender.deploy()
+    api.predict(path, [ROW | {"age": 150, "plan": "gold"}] * 3)
+    change = {"model": lender.model(features=["plan", "age"])["id"], "threshold": 0.5, "force": True}
+    ok(api.patch(path, json=change))
+    api.predict(path, [ROW | {"age": 150}])
+    faults = {one["name"]: (one["unseen"], one["out_of_range"]) for one in traffic(api, path)["inputs"]}
+    assert faults == {"plan": (3, 0), "age": (0, 4)}
+    assert attention(api, path) == {"unseen_levels": ["plan"]}
+
+
 @pytest.mark.parametrize("fields", [{"C": 0.001}, {"features": ["age", "debt"]}])
 def test_a_shadow_is_compared_as_it_would_serve_and_previews_its_promotion(api, lender, fields):
     rule, rows, shadow = {"min_recall": 0.8}, records(loans(400, seed=4)), lender.model(**fields)

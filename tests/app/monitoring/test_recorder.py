@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from app.monitoring import prediction_log
+from app.monitoring import outcome_log
 from app.monitoring.sample import recent_sample
 from app.monitoring.tally import Tally
 from tests.support.service import eventually
@@ -48,19 +48,17 @@ def test_what_a_locked_database_refused_is_written_later_and_once(site, caplog):
         answer([-1.0], ids=["late"])
     recorder.stop()
     assert site.totals()[3:] == (5001, 5000, 0)
-    assert (
-        prediction_log.unmatched(site.database, site.now.id, [*map(str, range(5000)), "late", "never"]) == 1
-    )
+    assert outcome_log.unmatched(site.database, site.now.id, [*map(str, range(5000)), "late", "never"]) == 1
 
 
 def test_an_outcome_finds_the_prediction_that_a_worker_still_held(site):
     first, answer = site.worker()
     answer([-1.0], ids=["customer"])
     drain(first)
-    prediction_log.add_outcomes(site.database, site.now.id, {"customer": 0})
+    outcome_log.add(site.database, site.now.id, {"customer": 0})
     second, answer = site.worker()
     answer([1.0], ids=["customer"])
-    prediction_log.add_outcomes(site.database, site.now.id, {"customer": 1})
+    outcome_log.add(site.database, site.now.id, {"customer": 1})
     answer([-1.0], ids=["customer"])
     drain(second)
     assert site.traffic().feedback.confusion == [[1, 0], [0, 1]]

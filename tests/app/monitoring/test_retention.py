@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from app.core import tables
 from app.deployments import store
-from app.monitoring import prediction_log
+from app.monitoring import outcome_log
 from app.monitoring.retention import Housekeeper
 from app.monitoring.tally import DAY, HOUR
 
@@ -22,7 +22,7 @@ def served(site, monkeypatch):
         monkeypatch.setattr(Housekeeper, "step", lambda self: None)
         recorder.start()
         recorder.stop()
-        prediction_log.add_outcomes(site.database, site.now.id, {f"{at}-0": 1})
+        outcome_log.add(site.database, site.now.id, {f"{at}-0": 1})
     return start
 
 
