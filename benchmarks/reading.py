@@ -1,4 +1,4 @@
-"""Reading and storing a clean CSV, beside a bare `polars.read_csv`; then one ten times the size."""
+"""Uploads beside a bare read: a clean CSV at two sizes, then tables of many shapes and formats."""
 
 import subprocess
 import sys
@@ -6,56 +6,85 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.peers import environment
+from benchmarks.reading_shapes import SHAPES
 from benchmarks.training import peaks, upload, write_table
 from tests.support.service import Service, ok
 
 REPEATS = 3
 
-# Each in a process of its own, warm as the service's reader is, and timed from file to result.
-_TIMED = """
-import sys, timeit
+_CONVERT = """
 from pathlib import Path
-import polars
 from app.datasets.convert import convert
 from app.datasets.formats.source import Limits
 from app.datasets.schemas import ReadOptions
-path, limits = Path(sys.argv[1]), Limits(2**40, 20_000, 10**6, 32)
-stored = path.with_suffix(".parquet")
-print(min(timeit.repeat(lambda: {work}, lambda: stored.unlink(True), number=1, repeat={repeats})))
-stored.unlink(True)
+stored = Path(path).with_suffix(".parquet")
+def work(): convert(Path(path), stored, ReadOptions(), Limits(2**40, 20_000, 10**6, 32))
+def clear(): stored.unlink(True)
 """
-_BARE = "polars.read_csv(path)"
-_OURS = "convert(path, stored, ReadOptions(), limits)"
 
 
-def main(rows=540_000):
+def main():
+    by_size()
+    print()
+    by_shape(environment("pandas", "pandas", "pyarrow", "python-calamine"))
+
+
+def by_size(rows=540_000):
     print("| CSV | `polars.read_csv`, s | read, profiled and stored, s | ratio (goal 2.5x) ", end="")
     print("| through HTTP and synced, s | largest process, MB |\n|---|--:|--:|--:|--:|--:|")
     for count in rows, 10 * rows:
         with tempfile.TemporaryDirectory() as name:
             path = write_table(Path(name) / "table.csv", count, "logistic")
-            bare, ours = in_process(_BARE, path), in_process(_OURS, path)
-            seconds, memory = through_http(path)
+            bare, ours = bare_read("polars", "csv", {}, path), in_process(_CONVERT, path)
+            with Service(Path(name) / "data", log_level="info") as service, peaks(service) as peak:
+                seconds = through_http(service, path)
             size = f"{path.stat().st_size / 1e6:,.0f} MB, {count:,} rows"
             reading = f"{bare:.2f} | {ours:.2f} | {ours / bare:.1f}x"
-            print(f"| {size} | {reading} | {seconds:.2f} | {memory / 1e6:.0f} |", flush=True)
+            print(f"| {size} | {reading} | {seconds:.2f} | {max(peak.values()) / 1e6:.0f} |", flush=True)
 
 
-def in_process(work, path):
-    script = _TIMED.format(work=work, repeats=REPEATS)
-    return float(subprocess.check_output([sys.executable, "-c", script, path]))
+def by_shape(pandas_python, rows=200_000):
+    """The peers are told the delimiter, decimal mark and encoding, and leave dates and amounts as text."""
+    print("| table | small upload, ms | MB | large upload, s | Polars, s | pandas, s |")
+    print("|---|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as name, Service(Path(name) / "data", log_level="info") as service:
+        small, large = Path(name) / "small", Path(name) / "large"
+        for title, shape in SHAPES.items():
+            small.write_bytes(shape.content(500))
+            large.write_bytes(shape.content(rows))
+            times = (
+                through_http(service, large),
+                bare_read("polars", shape.reader, shape.polars, large),
+                bare_read("pandas", shape.reader.removeprefix("nd"), shape.pandas, large, pandas_python),
+            )
+            start = (
+                f"| {title} | {1000 * through_http(service, small):.0f} | {large.stat().st_size / 1e6:.0f}"
+            )
+            print(start, *(f"| {seconds:.2f}" for seconds in times), "|", flush=True)
 
 
-def through_http(path):
-    """The best time from the first byte sent to the answer, and the peak memory of any process."""
+def bare_read(library, reader, options, path, python=sys.executable):
+    code = f"import {library}\nwork, clear = lambda: {library}.read_{reader}(path, **{options}), 'pass'"
+    return in_process(code, path, python)
+
+
+def in_process(code, path, python=sys.executable):
+    """The best time of the code's `work`, in a process of its own, warm as the service's reader is."""
+    timing = f"print(min(timeit.repeat(work, clear, number=1, repeat={REPEATS})))"
+    script = f"import timeit\npath = {str(path)!r}\n{code}\n{timing}"
+    return float(subprocess.check_output([python, "-c", script]))
+
+
+def through_http(service, path):
+    """The best time from the first byte sent to the answer."""
     times = []
-    with Service(path.with_name("data"), log_level="info") as service, peaks(service) as peak:
-        for _ in range(REPEATS):
-            start = time.perf_counter()
-            dataset = upload(service.client, path)
-            times.append(time.perf_counter() - start)
-            ok(service.client.delete(f"/v1/datasets/{dataset['id']}"))
-    return min(times), max(peak.values())
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        dataset = upload(service.client, path)
+        times.append(time.perf_counter() - start)
+        ok(service.client.delete(f"/v1/datasets/{dataset['id']}"))
+    return min(times)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ class Source:
 
 def block_characters(width: int) -> int:
     """How much text to read at a time: enough rows to repay the work that each column costs."""
-    return BLOCK_CHARACTERS * min(1 + width // 500, 6)
+    return BLOCK_CHARACTERS * min(1 + width // 500, 3)
 
 
 def count(block: bytes, sought: str) -> int:
@@ -86,6 +86,13 @@ def count(block: bytes, sought: str) -> int:
     if len(sought) > 1:
         return block.count(sought.encode())
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(sought)))
+
+
+def fractions_parsed(text: pl.Series) -> pl.Series:
+    """As floats if every cell is one or blank, and a fraction shows that they are no codes."""
+    numbers = text.cast(pl.Float64, strict=False)
+    is_parsed = numbers.count() == (text != "").sum() and (numbers % 1).is_between(0, 1, "none").any()
+    return numbers if is_parsed else text
 
 
 def count_outside(strings: Sequence[pl.Series], block: bytes, sought: str) -> int:

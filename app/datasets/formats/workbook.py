@@ -9,7 +9,7 @@ import polars as pl
 
 from app.datasets.formats.layout.head import HEAD_ROWS, find_layout
 from app.datasets.formats.layout.trimming import table_rows
-from app.datasets.formats.source import Batch, Limits, Source, quoted
+from app.datasets.formats.source import Batch, Limits, Source, fractions_parsed, quoted
 from app.datasets.schemas import ReadAs, ReadOptions
 from models.errors import Notice, Refusal
 
@@ -38,7 +38,9 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Source:
         places = range(skip + layout.body + 1, skip + cells.height + 1)
         columns = cells[layout.body :].get_columns()
         whole = Batch(
-            layout.names, columns if as_text or options.decimal else list(map(_parsed, columns)), places
+            layout.names,
+            columns if as_text or options.decimal else list(map(fractions_parsed, columns)),
+            places,
         )
         return table_rows(lambda: iter([whole]), layout, options.na, notices)
 
@@ -68,12 +70,6 @@ def _first_table(book: fastexcel.ExcelReader, names: list[str], limits: Limits) 
     if not sheets:
         raise Refusal("empty_table", "The workbook has no sheets.")
     return max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.width * sheet.height))
-
-
-def _parsed(text: pl.Series) -> pl.Series:
-    """As numbers if all are, and a fraction shows that they are no codes."""
-    numbers = text.cast(pl.Float64, strict=False)
-    return numbers if numbers.count() == text.count() and (numbers % 1 > 0).any() else text
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:

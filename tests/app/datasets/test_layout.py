@@ -202,6 +202,16 @@ def test_line_numbers_allow_for_cells_of_several_lines(read):
 
 
 @pytest.mark.usefixtures("any_batches")
+@pytest.mark.parametrize("row", ["1.5,a\n", "1.5,a\n\n", '  "1.5"   2\n \n', '1.5,27" tv'])
+def test_line_numbers_allow_for_blank_and_odd_lines(read, row):
+    header, last = ("x,y", "oops,a") if "," in row else ("x y", "oops 2")
+    content = "\n".join([header, *[row] * 250, last, row])
+    result = read(content)
+    line = content.splitlines().index(last) + 1
+    assert (result.table.rows, result["x"].stray.place) == (252, f"line {line}")
+
+
+@pytest.mark.usefixtures("any_batches")
 def test_broken_rows_are_named(read, refusal):
     good = "x,item,y / " + "1.5,a,0 / " * 300
     refusal(good + "2,Smith, John,1 / 3,b,1", "ragged_row", "Line 302", "4 cells", "Smith")

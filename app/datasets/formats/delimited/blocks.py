@@ -46,7 +46,7 @@ class Blocks:
             while block := self._next_block(file):
                 rows = block.rstrip(b"\n")
                 if (frame := regular.read(rows)) is None:
-                    batch, number = self._irregular(block.decode(), file, number)
+                    batch, number = self._irregular(block.decode(), file, number, regular)
                     yield batch
                 else:
                     yield Batch(self.layout.names, frame.get_columns(), row_lines(frame, rows, number))
@@ -63,29 +63,21 @@ class Blocks:
             parts.append(file.read().encode())  # Totals and notes are told by the rows above them.
         return b"".join(parts)
 
-    def _irregular(self, block: str, rest: TextIO, first: int) -> tuple[Batch, int]:
+    def _irregular(self, block: str, rest: TextIO, first: int, regular: RegularBlocks) -> tuple[Batch, int]:
         """The block's rows and the next line's number. A quoted cell may run on past the block."""
-        lines = io.StringIO(block).readlines()
-        width, after = len(self.layout.names), first + len(lines)
-        places, rows = [], []
-
-        def overrun() -> Iterator[str]:
-            nonlocal after
-            while line := rest.readline():
-                after += 1
-                yield line
-
-        end = after
-        for number, row in numbered_rows(chain(lines, overrun()), self.delimiter, first, self.limits):
-            if len(row) == width or (row := self._fitted(row, number)):
-                places.append(number)
-                rows.append(row)
-            if after > end or number + sum(cell.count("\n") for cell in row) + 1 >= end:
+        lines, width = io.StringIO(block).readlines(), len(self.layout.names)
+        places, cells = [], list[str]()
+        for span, row in numbered_rows(
+            chain(lines, iter(rest.readline, "")), self.delimiter, first, self.limits
+        ):
+            if len(row) == width or (row := self._fitted(row, span.start)):
+                places.append(span.start)
+                cells += row
+            if span.stop >= first + len(lines):
                 break
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        return Batch(
-            self.layout.names, [pl.Series(cells, dtype=pl.String) for cells in columns], places
-        ), after
+        table = pl.Series(cells, dtype=pl.String)
+        columns = [regular.parsed(at, table.gather_every(width, at)) for at in range(width)]
+        return Batch(self.layout.names, columns, places), span.stop
 
     def _fitted(self, row: Row, number: int) -> Row:
         """A row of another width, at the table's; or nothing, for a blank line or a comment."""

@@ -83,8 +83,8 @@ def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterat
 
 def numbered_rows(
     lines: Iterable[str], delimiter: str, number: int, limits: Limits
-) -> Iterator[tuple[int, Row]]:
-    """Each row, with the number of the line that it starts on."""
+) -> Iterator[tuple[range, Row]]:
+    """Each row, with the numbers of its lines."""
     taken: list[str] = []
 
     def watched() -> Iterator[str]:
@@ -98,7 +98,7 @@ def numbered_rows(
             if len(taken) > 1:
                 # A stray quote would swallow the rows after it, so a cell of several lines is checked.
                 list(_split(taken, delimiter, strict=True))
-            yield number, row
+            yield range(number, number + len(taken)), row
             number += len(taken)
             taken.clear()
     except csv.Error as error:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.datasets.formats.layout.head import Row
-from app.datasets.formats.source import count, count_outside
+from app.datasets.formats.source import count, count_outside, fractions_parsed
 from models.values import MARKS, Mark, Spelling, is_missing, parse_amount
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})")
@@ -36,7 +36,7 @@ class RegularBlocks:
         """The block's rows, or None if it is not regular."""
         delimiter = self._delimiter.encode()
         if delimiter == b" " and _is_padded(data):
-            return None
+            data = b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
         if b'"' in data and not _quotes_wrap_cells(data, delimiter):
             return None
         if pl.Int64 in self._types.values() and _has_leading_zero(data, delimiter):
@@ -50,6 +50,11 @@ class RegularBlocks:
         if frame is None and self._types and (frame := self._parse(data, {})) is not None:
             self._types = {name: kind for name, kind in self._types.items() if self._fits(frame[name], kind)}
         return frame
+
+    def parsed(self, at: int, text: pl.Series) -> pl.Series:
+        """A column of a block that was not regular."""
+        is_float = self._decimal == "." and self._types.get(self._names[at]) == pl.Float64
+        return fractions_parsed(text) if is_float else text
 
     def _parse(self, data: bytes, types: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
         try:
@@ -65,8 +70,9 @@ class RegularBlocks:
             return None
         # Polars fills a short row without a word, so the delimiters are counted.
         if frame.to_series(-1).has_nulls():
-            delimiters = count_outside(_strings(frame), data, self._delimiter)
-            return frame if delimiters == frame.height * (frame.width - 1) else None
+            rows = frame.height - (_blank_lines(data) if count(data, "\n") + 1 == frame.height else 0)
+            if count_outside(_strings(frame), data, self._delimiter) != rows * (frame.width - 1):
+                return None
         return frame
 
     def _fits(self, text: pl.Series, number_type: type[pl.DataType]) -> bool:
@@ -81,7 +87,7 @@ def row_lines(frame: pl.DataFrame, data: bytes, first: int) -> Sequence[int]:
     """The line that each row starts on. A quoted cell may hold several."""
     if b'"' not in data or count(data, "\n") < frame.height:
         return range(first, first + frame.height)
-    lines = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n")).cast(pl.Int64) + 1
+    lines = pl.sum_horizontal(pl.repeat(1, pl.len()), pl.col(pl.String).str.count_matches("\n"))
     return frame.select(first + lines.cum_sum() - lines).to_series().to_list()
 
 
@@ -114,6 +120,12 @@ def _number_type(cells: set[str], decimal: Mark) -> type[pl.DataType] | None:
         return pl.Int64
     rival: Mark = "," if decimal == "." else "."
     return pl.Float64 if any(not parse_amount(cell, rival) for cell in numbers) else None
+
+
+def _blank_lines(data: bytes) -> int:
+    """Each gives a row of nulls, which is dropped later."""
+    ends = np.frombuffer(b"\n" + data, np.uint8) == ord("\n")
+    return int(np.count_nonzero(ends[1:] & ends[:-1]))
 
 
 def _is_padded(data: bytes) -> bool:

@@ -33,9 +33,9 @@ def open_delimited(text: Text, options: ReadOptions, limits: Limits) -> Source:
     with text.open() as file:
         records = numbered_rows(islice(file, skip, None), delimiter, skip + 1, limits)
         numbers, head = [], []
-        for number, row in islice(records, len(lines)):
+        for span, row in islice(records, len(lines)):
             limits.check_columns(len(row))
-            numbers.append(number)
+            numbers.append(span.start)
             head.append(row)
     layout = _with_row_labels(find_layout(head, options), head, numbers, delimiter)
     body = head[layout.body :]
