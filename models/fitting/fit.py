@@ -9,19 +9,21 @@ import numpy as np
 from models.arrays import Floats
 from models.errors import Refusal
 from models.fitting.blocks import Block, Source
-from models.fitting.design import Design, taken
-from models.fitting.iterative import Iterative
-from models.fitting.least_squares import NormalEquations
+from models.fitting.direct.normal_equations import NormalEquations
+from models.fitting.direct.wide import WideLeastSquares
+from models.fitting.iterative.method import Iterative
+from models.fitting.iterative.wide import WideNewton
 from models.fitting.method import Method
-from models.fitting.method_choice import NARROW, method_for
-from models.fitting.moments import Survey
-from models.fitting.passes import Rows, borrowed_threads
+from models.fitting.objective.problem import Problem
 from models.fitting.path import candidates, choose
-from models.fitting.problem import Problem
-from models.fitting.report import report
+from models.fitting.reporting.report import report
 from models.fitting.result import Fit
+from models.fitting.rows.design import Design, taken
+from models.fitting.rows.machine import borrowed_threads, reuse_freed_memory
+from models.fitting.rows.moments import Survey
+from models.fitting.rows.passes import Rows
+from models.fitting.sizing import NARROW, method_for
 from models.fitting.specification import Specification
-from models.fitting.wide import WideLeastSquares, WideNewton
 
 
 def fit(source: Source, spec: Specification, progress: Callable[[float], None] = lambda share: None) -> Fit:
@@ -32,6 +34,7 @@ def fit(source: Source, spec: Specification, progress: Callable[[float], None] =
             "needs_folds", "Choosing a penalty needs folds. Set folds to 2 or more, or give one number."
         )
     pulses, expected = count(1), 30 if choosing else 8
+    reuse_freed_memory()
     with borrowed_threads() as threads:
         rows = Rows.of(source, spec, threads, lambda: progress(1 - expected / (expected + next(pulses))))
         method = _method(rows)

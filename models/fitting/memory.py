@@ -1,15 +1,17 @@
 """How much memory a fit needs, known before it starts."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from models.fitting.method_choice import (
+from models.fitting.sizing import (
     LABELS_AT_ONCE,
-    LARGEST_HESSIAN,
     LARGEST_INFORMATION,
     SECANTS,
     chunk_rows,
+    largest_block,
+    largest_hessian,
     method_for,
-    outline_head,
     path_length,
     trial_rows,
 )
@@ -23,20 +25,19 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
     """
     width, fits = 1 + terms + sum(spec.levels), spec.folds + 1
     chunk = min(rows, chunk_rows(spec, terms))
-    threads = max(1, min(threads, -(-rows // max(chunk, 1))))
-    cells = threads * chunk * (6 * terms + 16 * len(spec.levels) + 10 * fits * spec.outputs)
+    readers = max(1, min(threads, -(-rows // max(chunk, 1))))
+    cells = readers * chunk * (6 * terms + 16 * len(spec.levels) + 10 * fits * spec.outputs)
     cells += (
         3 * trial_rows(rows, terms + len(spec.levels)) * (terms + 2 * len(spec.levels)) * (rows >= 50_000)
     )
     method = method_for(spec, rows, terms)
     if method == "normal equations":
-        cells += ((3 * threads - 1) * max(spec.folds, 1) + 8) * width**2
+        cells += ((3 * readers - 1) * max(spec.folds, 1) + 4 + 4 * min(threads, fits)) * width**2
     elif method == "iterative":
-        cells += _iterative_cells(spec, terms, width, threads)
+        cells += _iterative_cells(spec, terms, width, readers)
     else:
-        cells += (
-            8 * rows * width + 4 * rows**2 + (method == "wide newton") * _iterative_cells(spec, rows, rows, 1)
-        )
+        newton = _iterative_cells(replace(spec, folds=0), rows, rows, 1) if method == "wide newton" else 0
+        cells += 4 * rows * width + min(threads, fits) * (4 * rows * width + 4 * rows**2 + newton)
     candidates = path_length(method) if spec.strength == "auto" else np.size(spec.strength)
     return 8 * int(cells + (candidates + 8) * fits * spec.outputs * width)
 
@@ -44,10 +45,9 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
 def _iterative_cells(spec: Specification, terms: int, width: int, threads: int) -> int:
     outputs = spec.classes if spec.family == "softmax" else 1
     at_once = (spec.folds + 1) * (min(spec.classes, LABELS_AT_ONCE) if spec.family == "multilabel" else 1)
-    size = outputs * width
-    curvature = min(size, LARGEST_HESSIAN) ** 2 if size <= LARGEST_HESSIAN or spec.l1_share else 0
-    if size > LARGEST_HESSIAN:
-        curvature = max(curvature, outputs * outline_head(terms, outputs) ** 2)
+    size, largest = outputs * width, largest_hessian(spec)
+    curvature = min(size, largest) ** 2 if size <= largest or spec.sparse else 0
+    curvature = max(curvature, outputs * terms**2 * (terms <= largest_block(spec)))
     solving = at_once * ((3 + 3 * threads) * curvature + (2 * SECANTS + 20) * size) + 2 * SECANTS * size
     examined = size if not spec.penalised and size <= LARGEST_INFORMATION else min(terms, 1000)
     return max(solving, (3 + 3 * threads) * examined**2) + threads * 1024 * min(size, LARGEST_INFORMATION)

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from models.arrays import Floats
-from models.fitting.diagnosis import Groups
-from models.fitting.inference import Evidence
-from models.fitting.objective import Request, evaluate
-from models.fitting.problem import Problem, Solution
+from models.fitting.objective.evaluation import Request, evaluate
+from models.fitting.objective.problem import Problem, Solution, Split
+from models.fitting.reporting.diagnosis import Groups
+from models.fitting.reporting.inference import Evidence
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,20 @@ class Method(ABC):
         """Each label's gradient when only its intercept is fitted."""
         requests = [Request(split, split.start) for split in self.problem.whole]
         return [point.gradient for point in evaluate(self.problem, requests)]
+
+
+class Direct(Method):
+    """A method that needs no passes, so that each split can walk its path on a thread of its own."""
+
+    @abstractmethod
+    def walk(self, strengths: Sequence[float], split: Split, start: Floats) -> list[Solution]: ...
+
+    def path(self, strengths: Sequence[float]) -> list[list[Solution]]:
+        splits = self.problem.splits
+        return self.problem.rows.spread(
+            partial(self.walk, strengths), splits, [each.start for each in splits]
+        )
+
+    def solve(self, strength: float, starts: Sequence[Floats]) -> list[Solution]:
+        paths = self.problem.rows.spread(partial(self.walk, [strength]), self.problem.splits, starts)
+        return [only for (only,) in paths]

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from models.arrays import Floats
-from models.fitting.method_choice import method_for, path_length
-from models.fitting.penalty import rate_of
-from models.fitting.problem import Problem, Solution
+from models.fitting.objective.penalty import rate_of
+from models.fitting.objective.problem import Problem, Solution
+from models.fitting.objective.ties import break_ties
 from models.fitting.result import Path
-from models.fitting.ties import break_ties
+from models.fitting.sizing import method_for, path_length
 
 _L1_RANGE = 1e-3
 

@@ -61,3 +61,13 @@ class Specification:
         """False also for an `alpha` of 0 and an infinite `C`."""
         nothing = 0.0 if self.family == "squared" else float("inf")
         return self.penalty != "none" and self.strength not in (nothing, (nothing,))
+
+    @property
+    def sparse(self) -> bool:
+        """Whether the penalty has an L1 part, which sets weights to 0."""
+        return self.penalised and self.l1_share > 0
+
+    @property
+    def ridged(self) -> bool:
+        """Whether the penalty is L2 alone."""
+        return self.penalised and not self.l1_share

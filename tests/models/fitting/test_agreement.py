@@ -98,6 +98,17 @@ class TestScikitLearn:
         table.block.dense[:, -1] = np.arange(12_000) % 4001 == 17  # Too rare for a sample to see.
         assert_agrees(table)
 
+    @pytest.mark.parametrize(
+        ("family", "options"),
+        [
+            ("binary", {"rows": 1200, "terms": 1100, "penalty": "l2"}),
+            ("squared", {"rows": 1200, "terms": 1100, "penalty": "l2", "solver": "newton"}),
+            ("softmax", {"rows": 1500, "terms": 40, "classes": 12, "penalty": "l2"}),
+        ],
+    )
+    def test_a_hessian_too_costly_to_measure_in_full(self, family, options):
+        assert_agrees(made_up(family, strength=0.1 if family != "squared" else 100.0, **options))
+
     @pytest.mark.parametrize(("family", "penalty"), [("binary", "l2"), ("softmax", "l2"), ("squared", "l2")])
     def test_each_fold_has_its_own_scaler_and_the_final_penalty_per_row(self, family, penalty):
         table = made_up(family, levels=(4,), penalty=penalty, strength=0.5, folds=3)

@@ -164,6 +164,20 @@ class TestCollinearity:
         fitted = Table.of("binary", dense, [1, 0, 0, 1], **options).fit()
         assert fitted.converged and fitted.iterations < 20 and fitted.weights.any()
 
+    def test_a_weak_penalty_on_columns_that_share_a_large_offset(self):
+        """With no intercept to absorb the offset, the Hessian is singular to the last digits."""
+        table = made_up("binary", 60, 50, penalty="l2", strength=1e4, standardize=False, fit_intercept=False)
+        dense, sides = table.block.dense + 1e6, 2 * table.block.target - 1
+        right = np.zeros(50)
+        for _ in range(100):  # Half steps of Newton's method, by least squares, which squares nothing.
+            missed = expit(-sides * (dense @ right))
+            roots = np.sqrt(missed * (1 - missed))
+            system = np.vstack((dense * roots[:, None], np.eye(50) / 100))
+            right += np.linalg.lstsq(system, np.append(sides * missed / roots, -right / 100), rcond=0)[0] / 2
+        fitted = table.holding(dense=dense).fit()
+        assert fitted.converged and np.abs(right).max() > 0.1
+        np.testing.assert_allclose(fitted.weights[:, 0], right, atol=1e-4)
+
     def test_a_lasso_on_repeated_columns(self):
         table = made_up("squared", levels=(3,), penalty="l1", strength=0.01)
         doubled = table.holding(dense=np.tile(table.block.dense, 2), codes=np.tile(table.block.codes, 2))
@@ -204,6 +218,12 @@ def test_a_class_with_one_row_upsets_no_fold(penalty, rare):
     fitted = table.fit()
     held = softmax(table.held_out_scores(fitted), axis=1)
     assert fitted.converged and np.isfinite(held).all() and held[-1, rare] < 1e-6 < held[0, rare]
+
+
+def test_classes_with_no_rows_cost_no_iterations():
+    table = made_up("softmax", rows=12, terms=30, classes=9, penalty="l2")
+    fitted = table.fit()
+    assert len(set(table.block.target)) < 9 and fitted.converged and fitted.iterations < 20
 
 
 def test_a_fold_left_with_one_class_predicts_it():

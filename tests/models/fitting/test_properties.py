@@ -9,10 +9,10 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from models.fitting.blocks import InMemory
-from models.fitting.design import Design
 from models.fitting.fit import fit
-from models.fitting.losses import loss_of
 from models.fitting.memory import memory_needed
+from models.fitting.objective.losses import loss_of
+from models.fitting.rows.design import Design
 from tests.models.fitting.tables import made_up
 
 KINDS = {

@@ -1,0 +1,1 @@
+"""Regressions that are solved from one summary of the rows."""

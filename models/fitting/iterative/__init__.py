@@ -1,0 +1,1 @@
+"""Fits that pass over the rows at every step."""

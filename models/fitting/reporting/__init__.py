@@ -1,0 +1,1 @@
+"""From the solutions to what a user is told."""
