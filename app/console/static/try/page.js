@@ -91,7 +91,8 @@ export async function render(...chosen) {
   }
   if (chosen[1]) {
     // The row does not wait for the list of all that could be asked instead.
-    const place = h("div");
+    const alone = [chosen[0], [[chosen[1], chosen[1]]]];
+    const place = h("div", picker([alone], chosen));
     const offer = async () => fill(place, picker(await choices(), chosen));
     return [
       head(place),
