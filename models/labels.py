@@ -43,14 +43,6 @@ def distinct(column: Column) -> list[Any]:
     return sorted(value for value in values if value is not None)
 
 
-def ranked(column: Column) -> Floats:
-    """Numbers that sort as the values do, with NaN for a missing one."""
-    if not isinstance(column, Coded):
-        return column
-    places = {value: place for place, value in enumerate(distinct(column))}
-    return np.array([places.get(value, np.nan) for value in column.values], float)[column.codes]
-
-
 def class_indices(column: Column, classes: Sequence[Label | None]) -> Floats:
     """NaN for a missing value, and `len(classes)` for one that is no class. It is read as a category is."""
     levels = tuple(read_level(label, Spelling()) for label in classes)

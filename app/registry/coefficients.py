@@ -9,7 +9,6 @@ import numpy as np
 from app.registry.schemas import Coefficient
 from models.arrays import Floats, Integers
 from models.fitting.result import Inference
-from models.metrics import defined
 from models.model import Model
 
 INTERCEPT = "(intercept)"
@@ -61,7 +60,7 @@ def _inferred(inference: Inference, rows: Integers, output: int) -> list[Iterabl
 
 
 def _known(figures: Floats) -> list[float | None]:
-    return list(map(defined, figures.tolist()))
+    return list(np.where(np.isfinite(figures), figures.astype(object), np.array(None)))
 
 
 def _in_users_units(model: Model) -> Floats:

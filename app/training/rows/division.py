@@ -15,11 +15,11 @@ from app.training.rows.pieces import may_hold, rows_per_piece
 from app.training.rows.table import Rows, Table, take
 from app.training.schemas import Split, TrainingRequest
 from models import splits
-from models.arrays import Integers
-from models.columns import Column
+from models.arrays import Floats, Integers
+from models.columns import Coded, Column
 from models.errors import Notice, Refusal
 from models.inputs import Category
-from models.labels import affirmative, distinct, position, ranked
+from models.labels import affirmative, coded, distinct, position
 from models.model import Label
 from models.wording import listing
 
@@ -54,12 +54,15 @@ def _open(plan: Plan, settings: Settings) -> tuple[Table, dict[str, Column]]:
     rows, width, split = plan.dataset.rows, len(plan.inputs), plan.request.split or Split()
     # Text is slow to read and small to keep. Numbers are the reverse, unless they are few.
     few = rows <= rows_per_piece(settings, width)
-    worth_keeping = [input.name for input in plan.inputs if few or isinstance(input, Category)]
+    worth_keeping = [input for input in plan.inputs if few or isinstance(input, Category)]
     kept = worth_keeping if may_hold(settings, rows * width) else []
     deciding = (*plan.targets, plan.request.sample_weight, split.group, split.time)
     path = datasets.table_path(settings.data_dir, plan.dataset.id)
-    columns = parquet.read(path, [*kept, *(name for name in deciding if name is not None)])
-    return Table(path, {name: columns[name] for name in kept}), columns
+    columns = parquet.read(
+        path, [*(input.name for input in kept), *(name for name in deciding if name is not None)]
+    )
+    loaded = {i.name: coded(columns[i.name]) if isinstance(i, Category) else columns[i.name] for i in kept}
+    return Table(path, loaded), columns
 
 
 def _split(
@@ -75,7 +78,7 @@ def _split(
         notices = left_out("missing_time", undated, "row", f"no value for {split.time!r}", [split.time])
         return rows[~undated], splits.by_time(times[~undated], test_size, folds), notices
     if split.group is not None:
-        groups = ranked(take(columns[split.group], rows.at))
+        groups = _groups(take(columns[split.group], rows.at))
         return rows, splits.by_group(groups, _strata(rows, classes), test_size, folds, request.seed), []
     return rows, splits.at_random(_strata(rows, classes), test_size, folds, request.seed), []
 
@@ -104,6 +107,16 @@ def _strata(rows: Rows, classes: tuple[Label, ...]) -> Integers:
     for rank, label in enumerate(np.argsort(-rows.actual.sum(axis=0), kind="stable"), 1):
         strata[rows.actual[:, label] == 1] = rank
     return strata
+
+
+def _groups(column: Column) -> Floats:
+    """A number for each row's group, or NaN. Text goes by its first row, as its codes have no fixed order."""
+    if not isinstance(column, Coded):
+        return column
+    first = np.full(len(column.values), np.inf)
+    np.minimum.at(first, column.codes, np.arange(len(column.codes), dtype=float))
+    first[[value is None for value in column.values]] = np.nan
+    return first[column.codes]
 
 
 def _shortfalls(plan: Plan, folds: int, tested: int) -> list[Notice]:

@@ -4,12 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from app.datasets import parquet
 from models.arrays import Flags, Floats, Integers
+from models.cells import cell_reader
 from models.columns import Coded, Column
+from models.encoder import Encoder
+from models.labels import coded
+from models.reading import Reader
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,14 @@ class Rows:
         return [self[start:stop] for start, stop in pairwise(edges)]
 
 
+class RawBlock(NamedTuple):
+    """A solver's block before its gaps are filled and its terms are made."""
+
+    rows: Rows
+    numbers: Floats
+    codes: Integers
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -54,6 +67,19 @@ class Table:
                 within = rows.at - start
                 columns |= {name: take(columns[name], within) for name in others}
         return columns
+
+    def read(self, encoder: Encoder, rows: Rows) -> RawBlock:
+        """For training rows, all of whose levels the encoder knows."""
+        columns = self.take([input.name for input in encoder.inputs], rows)
+        numbers = list(encoder.numbers.values())
+        cells = Reader(numbers).columns(columns).cells if numbers else np.empty((len(rows), 0))
+        codes = np.empty((len(rows), len(encoder.categories)), np.int32, order="F")
+        for category, into in zip(encoder.categories.values(), codes.T, strict=True):
+            places, values = coded(columns[category.name])
+            # A missing value reads as NaN, and is the last level.
+            levels = np.fmin(list(map(cell_reader(category), values)), len(category.levels) - 1)
+            into[:] = levels.astype(np.int32).take(places)
+        return RawBlock(rows, cells, codes)
 
 
 def take(column: Column, at: Integers) -> Column:

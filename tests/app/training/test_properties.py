@@ -123,6 +123,13 @@ def test_a_grouped_split_exposes_a_model_that_only_remembers_its_groups(api):
     assert len(honest["inputs"][0]["levels"]) == 32
 
 
+def test_rows_without_a_group_are_not_held_out_together(api):
+    x, y = np.random.default_rng(0).normal(size=(2, 10))
+    table = {"patient": ["a", "b"] * 3 + [None] * 4, "x": x, "y": y}
+    model = api.train(table, "y", "linear", split={"group": "patient"}, test_size=0, folds=10)
+    assert model["fit"]["folds"] == 6
+
+
 def test_out_of_fold_scores_come_from_fits_without_the_fold(api):
     x, y = np.random.default_rng(0).normal(size=(2, 12))
     errors = [
