@@ -70,9 +70,7 @@ def _store(survey: Survey, target: Path) -> tuple[list[Planned], list[Summary]]:
         raise doubt
     lost_text = any(column.reading.type == "level" and column.evidence.came_parsed for column in columns)
     if lost_text or columns != early:
-        again = (
-            list(map(tidy_cells, batch.columns)) for batch in _read_ahead(survey.source.batches(lost_text))
-        )
+        again = ([*map(tidy_cells, batch.columns)] for batch in _read_ahead(survey.source.batches(lost_text)))
         summaries = _write(again, columns, target)
     return columns, summaries
 
@@ -94,9 +92,8 @@ def _write(batches: Iterator[list[Cells]], columns: list[Planned], target: Path)
             absent = Cells(pl.Series(dtype=pl.String).clear(batch[0].series.len()))
             stored = {}
             for column, summary in zip(columns, summaries, strict=True):
-                cells = column.reading.apply(
-                    batch[column.position] if column.position < len(batch) else absent
-                )
+                raw = batch[column.position] if column.position < len(batch) else absent
+                cells = column.reading.apply(raw)
                 summary.add(cells)
                 stored[column.name] = cells.series
             yield pl.DataFrame(stored)
@@ -108,6 +105,7 @@ def _write(batches: Iterator[list[Cells]], columns: list[Planned], target: Path)
         return chain([first], rest)
 
     table = register_io_source(feed, schema=first.schema)
+    # A power of two of rows, and about four million cells.
     group = 1 << min(max(4_000_000 // len(columns), 2**10), 2**18).bit_length() - 1
     table.sink_parquet(target, compression="uncompressed", statistics=False, row_group_size=group)
     return summaries
@@ -123,9 +121,8 @@ def _describe(survey: Survey, columns: list[Planned], summaries: list[Summary]) 
         )
         profiles.append(described)
         notices += [notice] if notice else []
-    if with_na := tuple(
-        column.name for column in profiles if any(level.value == "NA" for level in column.levels)
-    ):
+    with_na = tuple(column.name for column in profiles if "NA" in (level.value for level in column.levels))
+    if with_na:
         message = "In these categories NA was kept as a level. If it marks a missing value, set `na=NA`."
         notices.append(Notice("na_is_a_level", message, with_na))
     if read_as.format == "csv":

@@ -89,10 +89,10 @@ def count(block: bytes, sought: str) -> int:
 
 
 def fractions_parsed(text: pl.Series) -> pl.Series:
-    """As floats if every cell is one or blank, and a fraction shows that they are no codes."""
+    """As floats if every cell is one or blank, and one like 2.5 rules out codes and counts like 1.234."""
     numbers = text.cast(pl.Float64, strict=False)
-    is_parsed = numbers.count() == (text != "").sum() and (numbers % 1).is_between(0, 1, "none").any()
-    return numbers if is_parsed else text
+    are_floats = numbers.count() == (text != "").sum()
+    return numbers if are_floats and text.head(1000).str.contains(r"\.(\d\d?|\d{4,})$").any() else text
 
 
 def count_outside(strings: Sequence[pl.Series], block: bytes, sought: str) -> int:

@@ -36,12 +36,8 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Source:
 
     def batches(as_text: bool) -> Iterator[Batch]:
         places = range(skip + layout.body + 1, skip + cells.height + 1)
-        columns = cells[layout.body :].get_columns()
-        whole = Batch(
-            layout.names,
-            columns if as_text or options.decimal else list(map(fractions_parsed, columns)),
-            places,
-        )
+        columns = [column if as_text else fractions_parsed(column) for column in cells[layout.body :]]
+        whole = Batch(layout.names, columns, places)
         return table_rows(lambda: iter([whole]), layout, options.na, notices)
 
     read_as = ReadAs(format="xlsx", sheet=sheet.name, header=layout.header, skip=skip + layout.start)

@@ -171,6 +171,12 @@ def test_a_sheet_column_that_starts_late_is_kept(read):
     assert read(workbook(data=rows)).values == {"x": list(range(2000)), "late": [None] * 1999 + [0.25]}
 
 
+def test_thousands_typed_as_text_in_a_sheet_are_no_fractions(read, refusal):
+    content = workbook(data={"A1": ["price", "n"], "A2": ["7,25", "1.531"], "A3": ["3,5", "273"]})
+    refusal(content, "ambiguous_decimal", "'n'", "1.531")
+    assert read(content, decimal=",").values["n"] == [1531, 273]
+
+
 def test_choosing_a_sheet(read, refusal):
     content = workbook(
         notes={"A1": ["Read me"], "A2": ["first"]}, data={"A1": "xy", "A2": [1, 2], "A3": [3, "?!"]}

@@ -32,6 +32,7 @@ SAVED = {
     "group names above": f",Results, / {TABLE}",
     "group names repeated": f"Place,Results,Results / {TABLE}",
     "units below": f"{HEADER} / ,EUR,flag / {ROWS}",
+    "one unit below": f"{HEADER} / ,$,- / {ROWS}",
     "a rule below": f"{HEADER} / ----,-----,- / {ROWS}",
     "blank rows": TABLE.replace(" / ", " /  / ") + " / ,, /  , , /  / ",
     "empty columns": " / ".join(f",{line},," for line in TABLE.split(" / ")),

@@ -17,6 +17,7 @@ from app.datasets.schemas import ReadAs
 from models.errors import Refusal
 
 BATCH_CELLS = 500_000
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 STARTS_AS_JSON = re.compile(r'\s*(//[^\n]*\s*|```\w*\s*)*(\[\s*(\{|\[|\]\s*$)|\{\s*["}])')
 
@@ -88,8 +89,9 @@ def _batches(records: Iterator[Any], limits: Limits) -> Iterator[Batch]:
             header = list(unique_keys([(_text(name), None) for name in record]))
         else:
             rows.append(_row(record, header, first + len(rows), limits))
-            keys |= rows[-1]
-            limits.check_columns(len(keys))
+            if not rows[-1].keys() <= keys.keys():
+                keys |= rows[-1]
+                limits.check_columns(len(keys))
     if rows:
         yield _batch(list(keys), rows, first)
 
@@ -142,11 +144,11 @@ def _flattened(record: dict[str, Any], prefix: str, depth: int, limits: Limits) 
     if depth > limits.max_nesting:
         raise limits.too_deep()
     for key, value in record.items():
-        if isinstance(value, dict):
+        if type(value) is dict:
             yield from _flattened(value, f"{prefix}{key}.", depth + 1, limits)
-        elif isinstance(value, list):
+        elif type(value) is list:
             _check_depth(value, depth + 1, limits)
-            yield prefix + key, json.dumps(value, ensure_ascii=False)
+            yield prefix + key, _as_json(value)
         else:
             yield prefix + key, value
 

@@ -41,8 +41,9 @@ def _read_lines(block: bytes, records: int) -> pl.DataFrame | None:
             if not 0 < _width(found) * records <= len(block):
                 return None  # Arrays, or mostly gaps, which could fill the memory.
             frame = pl.read_ndjson(block, schema=_in_order(found, map(orjson.loads, sample)).to_schema())
-            if frame.height == records and _holds_all(frame, block):
-                return frame
+            members = list(_members(frame))
+            if frame.height == records and (keys := _keys_if_all_read(members, block)):
+                return frame if _keeps_types(members, keys, block) else None
     return None
 
 
@@ -61,21 +62,22 @@ def _width(dtype: object) -> float:
     return np.inf if dtype == pl.List else 1
 
 
-def _holds_all(frame: pl.DataFrame, block: bytes) -> bool:
-    """Without a word, Polars drops a late or repeated key, rounds a long number and quotes one among strings.
-
-    So the keys in the block are counted by their colons, and the strings by their quotes.
-    """
-    members = list(_members(frame))
+def _keys_if_all_read(members: list[pl.Series], block: bytes) -> int | None:
+    """Polars drops a late or repeated key without a word, so the keys are counted by their colons."""
     strings = [member for member in members if member.dtype == pl.String]
     filled, gaps = sum(member.count() for member in members), sum(member.null_count() for member in members)
     keys = count_outside(strings, block, ":")
-    return (
-        # Gaps are all left out, or all written as null.
-        (keys == filled or (keys == filled + gaps and count_outside(strings, block, "null") == gaps))
-        and count_outside(strings, block, '"') == 2 * (keys + sum(member.count() for member in strings))
-        and not any(member.dtype == pl.Float64 and magnitude(member) >= 2**53 for member in members)
-    )
+    # Gaps are all left out, or all written as null.
+    is_all = keys == filled or (keys == filled + gaps and count_outside(strings, block, "null") == gaps)
+    return keys if is_all else None
+
+
+def _keeps_types(members: list[pl.Series], keys: int, block: bytes) -> bool:
+    """Polars rounds a long number, and makes a string of any value among strings, which quotes show."""
+    strings = [member for member in members if member.dtype == pl.String]
+    quoted = keys + sum(member.count() for member in strings)
+    largest = max((magnitude(member) for member in members if member.dtype == pl.Float64), default=0)
+    return largest < 2**53 and count_outside(strings, block, '"') == 2 * quoted
 
 
 def _members(frame: pl.DataFrame) -> Iterator[pl.Series]:

@@ -59,11 +59,10 @@ def _names(header: Row, below: Sequence[Row]) -> list[str]:
 
 
 def _are_units(row: Row, typed: set[int]) -> bool:
-    """Whether a row holds words over several columns of values, and no value: kg and cm, or dashes."""
-    words = [row[at] for at in typed if at < len(row) and is_word(row[at])]
-    return not any(map(is_value, row)) and (
-        len(set(words)) > 1 or any(word.startswith(("(", "[", "---", "--+", "===")) for word in words)
-    )
+    """Whether a row holds no value, and over the columns of values a known unit, dashes or several words."""
+    words = {row[at] for at in typed if at < len(row) and is_word(row[at])}
+    marked = (word.startswith(("(", "[", "---", "--+", "===")) or is_number(f"1.5 {word}") for word in words)
+    return not any(map(is_value, row)) and (len(words) > 1 or any(marked))
 
 
 def is_value(cell: str) -> bool:
