@@ -34,7 +34,7 @@ def main():
         with Service(folder / "data", log_level="info") as service:
             fixed = {"From start to ready, on an empty directory": time.perf_counter() - start}
             small, large = (by_size(service, made_up(rows), folder) for rows in SIZES)
-            fixed |= whatever_the_size(service)
+            fixed |= whatever_the_size(service) | large_registry(service.client)
     print(f"| work | {SIZES[0]:,} rows, s | {SIZES[1]:,} rows, s | growth |\n|---|--:|--:|--:|")
     for work in small:
         print(f"| {work} | {small[work]:.2f} | {large[work]:.2f} | {large[work] / small[work]:.1f}x |")
@@ -95,6 +95,31 @@ def whatever_the_size(service):
         "Import": lambda: ok(api.post("/v1/models", json=exported)),
         "`linserve --help`": partial(command, service, "--help"),
         "`linserve threshold --min-recall`": partial(command, service, "threshold", name, "--min-recall=0.9"),
+    }
+    return {work: best(call) for work, call in calls.items()}
+
+
+def large_registry(api):
+    inputs, random = [f"x{at}" for at in range(5000)], np.random.default_rng(0)
+    table = dict(zip(inputs, random.normal(size=(len(inputs), 300)), strict=True))
+    dataset = api.upload(table | {"y": table["x0"] > table["x1"]})
+    path = f"/v1/models/{api.train(dataset, 'y', 'logistic')['id']}"
+    exported = api.get(f"{path}/export").content
+    for _ in range(1000):
+        ok(
+            api.post(
+                "/v1/models", json={"kind": "linear", "inputs": ["x"], "coefficients": [1], "intercept": 0}
+            )
+        )
+    calls = {
+        "Read a model of 5,000 inputs": lambda: api.get(path).raise_for_status(),
+        "Its curve": lambda: api.get(f"{path}/curve").raise_for_status(),
+        "Its export as SQL": lambda: api.get(f"{path}/export?format=sql").raise_for_status(),
+        "Its import": lambda: api.post(
+            "/v1/models", content=exported, headers={"Content-Type": "application/json"}
+        ).raise_for_status(),
+        "Its evaluation on 300 rows": partial(finish, api, f"{path}/evaluate", {"dataset": dataset["id"]}),
+        "List 1,000 models": lambda: api.get("/v1/models?limit=1000").raise_for_status(),
     }
     return {work: best(call) for work, call in calls.items()}
 

@@ -4,6 +4,7 @@
 """
 
 import argparse
+import os
 import subprocess
 import tempfile
 import threading
@@ -23,6 +24,8 @@ from tests.support.service import Service, ok
 COLUMNS = 50
 REPEATS = 3
 SOLVERS = ("lbfgs", "newton-cholesky")
+CALM_THREADS = os.environ | {"OPENBLAS_THREAD_TIMEOUT": "4", "OMP_WAIT_POLICY": "passive"}
+"""For the peer. The idle threads of one pool otherwise spin while another works, and slow it severalfold."""
 
 
 def main(rows=500_000):
@@ -141,7 +144,7 @@ def peer(python, work, source, path, solvers=SOLVERS, with_start=False):
     for solver in list(solvers) * REPEATS:
         command = [python, Path(__file__).with_name("training_peer.py"), work, solver, source, path]
         start = time.perf_counter()
-        seconds, score = map(float, subprocess.check_output(command).split())
+        seconds, score = map(float, subprocess.check_output(command, env=CALM_THREADS).split())
         results.append((time.perf_counter() - start if with_start else seconds, score))
     return min(results)
 
