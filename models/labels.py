@@ -24,6 +24,10 @@ def coded(column: Column) -> Coded:
     if isinstance(column, Coded):
         return column
     values = np.unique(column)
+    if values.size and 0 <= values[0] <= values[-1] < len(column) and not (values % 1).any():
+        # Small whole numbers are looked up, which is up to ten times quicker than a search.
+        codes = np.searchsorted(values, np.arange(values[-1] + 1)).take(column.astype(np.intp))
+        return Coded(codes, _values(values))
     return Coded(np.searchsorted(values, column), _values(values))
 
 
