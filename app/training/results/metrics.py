@@ -22,7 +22,7 @@ def measure_subsets(
     trained: Trained, scorer: RowScorer, folder: Path
 ) -> tuple[MetricsBySubset, list[Notice]]:
     """Leaves the scores in `folder`, for threshold rules and charts."""
-    model, plan, division = trained.model, trained.plan, trained.division
+    model = trained.model
     decision = default_decision(model.kind, model.classes) if model.classes else None
 
     def keep(subset: Subset, found: Labelled) -> Metrics:
@@ -32,19 +32,12 @@ def measure_subsets(
             saving.result()
         return metrics
 
+    # One after another, as ranking rows takes several times their memory.
     train = keep("train", _in_training(trained))
-    cv = keep("cv", _out_of_fold(trained)) if division.folds else None
-    if plan.test_dataset:
-        _, tested, notices = scorer.score_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)
-    elif len(division.test):
-        tested, notices = scorer.score(division.table, division.test)
-    else:
-        tested, notices = None, []
-    if [input.type for input in model.encoder.inputs] == ["number", "number"]:
-        rows, cells = trained.encoded.sample
-        whole = np.flatnonzero(~np.isnan(cells).any(axis=1))[:_DRAWN_ROWS]
-        scores.save_sample(folder, cells[whole], rows.actual[whole])
-    return MetricsBySubset(train=train, cv=cv, test=tested and keep("test", tested)), notices
+    cv = keep("cv", _out_of_fold(trained)) if trained.division.folds else None
+    tested, notices = _in_test(trained, scorer)
+    _keep_points_to_draw(trained, folder)
+    return MetricsBySubset(train=train, cv=cv, test=keep("test", tested) if tested else None), notices
 
 
 def _in_training(trained: Trained) -> Labelled:
@@ -61,3 +54,17 @@ def _out_of_fold(trained: Trained) -> Labelled:
     if spec.chained and rows.folds is not None:  # Nothing comes before the earliest span to score it.
         return found.take(np.flatnonzero(rows.folds < spec.folds))
     return found
+
+
+def _in_test(trained: Trained, scorer: RowScorer) -> tuple[Labelled | None, list[Notice]]:
+    plan, division = trained.plan, trained.division
+    if plan.test_dataset:
+        return scorer.score_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)[1:]
+    return scorer.score(division.table, division.test) if len(division.test) else (None, [])
+
+
+def _keep_points_to_draw(trained: Trained, folder: Path) -> None:
+    if [input.type for input in trained.model.encoder.inputs] == ["number", "number"]:
+        rows, cells = trained.encoded.sample
+        whole = np.flatnonzero(~np.isnan(cells).any(axis=1))[:_DRAWN_ROWS]
+        scores.save_sample(folder, cells[whole], rows.actual[whole])
