@@ -50,6 +50,7 @@ def contests():
     many = replace(logistic, levels=tuple(np.geomspace(5, 1000, 20).round().astype(int).tolist()))
     customers = replace(logistic, levels=(2, 3, 4) * 5, folds=5)
     houses = replace(alpha_path, levels=(2, 4, 5, 6, 7, 15) * 7)
+    few, fifty = replace(logistic, penalty="l1", strength=0.05), replace(softmax, classes=50)
     return [
         Contest("Logistic, 500,000 × 100", 500_000, 100, logistic, 4, glms),
         Contest("The same, 10 values of C × 5 folds", 500_000, 100, c_path, 5, smooth),
@@ -79,6 +80,14 @@ def contests():
             2,
             descent[:1],
         ),
+        Contest("Other: logistic, 2,000,000 × 10", 2_000_000, 10, logistic, 2, glms[:4]),
+        Contest("Other: logistic, 5,000 × 500", 5000, 500, logistic, 2, glms[:4]),
+        Contest("Other: logistic, 50,000 × 1,000", 50_000, 1000, logistic, 2, smooth[1::-1]),
+        Contest("Other: logistic, 2,000 × 20,000", 2000, 20_000, logistic, 2, smooth[1::-1]),
+        Contest("Other: L1 logistic, 2,000 × 20,000", 2000, 20_000, few, 2, kinked[1:]),
+        Contest("Other: softmax, 30,000 × 50, 50 classes", 30_000, 50, fifty, 2, smooth[1::-1]),
+        Contest("Other: softmax, 500 × 3,000, 10 classes", 500, 3000, softmax, 2, smooth[1::-1]),
+        Contest("Other: Lasso, 50,000 × 1,000", 50_000, 1000, replace(lasso, strength=0.01), 2, descent[::2]),
     ]
 
 
@@ -94,12 +103,13 @@ def main(only=""):
 def compete(contest, python):
     block, spec = made_up(contest), contest.spec
     ours = min(timed(block, spec) for _ in range(REPEATS))
-    times, quickest, as_low = {peer: [] for peer in PEERS}, np.inf, True
+    times, quickest, as_low, fits = {peer: [] for peer in PEERS}, np.inf, True, {}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder) / "table.npz", dense=block.dense, codes=block.codes, target=block.target)
         for solver in contest.solvers:
             peer, setting = solver.split()
-            for seconds, excess in attempts(python, folder, solver, block, spec, min(1.5 * quickest, 120)):
+            limit = min(1.5 * quickest, 120)
+            for seconds, excess in attempts(python, folder, solver, block, spec, limit, fits):
                 as_low &= excess >= -1e-8
                 # A path is accepted at its default tolerance.
                 if excess <= (1 if spec.strength == "auto" else 1e-6):
@@ -121,8 +131,11 @@ def timed(block, spec):
     return time.perf_counter() - start
 
 
-def attempts(python, folder, solver, block, spec, limit):
-    """A peer's seconds, and how far its objective is above ours, at ever tighter tolerances."""
+def attempts(python, folder, solver, block, spec, limit, fits):
+    """A peer's seconds, and how far its objective is above ours, at ever tighter tolerances.
+
+    `fits` keeps ours, by specification.
+    """
     task = json.dumps(asdict(spec) | {"folder": folder, "solver": solver, "limit": limit})
     command = [python, Path(__file__).with_name("fitting_peer.py"), task]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
@@ -134,7 +147,7 @@ def attempts(python, folder, solver, block, spec, limit):
                 return
             answer = json.loads(line)
             same = replace(spec, strength=answer["strength"], folds=0)
-            ours = fit(InMemory([block]), same)
+            ours = fits[same] = fits.get(same) or fit(InMemory([block]), same)
             theirs = replace(
                 ours, weights=np.array(answer["weights"]), intercept=np.array(answer["intercept"])
             )

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from models.fitting.sizing import (
-    LABELS_AT_ONCE,
     LARGEST_INFORMATION,
     SECANTS,
     chunk_rows,
+    fits_at_once,
     largest_block,
     largest_hessian,
     method_for,
@@ -27,9 +27,8 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
     chunk = min(rows, chunk_rows(spec, terms))
     readers = max(1, min(threads, -(-rows // max(chunk, 1))))
     cells = readers * chunk * (6 * terms + 16 * len(spec.levels) + 10 * fits * spec.outputs)
-    cells += (
-        3 * trial_rows(rows, terms + len(spec.levels)) * (terms + 2 * len(spec.levels)) * (rows >= 50_000)
-    )
+    if (sampled := trial_rows(rows, terms + len(spec.levels))) < rows:
+        cells += 3 * sampled * (terms + 2 * len(spec.levels))
     method = method_for(spec, rows, terms)
     if method == "normal equations":
         cells += ((3 * readers - 1) * max(spec.folds, 1) + 4 + 4 * min(threads, fits)) * width**2
@@ -44,10 +43,11 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
 
 def _iterative_cells(spec: Specification, terms: int, width: int, threads: int) -> int:
     outputs = spec.classes if spec.family == "softmax" else 1
-    at_once = (spec.folds + 1) * (min(spec.classes, LABELS_AT_ONCE) if spec.family == "multilabel" else 1)
     size, largest = outputs * width, largest_hessian(spec)
     curvature = min(size, largest) ** 2 if size <= largest or spec.sparse else 0
     curvature = max(curvature, outputs * terms**2 * (terms <= largest_block(spec)))
-    solving = at_once * ((3 + 3 * threads) * curvature + (2 * SECANTS + 20) * size) + 2 * SECANTS * size
+    solving = (
+        fits_at_once(spec) * ((3 + 3 * threads) * curvature + (2 * SECANTS + 20) * size) + 2 * SECANTS * size
+    )
     examined = size if not spec.penalised and size <= LARGEST_INFORMATION else min(terms, 1000)
     return max(solving, (3 + 3 * threads) * examined**2) + threads * 1024 * min(size, LARGEST_INFORMATION)

@@ -12,9 +12,7 @@ NARROW = 200
 LARGEST_INFORMATION = 4000
 """The most weights that get standard errors."""
 SECANTS = 20
-LABELS_AT_ONCE = 8
 CHUNK_CELLS = 1 << 20
-_LARGEST_BLOCK = 4096
 
 
 def method_for(spec: Specification, rows: int, terms: int) -> MethodName:
@@ -26,9 +24,9 @@ def method_for(spec: Specification, rows: int, terms: int) -> MethodName:
         return "wide newton" if wide and smooth and rows < 1000 else "iterative"
     if wide:
         return "wide least squares"
-    # Passes beat large solves if many levels make the rows sparse, or if one fit needs few of many columns.
-    most_columns = 800 if spec.sparse and not spec.folds else 2500
-    return "normal equations" if columns <= most_columns and levels <= 1000 else "iterative"
+    # Passes are cheaper if many levels make the rows sparse, or if one L1 fit may skip most columns.
+    selective = spec.sparse and not spec.folds and 800 < columns < rows / 30
+    return "iterative" if columns > 2500 or levels > 1000 or selective else "normal equations"
 
 
 def path_length(method: MethodName) -> int:
@@ -39,7 +37,7 @@ def path_length(method: MethodName) -> int:
 def chunk_rows(spec: Specification, terms: int) -> int:
     """As many as fit a cache, but enough to outweigh the chunk's own Gram matrix."""
     cells = terms + len(spec.levels) + 2 * (spec.folds + 1) * spec.outputs
-    for_gram = min(2 * terms, 4 * CHUNK_CELLS // cells) if terms <= _LARGEST_BLOCK else 0
+    for_gram = min(2 * terms, 4 * CHUNK_CELLS // cells) if terms <= max(largest_block(spec), 2500) else 0
     return min(max(CHUNK_CELLS // cells, for_gram, 32), 1 << 15)
 
 
@@ -55,5 +53,11 @@ def largest_hessian(spec: Specification) -> int:
 
 def largest_block(spec: Specification) -> int:
     """The most dense terms for which an outline of the Hessian writes out their block."""
-    fitting = math.isqrt(40_000_000 // (spec.folds + 1) // spec.outputs)
-    return min(fitting, 1000 if spec.sparse else _LARGEST_BLOCK)  # Under L1 every step factors it again.
+    cells = 10_000_000 // (spec.classes if spec.family == "softmax" else 1)
+    usual = min(math.isqrt(cells), 1000)  # Also the most under L1, where every step factors it again.
+    return usual if spec.sparse else max(usual, math.isqrt(cells // fits_at_once(spec)))
+
+
+def fits_at_once(spec: Specification) -> int:
+    """How many share a pass: all folds of up to eight labels."""
+    return (spec.folds + 1) * (min(spec.classes, 8) if spec.family == "multilabel" else 1)

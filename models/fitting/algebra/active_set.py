@@ -4,7 +4,7 @@ Once the signs of the weights are known the minimum is one linear solve, so the 
 Unlike coordinate descent it does not slow down on correlated columns, and its zeros and digits are exact.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -58,13 +58,19 @@ Quadratic: TypeAlias = Gram | Wide
 
 
 def sparse_path(
-    quadratic: Quadratic, linear: Floats, l1: Floats, l2: Floats, rates: Iterable[float], start: Floats
+    quadratic: Quadratic, linear: Floats, l1: Floats, l2: Floats, rates: Sequence[float], start: Floats
 ) -> tuple[Floats, list[bool]]:
-    """`minimise` with the penalties times each rate in turn, starting each time where the last ended."""
-    path = [(start, True)]
-    for rate in rates:
-        path.append(minimise(quadratic, linear, rate * l1, rate * l2, path[-1][0]))
-    return np.array([theta for theta, _ in path[1:]]), [reached for _, reached in path[1:]]
+    """`minimise` with the penalties times each rate in turn, and whether each minimum was reached."""
+    thetas, reached = np.empty((len(rates), len(start))), []
+    for index, rate in enumerate(rates):
+        if index > 1:  # A path is straight until a weight enters or leaves, so its last stretch points ahead.
+            ahead = (rate - rates[index - 1]) / (rates[index - 1] - rates[index - 2])
+            guess = start + ahead * (start - thetas[index - 2])
+            start = guess * (guess * start > 0)
+        start, exact = minimise(quadratic, linear, rate * l1, rate * l2, start)
+        thetas[index] = start
+        reached.append(exact)
+    return thetas, reached
 
 
 def minimise(

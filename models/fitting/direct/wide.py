@@ -30,7 +30,9 @@ class WideLeastSquares(Direct):
         rates = np.array([rate_of(spec, strength, self.problem.moments.weight) for strength in strengths])
         if spec.sparse:
             l1, first = np.full(len(rows.root), spec.l1_share), start[0, rows.columns] * rows.units
-            weights, reached = sparse_path(Wide(rows.root), rows.root @ centred, l1, 1 - l1, rates, first)
+            weights, reached = sparse_path(
+                Wide(rows.root), rows.root @ centred, l1, 1 - l1, rates.tolist(), first
+            )
         else:  # At a rate of 0 this is the least-norm solution.
             span, reached = Span.of(rows.root.T), [True] * len(rates)
             weights = (

@@ -31,7 +31,7 @@ class Watch:
         self.direction: Floats | None = None
         """The last step that was taken."""
         self.gain = self.size = self.lost_rank = np.inf
-        self.slow, self.steps, self.idle_strides = False, 0, 0
+        self.slow, self.idle_strides = False, 0
         self.gains: list[float] = []
         """Each step's, as a share of the objective."""
 
@@ -41,12 +41,11 @@ class Watch:
         """`size` is the distance that seems to be left, and `gain` is what the step promises."""
         if self.may_escape and self._is_escaping(objective, gain, size, lost_rank):
             return Verdict.ESCAPING
-        if self.hopeless and (gain < 1e-9 * objective or self.steps == _HOPELESS_STEPS):
+        if self.hopeless and (gain < 1e-9 * objective or len(self.gains) == _HOPELESS_STEPS):
             self.direction = step if size > 0.1 else None
             return Verdict.ESCAPING
         self.slow = not 0 < gain < 0.2 * self.gain
         self.gain, self.size, self.lost_rank, self.direction = gain, size, lost_rank, step
-        self.steps += 1
         self.gains.append(gain / max(objective, 1e-10 * self.unit**2))
         # The slower the steps shrink, the more of the way still lies beyond this one.
         short = size * (10 if self.slow else 1) <= self.tolerance * max(self.unit, np.abs(theta).max())

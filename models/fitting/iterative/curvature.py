@@ -15,6 +15,7 @@ from models.fitting.iterative.secants import Secants
 from models.fitting.objective.evaluation import Point
 from models.fitting.objective.penalty import Penalty
 from models.fitting.objective.problem import Split
+from models.fitting.objective.ties import balance
 
 
 class Matrix:
@@ -63,7 +64,7 @@ class Outline:
         self.diagonal = np.maximum(squares + penalty.l2, 1e-30)
         self.means = sums[:, self.head :] / self.diagonal[:, :1] * free[:, 0].any()
         self.ridged = penalty.l2.any() and not penalty.l1.any()
-        self.levels = np.array(split.levels if free[:, 0].any() else (), dtype=int)
+        self.split = split
         self.inverses: dict[int, tuple[Flags, Inverse]] = {}
         self.reference = np.zeros_like(free)
         """The cells of a class that is held at 0. It too takes a step, which the others then take back."""
@@ -93,32 +94,21 @@ class Outline:
         head, used, (vector, step) = self.head, moving | self.reference, np.zeros((2, *moving.shape))
         vector[moving] = values
         vector -= self.reference * vector.sum(axis=0)
-        step[:, head:] = (
-            (vector[:, head:] - self.means * vector[:, :1]) / self.diagonal[:, head:] * used[:, head:]
-        )
+        tail = vector[:, head:] - self.means * vector[:, :1]
+        step[:, head:] = tail / self.diagonal[:, head:] * used[:, head:]
         for output, inside in enumerate(used[:, :head]):
             step[output, :head][inside] = self._inverse(output, inside)(vector[output, :head][inside])
         step[:, 0] -= np.vecdot(self.means, step[:, head:])
-        return (self._balanced(step) if self.ridged else step - (step * self.reference).sum(axis=0))[moving]
+        if self.ridged:  # The shifts that only the penalty sees are too flat for secants to learn.
+            balance(self.split, step)
+        step -= (step * self.reference).sum(axis=0)
+        return np.asarray(step[moving])
 
     def _inverse(self, output: int, inside: Flags) -> Inverse:
         if output not in self.inverses or (self.inverses[output][0] != inside).any():
             ridge = (self.penalty.l2 + 1e-8 * self.diagonal[output])[: self.head][inside]
             self.inverses[output] = inside, damped_inverse(_restricted(self.blocks[output], inside), ridge)
         return self.inverses[output][1]
-
-    def _balanced(self, step: Floats) -> Floats:
-        """Shifting all levels of a category, or all classes, moves only the penalty: least at a sum of 0."""
-        if len(self.levels):
-            levels, free = step[:, -self.levels.sum() :], self.cells[:, -self.levels.sum() :]
-            firsts = np.cumsum(self.levels) - self.levels
-            counts = np.maximum(np.add.reduceat(free, firsts, axis=1), 1)
-            means = np.add.reduceat(levels, firsts, axis=1) / counts
-            levels -= np.repeat(means, self.levels, axis=1) * free
-            step[:, 0] += means.sum(axis=1)
-        if len(step) > 1:
-            step -= self.cells * step.sum(axis=0) / np.maximum(self.cells.sum(axis=0), 1)
-        return step
 
 
 def _restricted(matrix: Floats, inside: Flags) -> Floats:

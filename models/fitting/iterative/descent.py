@@ -30,9 +30,8 @@ class GradientDescent:
         first, history = self.doubling * point.loss, list[float]()
         converged, unit = False, self.problem.unit
         while not converged and len(history) < (spec.max_iter or _MOST_ITERATIONS):
-            point = yield Request(
-                split, self._step(point.theta, point.gradient, penalty, rate * self.doubling)
-            )
+            theta = self._step(point.theta, point.gradient, penalty, rate * self.doubling)
+            point = yield Request(split, theta)
             with np.errstate(over="ignore", invalid="ignore"):
                 history.append(self.doubling * (point.loss + penalty.value(point.theta)))
             if not history[-1] <= 1e6 * first:

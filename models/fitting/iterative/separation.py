@@ -49,7 +49,7 @@ def _class_totals(classes: int, splits: Sequence[Split], chunk: Chunk) -> tuple[
 
 
 def _pinned(problem: Problem, split: Split, totals: Floats) -> Split:
-    seen, head = totals[:, 1:] > 0, 1 + problem.frame.terms
+    seen, head = totals[:, 1:] > 0, split.head
     lacking = ~seen & seen.any(axis=0) & (totals[:, :1] > 0)
     start, free = split.start.copy(), split.free.copy()
     if problem.spec.family == "softmax":

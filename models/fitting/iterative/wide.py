@@ -45,7 +45,7 @@ class WideNewton(Iterative):
             problem,
             spec=replace(problem.spec, levels=()),
             frame=replace(problem.frame, terms=rank),
-            rows=replace(problem.rows, kept=[chunk], pulse=lambda: None),
+            rows=replace(problem.rows.only(chunk), pulse=lambda: None),
         )
         narrow = replace(
             split,

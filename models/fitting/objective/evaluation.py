@@ -20,7 +20,7 @@ from models.fitting.specification import Specification
 
 T = TypeVar("T")
 
-Gauge: TypeAlias = Callable[[Loss, Design, Floats, Floats], tuple[Floats, ...]]
+Measure: TypeAlias = Callable[[Loss, Design, Floats, Floats], tuple[Floats, ...]]
 """Sums second derivatives over a chunk, given its rows' curvatures and weights."""
 
 
@@ -28,7 +28,7 @@ Gauge: TypeAlias = Callable[[Loss, Design, Floats, Floats], tuple[Floats, ...]]
 class Request:
     split: Split
     theta: Floats
-    gauge: Gauge | None = None
+    gauge: Measure | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _sums(
     thetas: Floats,
     folds: Integers,
     labels: Integers,
-    gauges: Sequence[Gauge | None],
+    gauges: Sequence[Measure | None],
     chunk: Chunk,
 ) -> tuple[Floats, Floats, Floats, tuple[tuple[Floats, ...], ...]]:
     fits, outputs, width = thetas.shape

@@ -100,7 +100,7 @@ class Problem:
             )
         by_fold = [_splits(spec, loss, frame, survey, factors, fold) for fold in range(NO_FOLD, spec.folds)]
         splits = tuple(split for label in zip(*by_fold, strict=True) for split in label)
-        placed = rows.adjusted(partial(frame.place, class_weights))
+        placed = replace(rows, adjust=partial(frame.place, class_weights))
         return cls(spec, loss, frame, placed, moments, class_weights, splits)
 
     @property
@@ -111,7 +111,12 @@ class Problem:
     def trial(self) -> Rows:
         """A sample of the rows; all of them, if they are few."""
         share = self.trial_size / self.moments.rows
-        return replace(self.rows, kept=[self.rows.gathered(share)]) if share < 1 else self.rows
+        return self.rows.only(self.rows.gathered(share)) if share < 1 else self.rows
+
+    @property
+    def size(self) -> int:
+        """How many cells a θ has."""
+        return self.splits[0].start.size
 
     @property
     def unit(self) -> float:

@@ -1,4 +1,4 @@
-"""Where several answers reach the same objective, picks one by rule, so that rounding does not."""
+"""Shifting all levels of a category, or all classes, changes no prediction. These rules pick the shift."""
 
 from itertools import pairwise
 
@@ -9,35 +9,53 @@ from models.fitting.objective.problem import Problem, Split, reference_columns
 
 
 def break_ties(problem: Problem, split: Split, theta: Floats) -> Floats:
-    """θ, or a stack of them, after the shifts of levels and classes that no fitted row's prediction sees."""
+    """θ, or a stack of them, shifted by rule, so that rounding does not choose among equal answers."""
     spec, theta = problem.spec, theta.copy()
-    outputs = np.flatnonzero(split.free.any(axis=1))
     if len(split.pinned):  # A pinned reference goes back to 0, and the others move to make up for it.
         references = theta[..., reference_columns(spec, problem.frame.terms)]
-        theta[..., 1 + problem.frame.terms :] -= np.repeat(references, spec.levels, axis=-1)
+        theta[..., split.head :] -= np.repeat(references, spec.levels, axis=-1)
         theta[..., 0] += references.sum(axis=-1)
         return theta - theta[..., [spec.reference_class], :] if spec.family == "softmax" else theta
+    outputs = np.flatnonzero(split.free.any(axis=1))
     if not spec.penalised or not len(outputs):
         return theta
-    chosen, used = theta[..., outputs, :], split.free[outputs[0]]
     # An elastic net's optimum is unique, and curved enough that the solvers find it.
-    best_shift = {0.0: _mean, 1.0: _sparsest_shift}.get(spec.l1_share)
-    if best_shift and spec.fit_intercept:
-        for first, end in pairwise(1 + problem.frame.terms + np.cumsum((0, *spec.levels))):
-            levels = first + np.flatnonzero(used[first:end])
-            shift = best_shift(chosen[..., levels])
-            chosen[..., levels] -= shift[..., None]
-            chosen[..., 0] += shift
-    if best_shift and spec.family == "softmax":
-        chosen[..., 1:] -= best_shift(chosen[..., 1:].swapaxes(-1, -2))[..., None, :]
+    if spec.ridged:
+        balance(split, theta)
+    elif spec.l1_share == 1:
+        theta[..., outputs, :] = _sparsest(split, theta[..., outputs, :])
     if spec.fit_intercept and spec.family == "softmax":  # Stored intercepts sum to 0, as scikit-learn's do.
-        chosen[..., 0] -= problem.frame.stored(chosen)[..., 0].mean(axis=-1, keepdims=True)
-    theta[..., outputs, :] = chosen
+        theta[..., outputs, 0] -= problem.frame.stored(theta)[..., outputs, 0].mean(axis=-1, keepdims=True)
     return theta
 
 
-def _mean(weights: Floats) -> Floats:
-    return np.asarray(weights.mean(axis=-1))
+def balance(split: Split, theta: Floats) -> None:
+    """Shift to the least L2 norm, at which each category's levels and each column's classes sum to 0."""
+    if split.levels and split.free[:, 0].any():
+        levels, free = theta[..., split.head :], split.free[:, split.head :]
+        firsts = np.cumsum((0, *split.levels[:-1]))
+        means = np.add.reduceat(levels, firsts, axis=-1) / np.maximum(
+            np.add.reduceat(free, firsts, axis=1), 1
+        )
+        levels -= means.repeat(split.levels, axis=-1) * free
+        theta[..., 0] += means.sum(axis=-1)
+    if len(split.free) > 1:
+        theta -= (
+            split.free
+            * (theta * split.free).sum(axis=-2, keepdims=True)
+            / np.maximum(split.free.sum(axis=0), 1)
+        )
+
+
+def _sparsest(split: Split, theta: Floats) -> Floats:
+    used = np.logical_or.reduce(split.free)
+    for first, end in pairwise(split.head + np.cumsum((0, *split.levels))) if used[0] else ():
+        levels = first + np.flatnonzero(used[first:end])
+        shift = _sparsest_shift(theta[..., levels])
+        theta[..., levels] -= shift[..., None]
+        theta[..., 0] += shift
+    theta[..., 1:] -= _sparsest_shift(theta[..., 1:].swapaxes(-1, -2))[..., None, :]
+    return theta
 
 
 def _sparsest_shift(weights: Floats) -> Floats:

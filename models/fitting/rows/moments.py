@@ -96,7 +96,7 @@ def _by_fold(spec: Specification, products_up_to: int, chunk: Chunk) -> tuple[Mo
 
 def _measure(spec: Specification, products: bool, chunk: Chunk) -> Moments:
     design, weights, labels = chunk.design, chunk.weights[0], chunk.target
-    target = labels[0].astype(float)
+    target = labels[0].astype(float, copy=False)
     origin = np.zeros(design.width + 1)
     origin[1 : design.head], origin[-1] = _typical(design.dense), _typical(target)
     design = replace(design, centre=origin[1 : design.head]).centred()

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -55,6 +56,10 @@ class Chunk:
         return replace(drawn, weights=drawn.weights * (count / len(drawn.folds)))
 
 
+def _unchanged(chunk: Chunk) -> Chunk:
+    return chunk
+
+
 @dataclass(frozen=True)
 class Rows:
     source: Source
@@ -65,18 +70,16 @@ class Rows:
     """Called before each pass, and now and then during other long work."""
     kept: Sequence[Chunk] | None = None
     """Rows that are in memory anyway are cut and adjusted only once."""
-    adjust: Callable[[Chunk], Chunk] | None = None
+    adjust: Callable[[Chunk], Chunk] = _unchanged
 
     @classmethod
     def of(cls, source: Source, spec: Specification, threads: int, pulse: Callable[[], None]) -> "Rows":
-        if not isinstance(source, InMemory):
-            return cls(source, spec, threads, pulse)
-        return cls(
-            source, spec, threads, pulse, [each for block in source.blocks for each in _cut(block, spec)]
-        )
+        held = isinstance(source, InMemory)
+        kept = list(chain.from_iterable(source.map(partial(_cut, spec)))) if held else None
+        return cls(source, spec, threads, pulse, kept)
 
-    def adjusted(self, adjust: Callable[[Chunk], Chunk]) -> "Rows":
-        return replace(self, adjust=adjust, kept=self.kept and [adjust(chunk) for chunk in self.kept])
+    def only(self, chunk: Chunk) -> "Rows":
+        return replace(self, kept=[chunk], adjust=_unchanged)
 
     def gathered(self, share: float = 1.0) -> Chunk:
         """About this share of the rows, in memory."""
@@ -97,7 +100,7 @@ class Rows:
         """The sum over all chunks. Tuples add item by item, lists join, and None adds nothing."""
         self.pulse()
         if self.kept is not None:
-            total: T | None = _sum(function, self.kept, self.threads)
+            total: T | None = _sum(function, self._adjusted, self.threads)
         else:
             over_block = partial(_sum_block, function, self.spec, self.adjust)
             total = reduce(_add, self.source.map(over_block), None)
@@ -106,6 +109,10 @@ class Rows:
                 "no_rows", "No training row has a target and a weight above zero. Add some that do."
             )
         return total
+
+    @cached_property
+    def _adjusted(self) -> list[Chunk]:
+        return list(map(self.adjust, self.kept or ()))
 
 
 def scattered(count: int) -> Floats:
@@ -117,26 +124,27 @@ def _drawn(share: float, chunk: Chunk) -> list[Chunk]:
     return [chunk.drawn(share)]
 
 
-def _cut(block: Block, spec: Specification) -> Iterator[Chunk]:
+def _cut(spec: Specification, block: Block) -> Iterator[Chunk]:
     count, terms = block.dense.shape
-    weights = np.ones(count) if block.weights is None else np.asarray(block.weights, dtype=float)
-    folds = block.folds if block.folds is not None and spec.folds else np.zeros(count, dtype=np.int8)
     pieces = math.ceil(count / chunk_rows(spec, terms))
     size = math.ceil(count / (pieces + pieces % 2)) if pieces > 1 else count + 1  # Threads get equal shares.
+    folds = block.folds if block.folds is not None and spec.folds else np.zeros(count, dtype=np.int8)
+    ones = np.ones(size)
     for start in range(0, count, size):
         rows: slice | Integers = slice(start, start + size)
-        if not weights[rows].all():
-            rows = start + np.flatnonzero(weights[rows])
-        if len(weights[rows]):
+        weights = ones[: count - start] if block.weights is None else np.asarray(block.weights[rows], float)
+        if not weights.all():
+            rows, weights = start + np.flatnonzero(weights), weights[weights != 0]
+        if len(weights):
             design = Design.of(block.dense[rows], block.codes[rows], spec.levels)
             target = np.ascontiguousarray(np.atleast_2d(block.target[rows].T))
-            yield Chunk(design, target, np.broadcast_to(weights[rows], target.shape), folds[rows])
+            yield Chunk(design, target, np.broadcast_to(weights, target.shape), folds[rows])
 
 
 def _sum_block(
-    function: Callable[[Chunk], T], spec: Specification, adjust: Callable[[Chunk], Chunk] | None, block: Block
+    function: Callable[[Chunk], T], spec: Specification, adjust: Callable[[Chunk], Chunk], block: Block
 ) -> Any:
-    return _run(function, map(adjust, _cut(block, spec)) if adjust else _cut(block, spec))
+    return _run(function, map(adjust, _cut(spec, block)))
 
 
 def _sum(function: Callable[[Chunk], Any], chunks: Sequence[Chunk], threads: int) -> Any:
