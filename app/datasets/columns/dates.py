@@ -19,7 +19,7 @@ _MONTH = r"sep(?=t\b)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAYS = (
     r"(?P<Y1>\d{4})[-/.](?P<m1>\d\d?)[-/.](?P<d1>\d\d?)",
     r"(?P<Y2>\d{4})-(?P<m2>\d\d)",
-    rf"(?=\d\d\.\d\d|.*\d{{4}})(?P<d3>\d\d?)\.(?P<m3>\d\d?)\.(?P<Y3>{_YEAR})",
+    rf"(?=\d\d\.\d\d|[\d.]*\d{{4}})(?P<d3>\d\d?)\.(?P<m3>\d\d?)\.(?P<Y3>{_YEAR})",
     rf"(?P<i>\d\d?)[-/](?P<j>\d\d?)[-/](?P<Y4>{_YEAR})",
     rf"(?P<d5>\d\d?)[- /]?(?P<b5>{_MONTH})t?,?[- /]?(?P<Y5>{_YEAR})",
     rf"(?P<b6>{_MONTH})t?\.?[- ](?P<d6>\d\d?),?[- ](?P<Y6>{_YEAR})",
@@ -59,20 +59,23 @@ def in_utc(instants: pl.Series) -> pl.Series:
 
 def _format(match: re.Match[str], order: Order) -> str:
     """The date with a code in place of each field: 31 Jan 24 is %d %b %y."""
-    codes = {"i": order[0], "j": order[1], "H": "I" if match["p"] else "H", "z": "#z"}
+    codes = {"i": order[0], "j": order[1], "b": "B", "H": "I" if match["p"] else "H", "f": ".f", "z": "#z"}
     by_length = {("Y", 2): "y", ("b", 3): "b", ("f", 4): ".3f", ("f", 7): ".6f"}
     format = match.string
     for name, field in reversed(match.groupdict().items()):
         if field:
-            code = by_length.get((name[0], len(field))) or (codes | {"b": "B", "f": ".f"}).get(
-                name[0], name[0]
-            )
+            code = by_length.get((name[0], len(field)), codes.get(name[0], name[0]))
             format = f"{format[: match.start(name)]}%{code}{format[match.end(name) :]}"
     return format
 
 
 def _parse(text: pl.Series, format: str) -> pl.Series:
+    first, last = 2, 9999
+    if "%d" not in format:
+        text, format, first, last = "1 " + text, f"%d {format}", 1900, 2099  # 4711-08 is more likely a code.
     instants = in_utc(text.str.to_datetime(format, time_unit="us", strict=False, cache=False))
-    first, last = (2, 9999) if "%d" in format else (1900, 2099)  # 4711-08 is more likely a code.
+    if "%I" in format and instants.count() < text.count():  # 14:30 PM
+        of_24_hours = format.replace("%I", "%H").replace("%p", "")
+        instants = instants.fill_null(_parse(text.str.replace("(?i)[ap]m", ""), of_24_hours))
     is_likely = instants.is_between(datetime(first, 1, 1), datetime.max.replace(year=last))
     return instants.set(~is_likely.fill_null(True), None)

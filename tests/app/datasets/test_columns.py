@@ -181,10 +181,15 @@ def test_the_usual_dates(column):
         "31JAN2024",
     ]
     assert column(days)[1] == [datetime(2024, 1, 31)] * len(days)
-    assert column(["Sept. 1, 2024", "1 Sept 2024", "Sep 2024", "2024-09"])[1] == [datetime(2024, 9, 1)] * 4
+    assert column(["Sept. 1, 2024", "1 Sept 2024", "SEP 2024", "2024-09"])[1] == [datetime(2024, 9, 1)] * 4
     times = [
         *("2024-01-31 14:30", "2024-01-31T14:30:00Z", "2024-01-31T20:00:00.000+05:30"),
-        *("2024-01-31 11:00:00-0330", "1/31/2024 2:30 PM", "Wed, 31 Jan 2024 14:30:00 GMT"),
+        *(
+            "2024-01-31 11:00:00-0330",
+            "1/31/2024 2:30 PM",
+            "1/31/2024 14:30 PM",
+            "Wed, 31 Jan 2024 14:30:00 GMT",
+        ),
     ]
     assert column([*times, "NA"])[1] == [datetime(2024, 1, 31, 14, 30)] * len(times) + [None]
 

@@ -1,5 +1,6 @@
 """The fast way through JSON: blocks of records that Polars reads without loss."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -69,7 +70,8 @@ def _keys_if_all_read(members: list[pl.Series], block: bytes) -> int | None:
     keys = count_outside(strings, block, ":")
     # Gaps are all left out, or all written as null.
     is_all = keys == filled or (keys == filled + gaps and count_outside(strings, block, "null") == gaps)
-    return keys if is_all else None
+    hides_colons = b"\\" in block and re.search(rb"\\u003[aA]", block)
+    return keys if is_all and not hides_colons else None
 
 
 def _keeps_types(members: list[pl.Series], keys: int, block: bytes) -> bool:
