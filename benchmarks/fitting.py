@@ -2,6 +2,7 @@
 
 Everyone gets the same standardised array and the same threads. A peer's time is that of its fastest solver at
 the loosest tolerance that comes within 1e-6 of the best objective. Ours must be as low as any peer's to 1e-8.
+Each solver is tried with idle threads sleeping and with them spinning.
 A solver that has fallen behind another is stopped, and shown as taking "over" some time.
 """
 
@@ -12,12 +13,13 @@ import sys
 import tempfile
 import time
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from scipy.special import log_softmax
 
-from benchmarks.peers import environment
+from benchmarks.peers import CALM_THREADS, environment
 from models.fitting.blocks import Block, InMemory
 from models.fitting.fit import fit
 from models.fitting.specification import Specification
@@ -106,10 +108,10 @@ def compete(contest, python):
     times, quickest, as_low, fits = {peer: [] for peer in PEERS}, np.inf, True, {}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder) / "table.npz", dense=block.dense, codes=block.codes, target=block.target)
-        for solver in contest.solvers:
+        for solver, threads in product(contest.solvers, (CALM_THREADS, None)):
             peer, setting = solver.split()
             limit = min(1.5 * quickest, 120)
-            for seconds, excess in attempts(python, folder, solver, block, spec, limit, fits):
+            for seconds, excess in attempts(python, threads, folder, solver, block, spec, limit, fits):
                 as_low &= excess >= -1e-8
                 # A path is accepted at its default tolerance.
                 if excess <= (1 if spec.strength == "auto" else 1e-6):
@@ -131,14 +133,16 @@ def timed(block, spec):
     return time.perf_counter() - start
 
 
-def attempts(python, folder, solver, block, spec, limit, fits):
+def attempts(python, threads, folder, solver, block, spec, limit, fits):
     """A peer's seconds, and how far its objective is above ours, at ever tighter tolerances.
 
     `fits` keeps ours, by specification.
     """
     task = json.dumps(asdict(spec) | {"folder": folder, "solver": solver, "limit": limit})
     command = [python, Path(__file__).with_name("fitting_peer.py"), task]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=threads
+    ) as peer:
         for tolerance in (1e-4,) if spec.strength == "auto" else TOLERANCES:
             print(tolerance, file=peer.stdin, flush=True)
             line = peer.stdout.readline()

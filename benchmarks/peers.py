@@ -1,10 +1,13 @@
 """Each peer runs in an environment of its own, so that none is held to another's versions."""
 
+import os
 import subprocess
 import venv
 from pathlib import Path
 
 _HOME = Path(__file__).with_name(".peers")
+CALM_THREADS = os.environ | {"OPENBLAS_THREAD_TIMEOUT": "4", "OMP_WAIT_POLICY": "passive"}
+"""For a peer. The idle threads of one pool otherwise spin while another works, and slow it severalfold."""
 
 
 def environment(name, *requirements):

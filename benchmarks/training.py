@@ -4,7 +4,6 @@
 """
 
 import argparse
-import os
 import subprocess
 import tempfile
 import threading
@@ -18,14 +17,12 @@ import polars as pl
 import psutil
 from sklearn.datasets import load_breast_cancer
 
-from benchmarks.peers import environment
+from benchmarks.peers import CALM_THREADS, environment
 from tests.support.service import Service, ok
 
 COLUMNS = 50
 REPEATS = 3
 SOLVERS = ("lbfgs", "newton-cholesky")
-CALM_THREADS = os.environ | {"OPENBLAS_THREAD_TIMEOUT": "4", "OMP_WAIT_POLICY": "passive"}
-"""For the peer. The idle threads of one pool otherwise spin while another works, and slow it severalfold."""
 
 
 def main(rows=500_000):

@@ -13,8 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.peers import environment
-from benchmarks.training import CALM_THREADS
+from benchmarks.peers import CALM_THREADS, environment
 from tests.support.service import Service, ok
 
 ONE_FIT = {"folds": 0, "test_size": 0}
