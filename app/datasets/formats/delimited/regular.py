@@ -130,7 +130,8 @@ def _blank_lines(data: bytes) -> int:
 
 def _is_padded(data: bytes) -> bool:
     """Whether spaces do more than part cells, in which case Polars would see empty cells among them."""
-    return data != data.strip(b" ") or any(gap in data for gap in (b"  ", b"\t", b" \n", b"\n "))
+    gaps = np.frombuffer(b" " + data + b" ", np.uint8) <= ord(" ")
+    return b"\t" in data or bool((gaps[1:] & gaps[:-1]).any())
 
 
 def _quotes_wrap_cells(data: bytes, delimiter: bytes) -> bool:
