@@ -21,7 +21,7 @@ from models.reading import Read
 Entry: TypeAlias = tuple[float, Floats, Floats, Sequence[str | int] | None, Read | None, Integers | None]
 """A request's time, cells, predictions, ids and body; and its faults, if the cells are only a sample."""
 
-_BINNED_CELLS = 16_384
+_BINNED_CELLS = 32_768
 """Drift is judged on a sample of each batch. Every other count is exact."""
 
 

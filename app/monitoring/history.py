@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from simdjson import Parser
-from sqlalchemy import ColumnElement, Connection, Select, func, null, select
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, null, select
 
 from app.core.tables import revisions, traffic
 from app.monitoring.tally import COUNTS, Count, Counts, Tally, add, read_counts, read_sample
@@ -30,8 +30,8 @@ class History(NamedTuple):
 
 def query(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     """Of tallies, and of the revisions that they count."""
-    same = revisions.c.deployment_id == traffic.c.deployment_id, revisions.c.revision == traffic.c.revision
-    return select(*columns).join_from(traffic, revisions, same[0] & same[1])
+    same = (revisions.c[key] == traffic.c[key] for key in ("deployment_id", "revision"))
+    return select(*columns).join_from(traffic, revisions, and_(*same))
 
 
 def read(connection: Connection, *conditions: ColumnElement[bool], samples: bool = False) -> History:

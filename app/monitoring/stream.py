@@ -24,7 +24,8 @@ _BATCH_BYTES = 3 * 2**20
 """Smaller batches cost more to digest, and larger ones more memory."""
 _LARGE = 32
 """Rows. Of such a request, a crowded buffer keeps only a sample of the cells, for drift."""
-_LONGEST_STRIDE = 256
+_FIRST_STRIDE = 8
+"""The sample thins from one row in so many as the buffer fills, so a short burst is still judged well."""
 
 
 class Buffer:
@@ -67,7 +68,7 @@ class Stream:
         if rows >= _LARGE and used > self._crowded:
             # Such requests would fill any buffer in moments. Count while their cells are in the cache.
             faults = self.digester.baseline.faults(cells)
-            stride = min(rows, _LONGEST_STRIDE)
+            stride = min(rows, _FIRST_STRIDE * (used // self._crowded) ** 2)
             cells = cells[randrange(stride) :: stride].copy()
             size -= (rows - len(cells)) * self._cell_bytes
         buffer.added += size

@@ -1,11 +1,12 @@
 """From a request's JSON to plain Python, but for its bulk of numbers, which go straight into NumPy."""
 
+from codecs import BOM_UTF8
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import orjson
-import simdjson
+from simdjson import Array, Object, Parser
 
 from app.core.errors import invalid
 from models.arrays import Floats
@@ -19,13 +20,13 @@ _MOST_FIELDS = 16
 
 def parse_object(body: bytes, bulk: tuple[str, ...]) -> dict[str, Any]:
     """In a large body, the field at the path `bulk` is an array if it holds numbers, or even rows of them."""
-    if len(body) > _LARGE and len(body) > _BULKY * _count(":", body):
-        with suppress(ValueError, LookupError, RuntimeError):  # orjson names the fault better.
-            document = _unpack(simdjson.Parser().parse(body), bulk)
+    if len(body) > _LARGE and len(body) > _BULKY * _count(":", body) and b"\\" not in body:
+        with suppress(ValueError, TypeError, RuntimeError):  # Whatever is odd is left to orjson.
+            document = _follow(Parser().parse(body), bulk)
             if type(document) is dict and _has_every_bracket(document, body):
                 return document
     try:
-        document = orjson.loads(body)
+        document = orjson.loads(body.removeprefix(BOM_UTF8))
     except orjson.JSONDecodeError as error:
         detail = f"The body is not JSON: {error}. JSON has no NaN or Infinity; a missing value is null."
         raise invalid("invalid_json", detail) from None
@@ -34,28 +35,31 @@ def parse_object(body: bytes, bulk: tuple[str, ...]) -> dict[str, Any]:
     return document
 
 
-def _unpack(value: Any, path: tuple[str, ...] | None) -> Any:
-    """`path` is what remains of the way to the bulk, or None if that lies elsewhere."""
-    if isinstance(value, simdjson.Object):
-        if not path or len(value) > _MOST_FIELDS:
-            return value.as_dict()
-        return {key: _unpack(value[key], path[1:] if key == path[0] else None) for key in value}
-    if not isinstance(value, simdjson.Array):
-        return value
-    if path:
-        return [_unpack(element, path) for element in value]
-    numbers = None if path is None else _numbers(value)
-    return value.as_list() if numbers is None else numbers
+def _follow(value: Any, path: tuple[str, ...]) -> Any:
+    if isinstance(value, Array):
+        return [_follow(element, path) for element in value] if path else _numbers(value)
+    if not (path and isinstance(value, Object)):
+        return _plain(value)
+    if len(value) > _MOST_FIELDS or len(set(value)) < len(value):
+        raise ValueError("too many fields, or a repeated one")
+    return {key: _follow(value[key], path[1:]) if key == path[0] else _plain(value[key]) for key in value}
 
 
-def _numbers(array: Any) -> Floats | None:
+def _plain(value: Any) -> Any:
+    if isinstance(value, Array):
+        return value.as_list()
+    return value.as_dict() if isinstance(value, Object) else value
+
+
+def _numbers(array: Any) -> Floats | Any:
+    """Or else a plain list."""
     with suppress(TypeError, ValueError):
         numbers = np.frombuffer(array.as_buffer(of_type="d"))
-        widths = set(map(len, array)) if numbers.size and isinstance(array[0], simdjson.Array) else ()
+        widths = set(map(len, array)) if numbers.size and isinstance(array[0], Array) else ()
         # A long integer may be a category's level, which needs every digit.
         if len(widths) < 2 and np.abs(numbers).max() < 2**53:
             return numbers.reshape(len(array), *widths)
-    return None
+    return array.as_list()
 
 
 def _has_every_bracket(document: dict[str, Any], body: bytes) -> bool:

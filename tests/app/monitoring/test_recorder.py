@@ -38,6 +38,14 @@ def test_large_requests_in_a_crowded_buffer_are_still_counted_exactly(site):
     assert seen.inputs[0].drift == pytest.approx(0.57, abs=0.3)
 
 
+def test_a_burst_that_crowds_the_buffer_still_shows_its_drift(site):
+    recorder, answer = site.worker(traffic_buffer_bytes=1_000_000)
+    for request in np.random.default_rng(0).normal(0.8, 1, (10, 1000)):
+        answer(request)
+    drain(recorder)
+    assert site.traffic().inputs[0].drifted
+
+
 def test_what_a_locked_database_refused_is_written_later_and_once(site, caplog):
     recorder, answer = site.worker()
     answer(np.ones(5000), ids=list(range(5000)))

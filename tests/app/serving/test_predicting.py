@@ -190,6 +190,22 @@ def test_a_large_request_is_checked_as_strictly_as_a_small_one(api, cancer_model
     refused(api.post(f"/v1/models/{cancer_model['id']}/predict", json=body), 422, "Row 200", mention)
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        '{"instances": ROWS, "ids": ' + "[" * 300 + "]" * 300 + "}",
+        '{"explain": 3, "instances": ROWS, "explain": true}',
+        '\ufeff{"instances": ROWS}',
+    ],
+    ids=["nested", "repeated", "marked"],
+)
+def test_odd_json_is_taken_alike_at_any_size(api, cancer_model, form):
+    path = f"/v1/models/{cancer_model['id']}/predict"
+    small, large = (api.post(path, content=form.replace("ROWS", str([[1.5] * 30] * n))) for n in (1, 200))
+    assert small.status_code == large.status_code < 500
+    assert small.json().keys() == large.json().keys()
+
+
 def test_many_rows_are_read_as_each_is_alone(api, path):
     odd = [{"x": "2.5"}, {"x": "$3"}, {"gappy": None}, {"member": 0}, {"member": "yes"}, {"rank": 3.0}]
     odd += [{"rank": 1}, {"rank": True}, {"plan": "FREE"}, {"plan": "Platinum"}, {"smoker": False}]
