@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -71,7 +72,7 @@ def as_problem(error: BaseException) -> Problem:
             return Problem(400, "client_gone", "The client left before it had sent the whole body.")
         case exc.DataError() | UnicodeEncodeError():
             return invalid("unstorable_value", "The request holds a NUL, a lone surrogate or a huge number.")
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+        case OSError() if _errno(error) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return _disk_full()
         case exc.OperationalError() if _is_out_of_room(error.orig):
             return _disk_full()
@@ -85,6 +86,12 @@ def as_problem(error: BaseException) -> Problem:
             return unavailable("database_unavailable", "The database is locked or out of reach. Try again.")
     log.error("unexpected error", exc_info=error)
     return Problem(500, "internal_error", "linserve failed on its own account. The log has the cause.")
+
+
+def _errno(error: OSError) -> int | None:
+    """Polars gives it only in words."""
+    said = re.search(r"\(os error (\d+)\)", str(error))
+    return int(said[1]) if said else error.errno
 
 
 def _is_out_of_room(cause: BaseException | None) -> bool:

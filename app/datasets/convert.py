@@ -1,7 +1,5 @@
 """From an uploaded file to a stored table and its description."""
 
-import os
-import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -38,9 +36,8 @@ def convert(upload: Path, target: Path, options: ReadOptions, limits: Limits) ->
         survey = Survey(open_source(upload, options, limits, unpacked), options, limits)
         return _describe(survey, *_store(survey, target))
     except (pl.exceptions.ComputeError, pl.exceptions.PanicException, fastexcel.FastExcelError) as error:
-        # Such as a full disk, which is no fault of the file's.
-        if failure := re.search(r"\(os error (\d+)\)", str(error)):
-            raise OSError(int(failure[1]), os.strerror(int(failure[1]))) from None
+        if "(os error " in str(error):  # Such as a full disk, which is no fault of the file's.
+            raise OSError(str(error)) from None
         reason = str(error).splitlines()[0].replace(str(upload.parent), "")[:200]
         message = f"The file is damaged or cut short ({reason}). Export it again."
         raise Refusal("unreadable_file", message) from None

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from app.core import files
 from app.core.database import Database
 from app.core.errors import as_problem
-from app.core.processes import when_orphaned
+from app.core.processes import use_spare_time, when_orphaned
 from app.core.settings import Settings
 from app.jobs import bell, leases
 from app.jobs.leases import Lease
@@ -59,15 +59,9 @@ def _run(
 
 
 def _in_spare_time(handler: Handler, task: Task) -> Outcome:
-    """On a thread that any prediction preempts at once. The commit stays off it, as writers wait for that."""
-
-    def run() -> Outcome:
-        with suppress(AttributeError, OSError):  # Only Linux has the policy, and a sandbox may refuse it.
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-        return handler(task)
-
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(run).result()
+    """On a thread of its own. The commit stays off it, as other writers wait for that."""
+    with ThreadPoolExecutor(1, initializer=use_spare_time) as thread:
+        return thread.submit(handler, task).result()
 
 
 def _store_patiently(lease: Lease, task: Task, outcome: Outcome) -> None:

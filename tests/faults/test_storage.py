@@ -81,6 +81,8 @@ def test_a_full_disk_stores_nothing_and_predictions_go_on(tmp_path):
         assert refused(api.post("/v1/datasets", content=table), 503)["code"] == "disk_full"
         fill(inside / "filler", leaving=150_000)
         assert ended(api, ok(api.post("/v1/jobs", json=order)))["error"]["code"] == "disk_full"
+        batch = ok(api.post(f"{deployment}/batches", json={"dataset": order["dataset"]}))
+        assert ended(api, batch)["error"]["code"] == "disk_full"
         eventually(lambda: not any((inside / "scratch").iterdir()))
 
         fill(inside / "filler")
