@@ -62,6 +62,7 @@ def contests():
         Contest(
             "Ridge, 500,000 × 100; we alone scale", 500_000, 100, ridge, 2, ("scikit-learn cholesky", glms[3])
         ),
+        Contest("The same Ridge; the peer scales too", 500_000, 100, ridge, 2, ("scikit-learn scaled",)),
         Contest(
             "Logistic, 200,000 rows, 20 categories of up to 1,000 levels",
             200_000,

@@ -13,12 +13,15 @@ from scipy import sparse
 from sklearn import linear_model, set_config
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
+from sklearn.preprocessing import StandardScaler
 
 REPEAT_SECONDS = 1
 
 
 def scikit_learn(task, solver, rows, folds):
     if task.family == "squared":
+        if solver == "scaled":
+            return ScaledRidge(task.strength, solver="cholesky", copy_X=False)
         if task.penalty == "l2":
             return linear_model.Ridge(task.strength, solver=solver, copy_X=False)  # It is centred already.
         if task.strength == "auto":
@@ -28,6 +31,11 @@ def scikit_learn(task, solver, rows, folds):
     if task.strength == "auto":
         return linear_model.LogisticRegressionCV(cv=folds, scoring="neg_log_loss", l1_ratios=(0,), **shared)
     return linear_model.LogisticRegression(C=task.strength, l1_ratio=float(task.penalty == "l1"), **shared)
+
+
+class ScaledRidge(linear_model.Ridge):
+    def fit(self, matrix, target):
+        return super().fit(StandardScaler(copy=False).fit_transform(matrix), target)
 
 
 def glum(task, solver, rows, folds):
