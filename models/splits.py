@@ -62,6 +62,14 @@ def by_time(times: Floats, test_size: float, folds: int) -> Integers:
     return parts[moments]
 
 
+def once_classes_differ(spans: Integers, actual: Floats | Integers) -> Integers:
+    """Joins the earliest spans until they hold two classes, of each label. One alone teaches nothing."""
+    for earliest in range(spans.max(), 0, -1):
+        if np.ptp(actual[spans >= earliest], axis=0).all():
+            return np.minimum(spans, earliest)
+    return np.minimum(spans, 0)
+
+
 def _test_rows(rows: int, test_size: float) -> int:
     return math.ceil(round(rows * test_size, 6))
 

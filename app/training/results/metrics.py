@@ -9,6 +9,7 @@ from app.registry import scores
 from app.registry.schemas import MetricsBySubset, Subset
 from app.training.results.scoring import RowScorer
 from app.training.results.trained import Trained
+from app.training.rows.outcomes import left_out
 from models.decision import default_decision
 from models.errors import Notice
 from models.fitting.fit import held_out_scores
@@ -34,10 +35,14 @@ def measure_subsets(
 
     # One after another, as ranking rows takes several times their memory.
     train = keep("train", _in_training(trained))
-    cv = keep("cv", _out_of_fold(trained)) if trained.division.folds else None
+    held_out, unscored = _out_of_fold(trained) if trained.division.folds else (None, [])
+    cv = keep("cv", held_out) if held_out else None
+    del held_out
     tested, notices = _in_test(trained, scorer)
     _keep_points_to_draw(trained, folder)
-    return MetricsBySubset(train=train, cv=cv, test=keep("test", tested) if tested else None), notices
+    return MetricsBySubset(
+        train=train, cv=cv, test=keep("test", tested) if tested else None
+    ), unscored + notices
 
 
 def _in_training(trained: Trained) -> Labelled:
@@ -47,13 +52,21 @@ def _in_training(trained: Trained) -> Labelled:
     return Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights)
 
 
-def _out_of_fold(trained: Trained) -> Labelled:
+def _out_of_fold(trained: Trained) -> tuple[Labelled | None, list[Notice]]:
     model, fitted, spec, rows = trained.model, trained.fitted, trained.plan.spec, trained.division.training
     predicted = trained.encoded.blocks.map(lambda block: model.predict(held_out_scores(fitted, spec, block)))
     found = Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights)
-    if spec.chained and rows.folds is not None:  # Nothing comes before the earliest span to score it.
-        return found.take(np.flatnonzero(rows.folds < spec.folds))
-    return found
+    if not spec.chained or rows.folds is None:
+        return found, []
+    scored = rows.folds < spec.folds  # Nothing comes before the earliest span to score it.
+    new = np.zeros_like(scored)
+    if spec.family == "softmax":
+        first_span = np.zeros(spec.classes, rows.folds.dtype)
+        np.maximum.at(first_span, classes := np.asarray(rows.actual, np.int16), rows.folds)
+        new = scored & (rows.folds == first_span[classes])
+    notices = left_out("unknown_class", new, "out-of-fold row", "a class that no earlier span has", ())
+    kept = np.flatnonzero(scored & ~new)
+    return found.take(kept) if len(kept) else None, notices
 
 
 def _in_test(trained: Trained, scorer: RowScorer) -> tuple[Labelled | None, list[Notice]]:

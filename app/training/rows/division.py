@@ -76,7 +76,8 @@ def _split(
         if undated.all():
             raise Refusal("no_rows", f"No row has both a target and a value for {split.time!r}.")
         notices = left_out("missing_time", undated, "row", f"no value for {split.time!r}", [split.time])
-        return rows[~undated], splits.by_time(times[~undated], test_size, folds), notices
+        rows, parts = rows[~undated], splits.by_time(times[~undated], test_size, folds)
+        return rows, splits.once_classes_differ(parts, rows.actual) if classes else parts, notices
     if split.group is not None:
         groups = _groups(take(columns[split.group], rows.at))
         return rows, splits.by_group(groups, _strata(rows, classes), test_size, folds, request.seed), []
@@ -123,6 +124,8 @@ def _shortfalls(plan: Plan, folds: int, tested: int) -> list[Notice]:
     request = plan.request
     by = tuple(name for name in (request.split.group, request.split.time) if name) if request.split else ()
     few = f"There are too few values of {by[0]!r}" if by else "There are too few rows"
+    if plan.spec.chained and plan.spec.family != "squared":
+        few += " after the first rows of two classes"
     if not folds and not isinstance(plan.spec.strength, float):
         raise Refusal("needs_folds", f"{few} to choose a penalty by cross-validation. Give it as a number.")
     notices = []

@@ -11,7 +11,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from models.arrays import Floats, Integers
+from models.arrays import Flags, Floats, Integers
 from models.fitting.objective.losses import Loss
 from models.fitting.objective.problem import Problem, Split
 from models.fitting.rows.design import Design
@@ -64,8 +64,11 @@ def evaluate(problem: Problem, requests: Sequence[Request]) -> list[Point]:
     splits = [request.split for request in requests]
     thetas = np.array([request.split.with_unseen_levels(request.theta) for request in requests])
     folds, labels = np.array([(split.fold, split.label) for split in splits]).T
+    judged = np.array([split.judged for split in splits])
     gauges = [request.gauge for request in requests]
-    sums = problem.rows.total(partial(_sums, problem.spec, problem.loss, thetas, folds, labels, gauges))
+    sums = problem.rows.total(
+        partial(_sums, problem.spec, problem.loss, thetas, folds, labels, judged, gauges)
+    )
     return [_point(*each) for each in zip(requests, *sums, strict=True)]
 
 
@@ -85,6 +88,7 @@ def _sums(
     thetas: Floats,
     folds: Integers,
     labels: Integers,
+    judged: Flags,
     gauges: Sequence[Measure | None],
     chunk: Chunk,
 ) -> tuple[Floats, Floats, Floats, tuple[tuple[Floats, ...], ...]]:
@@ -93,6 +97,8 @@ def _sums(
     scores = design.scores(thetas.reshape(-1, width)).reshape(fits, outputs, -1)
     values, slopes, curvatures = loss.at(scores, chunk.target[own])
     held = chunk.weights[own] * (chunk.folds == folds[:, None])
+    if not judged.all():
+        held *= judged[:, chunk.target[0].astype(np.intp)]
     weights = chunk.weights[own] * spec.learns_from(folds[:, None], chunk.folds)
     slopes *= weights[:, None]
     gradients = design.sums(slopes.reshape(fits * outputs, -1)).reshape(thetas.shape)

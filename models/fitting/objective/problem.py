@@ -25,6 +25,8 @@ class Split:
     weight: float
     held_weight: float
     """Total weights of the rows fitted and of those held out, class weights included."""
+    judged: Flags
+    """The classes whose held-out rows count. What a softmax never saw says nothing of its penalty."""
     free: Flags
     """Which cells of θ may move."""
     start: Floats
@@ -171,7 +173,8 @@ def _splits(
             np.arange(len(classes), dtype=float)[None],
         )
         null_loss = float(loss.at(*each_class)[0][0] @ classes) / weight
-        held_weight = float(held.classes[label] @ factors[label]) if held else 0.0
+        judged = (classes > 0) | (spec.family != "softmax")
+        held_weight = float(held.classes[label] @ (factors[label] * judged)) if held else 0.0
         splits.append(
             Split(
                 fold,
@@ -180,6 +183,7 @@ def _splits(
                 moments.rows,
                 weight,
                 held_weight,
+                judged,
                 free,
                 start,
                 null_loss,

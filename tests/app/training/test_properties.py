@@ -2,8 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from tests.app.training.documents import ALL_ROWS, assert_same_inputs, by_term, customers, served, warned
+from tests.support.service import ok
 
 KINDS = pytest.mark.parametrize(
     ("target", "kind", "fields"),
@@ -162,10 +166,40 @@ def test_the_folds_of_a_time_split_are_scored_by_fits_on_their_past_alone(api):
 def test_a_time_split_survives_a_past_of_one_outcome_and_two_moments(api, target, kind):
     table = table_for(target)
     day = np.argsort(np.argsort(table[target], kind="stable"))
-    for days, folds in ((day, 5), (day // 60 * 2.5, 1)):
+    alike = np.unique(table[target], return_counts=True)[1][0]
+    for days, folds in ((day, 5 - alike // 20), (day // 60 * 2.5, 1 - alike // 60)):
         model = api.train(table | {"day": days}, target, kind, split={"time": "day"}, test_size=0)
         assert model["fit"]["folds"] == folds
-        assert model["metrics"]["cv"]["mse" if kind == "lasso" else "log_loss"] > 0
+        if folds:
+            assert model["metrics"]["cv"]["mse" if kind == "lasso" else "log_loss"] > 0
+
+
+def test_a_rule_is_not_misled_by_a_past_without_positives(api):
+    random, day = np.random.default_rng(0), np.arange(1200)
+    x = random.normal(size=1200)
+    table = {"day": day, "x": x, "y": (3 * x + random.logistic(size=1200) > 3) & (day >= 200)}
+    model = api.train(table, "y", "logistic", split={"time": "day"}, test_size=0)
+    assert model["fit"]["folds"] == 4 and "few_folds" in [warning["code"] for warning in model["warnings"]]
+    assert 0.01 < ok(api.get(api.deploy(model, rule={"min_recall": 0.95})))["threshold"] < 0.5
+
+
+def test_a_class_that_comes_late_does_not_choose_the_penalty(api):
+    random, day = np.random.default_rng(0), np.arange(600)
+    x = random.normal(size=(600, 3))
+    y = np.where((day >= 400) & (day % 2 == 0), 3, (4 * x + random.gumbel(size=x.shape)).argmax(axis=1))
+    table = {"day": day, "y": y, **dict(zip("abc", x.T, strict=True))}
+    model = api.train(table, "y", "softmax", C=[0.01, 1], split={"time": "day"}, test_size=0)
+    expected = []
+    for c in 0.01, 1:
+        losses = []
+        for span in range(1, 6):
+            past, held = day < 100 * span, (day // 100 == span) & ((y < 3) | (span == 5))
+            oracle = make_pipeline(StandardScaler(), LogisticRegression(C=c * 6 / span, tol=1e-10))
+            chances = oracle.fit(x[past], y[past]).predict_proba(x[held])
+            losses.append(-np.log(chances[np.arange(held.sum()), y[held]]).mean())
+        expected.append(np.mean(losses))
+    assert [step["loss"] for step in model["path"]] == pytest.approx(expected, rel=1e-4)
+    assert (model["fit"]["C"], model["metrics"]["cv"]["rows"]) == (1, 450)
 
 
 def test_a_level_that_only_its_fold_has_scores_as_an_unseen_level_is_served(api):
