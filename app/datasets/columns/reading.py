@@ -25,7 +25,7 @@ class ColumnReading:
     def apply(self, cells: Cells) -> Cells:
         """Never fails on tidy cells: a reading that is settled early may meet some that will overturn it."""
         if cells.series.dtype == pl.Datetime:
-            return cells
+            return self._without_marked_dates(cells) if self.spelling.na else cells
         if cells.series.dtype == pl.String or self.type != "number":
             cells = self._from_text(
                 cells if cells.series.dtype == pl.String else Cells(cells.series.cast(pl.String))
@@ -53,6 +53,10 @@ class ColumnReading:
         if cells.all_finite and not markers:
             return cells
         return Cells(numbers.set((~numbers.is_finite() | numbers.is_in(markers)).fill_null(False), None))
+
+    def _without_marked_dates(self, cells: Cells) -> Cells:
+        [markers] = read_dates(pl.Series(self.spelling.na), self.order)
+        return Cells(cells.series.set(cells.series.is_in(markers.implode()).fill_null(False), None))
 
     def _plain(self, text: pl.Series) -> pl.Series:
         """The numbers that Polars can read, and null for the rest."""

@@ -1,6 +1,5 @@
 """Encodings, JSON, Parquet, workbooks, compression and limits."""
 
-import errno
 import gzip
 import io
 import json
@@ -12,6 +11,8 @@ from decimal import Decimal
 import polars as pl
 import pytest
 import xlsxwriter
+
+from app.core.errors import as_problem
 
 TABLE = pl.DataFrame(
     {
@@ -148,6 +149,17 @@ def test_a_fault_among_regular_records_is_named(read, refusal):
     assert read(records + '{"x":"12..5"}')["x"].stray.place == "record 151"
 
 
+def test_a_marker_is_missing_among_parquet_dates(read):
+    pl.DataFrame({"day": [date(2024, 1, 2), date(9999, 12, 31)]}).write_parquet(file := io.BytesIO())
+    table = read(file.getvalue(), na=["9999-12-31", "unknown"])
+    assert (table.values["day"], table["day"].missing) == ([datetime(2024, 1, 2), None], 1)
+
+
+def test_a_dotted_key_and_a_nested_one_are_one_column(read):
+    records = [{"a.b": 1}, {"a": {"b": 2}}] * 300
+    assert read(json.dumps(records)).values == {"a.b": [1, 2] * 300}
+
+
 def test_parquet_types(read):
     frame = pl.DataFrame(
         {
@@ -230,7 +242,7 @@ def test_a_full_disk_is_not_blamed_on_the_file(read):
             read(content)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
-    assert caught.value.errno == errno.EFBIG
+    assert as_problem(caught.value).code == "disk_full"
 
 
 def test_an_endless_line_is_not_read_to_its_end(refusal):

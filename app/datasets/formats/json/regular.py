@@ -30,7 +30,9 @@ def read_regular(text: str, limits: Limits) -> tuple[pl.DataFrame, int] | None:
     lines = np.frombuffer(data[: ends[-1]].replace(b"\n", b" "), np.uint8).copy()
     lines[ends[:-1]] = ord("\n")
     frame = _read_lines(lines.tobytes(), len(ends))
-    return None if frame is None else (frame, len(text) - len(data[ends[-1] :].decode()))
+    if frame is None or (depth.max() > 1 and any("." in name for name in frame.columns)):
+        return None  # The key "a.b" and the b within a are one column, which Polars would make two.
+    return (frame, len(text) - len(data[ends[-1] :].decode()))
 
 
 def _read_lines(block: bytes, records: int) -> pl.DataFrame | None:
