@@ -101,7 +101,8 @@ def check(chance, snapshot):
         damage(chance, body) if fault == "bytes" else body,
         damage(chance, length) if fault == "length" else length,
     )
-    if fault is None:
+    # JSON cannot spell an infinity, which a category takes for an unseen level.
+    if fault is None and not any(value in (np.inf, -np.inf) for row in rows for value in row):
         expected = prediction_body.ask(snapshot, prediction_body.encode(rows))
         assert (found is None) == (expected is None), body
         if found is not None:

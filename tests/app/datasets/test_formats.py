@@ -160,6 +160,11 @@ def test_a_dotted_key_and_a_nested_one_are_one_column(read):
     assert read(json.dumps(records)).values == {"a.b": [1, 2] * 300}
 
 
+def test_a_late_key_that_spells_null_is_kept(read):
+    records = [{"p": None}] * 101 + [{"nullable": 7}]
+    assert read("\n".join(map(json.dumps, records))).values["nullable"][-1] == 7
+
+
 def test_parquet_types(read):
     frame = pl.DataFrame(
         {

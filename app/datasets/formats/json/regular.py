@@ -71,7 +71,8 @@ def _keys_if_all_read(members: list[pl.Series], block: bytes) -> int | None:
     filled, gaps = sum(member.count() for member in members), sum(member.null_count() for member in members)
     keys = count_outside(strings, block, ":")
     # Gaps are all left out, or all written as null.
-    is_all = keys == filled or (keys == filled + gaps and count_outside(strings, block, "null") == gaps)
+    nulls = (count_outside(strings, block, null) for null in (":null", ": null"))
+    is_all = keys == filled or (keys == filled + gaps and sum(nulls) == gaps)
     hides_colons = b"\\" in block and re.search(rb"\\u003[aA]", block)
     return keys if is_all and not hides_colons else None
 
