@@ -8,6 +8,7 @@ import numpy as np
 import orjson
 from simdjson import Array, Object, Parser
 
+from app.core.counting import count
 from app.core.errors import invalid
 from models.arrays import Floats
 
@@ -20,7 +21,7 @@ _MOST_FIELDS = 16
 
 def parse_object(body: bytes, bulk: tuple[str, ...]) -> dict[str, Any]:
     """In a large body, the field at the path `bulk` is an array if it holds numbers, or even rows of them."""
-    if len(body) > _LARGE and len(body) > _BULKY * _count(":", body) and b"\\" not in body:
+    if len(body) > _LARGE and len(body) > _BULKY * count(body, ":") and b"\\" not in body:
         with suppress(ValueError, TypeError, RuntimeError):  # Whatever is odd is left to orjson.
             document = _follow(Parser().parse(body), bulk)
             if type(document) is dict and _has_every_bracket(document, body):
@@ -65,9 +66,4 @@ def _numbers(array: Any) -> Floats | Any:
 def _has_every_bracket(document: dict[str, Any], body: bytes) -> bool:
     """simdjson's buffer flattens any nesting, so it would take [1, [2]] for [1, 2]."""
     outline = orjson.dumps(document, default=lambda rows: "[" * (len(rows) + 1 if rows.ndim > 1 else 1))
-    return _count("[", outline) == _count("[", body)
-
-
-def _count(character: str, text: bytes) -> int:
-    """Several times faster than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
+    return count(outline, "[") == count(body, "[")

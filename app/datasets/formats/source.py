@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
+from app.core.counting import count
 from app.datasets.schemas import ReadAs
 from models.errors import Notice, Refusal
 
@@ -79,15 +79,6 @@ class Source:
 def block_characters(width: int) -> int:
     """How much text to read at a time: enough rows to repay the work that each column costs."""
     return BLOCK_CHARACTERS * min(1 + width // 500, 3)
-
-
-def count(block: bytes, sought: str) -> int:
-    """As `bytes.count`, but ten times as fast for one character."""
-    if len(sought) > 1:
-        return block.count(sought.encode())
-    if ord(sought) not in block:
-        return 0
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(sought)))
 
 
 def fractions_parsed(text: pl.Series) -> pl.Series:

@@ -8,13 +8,14 @@ from typing import TextIO
 
 import polars as pl
 
+from app.core.counting import count
 from app.datasets.formats.delimited.lines import (
     numbered_rows,
     read_line,
 )
 from app.datasets.formats.delimited.regular import RegularBlocks, row_lines
 from app.datasets.formats.layout.head import Layout, Row, is_value
-from app.datasets.formats.source import Batch, Limits, block_characters, count, quoted
+from app.datasets.formats.source import Batch, Limits, block_characters, quoted
 from app.datasets.formats.text import Text
 from models.errors import Notice, Refusal
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from app.core.counting import count
 from app.datasets.formats.layout.head import Row
-from app.datasets.formats.source import count, count_outside, fractions_parsed
+from app.datasets.formats.source import count_outside, fractions_parsed
 from models.values import MARKS, Mark, Spelling, is_missing, parse_amount
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})")
