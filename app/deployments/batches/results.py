@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from app.core.processes import use_spare_time
 from app.datasets.schemas import Dataset
 from app.deployments.batches.routes import result_name
 from app.training.planning.columns import magnitude
@@ -27,7 +26,6 @@ def write_results(folder: Path, table: Path, dataset: Dataset, answers: Iterable
             for block in chain([first], blocks):
                 _for_spreadsheets(block.clone()).write_csv(csv, include_header=block is first)
                 yield block
-                use_spare_time()  # Polars asks for the next block from a thread of its own.
 
         source = register_io_source(written, schema=first.schema)
         source.sink_parquet(
