@@ -14,6 +14,8 @@ PARTS = {
     "training": "benchmarks.training",
     "shapes": "benchmarks.training_shapes",
     "thresholds": "benchmarks.thresholds",
+    "stalls": "benchmarks.stalls.measure",
+    "growth": "benchmarks.stalls.growth",
     "console": "benchmarks.console",
     "features": "benchmarks.features",
     "soak": "benchmarks.soak",

@@ -9,8 +9,7 @@ from app.core.database import Database
 from app.core.ids import new_id
 from app.core.settings import Settings
 from app.core.tables import deployments, traffic
-from app.monitoring.retention import TIERS
-from app.monitoring.tally import DAY, MINUTE
+from app.monitoring.periods import DAY, MINUTE, TIERS
 
 WORKERS = 2
 

@@ -7,21 +7,50 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from models.arrays import Floats, Integers
+from models.arrays import Flags, Floats, Integers
 from models.inputs import Category, Input, Number
 
 SHIFTED = 0.25
 """The customary bound above which a population stability index means a real shift."""
 
+_FALSE_ALARM_RATE = 1e-4
+_SHORT_ROW = 200
 _ROWS_ABREAST = 40
 _OWN_BINS = 15
 """So many of a category's commonest levels have a bin each. The rest share one, and the unseen another."""
 
 
 class Drift(NamedTuple):
-    psi: float | None
-    """The population stability index. None without a baseline, or without rows."""
-    shifted: bool
+    """Each field has an entry for each input."""
+
+    psi: Floats
+    """The population stability index. It is NaN without a baseline, or without rows."""
+    shifted: Flags
+
+
+class TrainingShares(NamedTuple):
+    """How the training rows fell into each input's bins."""
+
+    sizes: Integers
+    """The number of bins of each input."""
+    shares: Floats
+    """The share in each bin, one input's bins after another's."""
+
+    def drift(self, bins: Floats, sampled_share: float) -> Drift:
+        """`sampled_share` is how many rows were looked at for each unit of weight."""
+        sizes = self.sizes
+        firsts = np.cumsum(sizes) - sizes
+        bins = bins * sampled_share
+        rows = np.add.reduceat(bins, firsts)
+        # Half a row in every bin, on both sides, keeps an empty bin from making the index infinite.
+        whole = np.repeat(rows + sizes / 2, sizes)
+        live = (bins + 0.5) / whole
+        trained = (self.shares * np.repeat(rows, sizes) + 0.5) / whole
+        indices = np.add.reduceat((live - trained) * np.log(live / trained), firsts)
+        # With no shift, rows × index is about χ², so a few rows cannot raise an alarm by chance.
+        bounds = chdtri(np.arange(1, sizes.max() + 1), _FALSE_ALARM_RATE)[sizes - 1]
+        shifted = (indices > SHIFTED) & (rows * (indices - SHIFTED / 2) > bounds)
+        return Drift(np.where((rows > 0) & (sizes > 1), indices, np.nan), shifted)
 
 
 class Baseline:
@@ -29,9 +58,11 @@ class Baseline:
 
     def __init__(self, inputs: Sequence[Input]) -> None:
         self.inputs = inputs
-        self.shares = [_shares(input) for input in inputs]
-        self._starts = np.cumsum([0, *map(len, self.shares)])
-        self._bounds = np.tile(np.array([_range(input) for input in inputs]).T, _ROWS_ABREAST)
+        shares = [_shares(input) for input in inputs]
+        self.training_shares = TrainingShares(np.array(list(map(len, shares))), np.concatenate(shares))
+        self._starts = np.cumsum([0, *map(len, shares)])
+        self._abreast = _ROWS_ABREAST if len(inputs) < _SHORT_ROW else 1
+        self._bounds = np.tile(np.array([_range(input) for input in inputs]).T, self._abreast)
         cuts = [input.cuts if isinstance(input, Number) and input.shares else () for input in inputs]
         depth = max(map(len, cuts))
         padded = np.array([(*some, *[np.inf] * (depth - len(some))) for some in cuts])
@@ -44,7 +75,7 @@ class Baseline:
     def faults(self, cells: Floats) -> Integers:
         """[2, inputs]: how many cells are missing, and how many out of range or of an unseen level."""
         # NumPy is slow on short rows, so several are laid end to end.
-        width, abreast = len(self.inputs), math.gcd(len(cells), _ROWS_ABREAST)
+        width, abreast = len(self.inputs), math.gcd(len(cells), self._abreast)
         lines, (low, high) = cells.reshape(-1, abreast * width), self._bounds[:, : abreast * width]
         sound = lines >= low
         sound &= lines <= high
@@ -60,24 +91,6 @@ class Baseline:
         bins[:, self._coded] = self._level_bins[codes + self._level_starts]
         places, amounts = bins + self._starts[:-1], present * weights[:, None]
         return np.bincount(places.ravel(), amounts.ravel(), self._starts[-1]).astype(float)
-
-    def drift(self, bins: Floats, sampled_share: float) -> list[Drift]:
-        """For each input. `sampled_share` is how many rows were looked at for each unit of weight."""
-        firsts, sizes = self._starts[:-1], np.diff(self._starts)
-        bins = bins * sampled_share
-        rows = np.add.reduceat(bins, firsts)
-        # Half a row in every bin, on both sides, keeps an empty bin from making the index infinite.
-        whole = np.repeat(rows + sizes / 2, sizes)
-        live = (bins + 0.5) / whole
-        trained = (np.concatenate(self.shares) * np.repeat(rows, sizes) + 0.5) / whole
-        indices = np.add.reduceat((live - trained) * np.log(live / trained), firsts)
-        # With no shift, rows × index is about χ², so a few rows cannot raise an alarm by chance.
-        shifted = (indices > SHIFTED) & (rows * (indices - SHIFTED / 2) > chdtri(sizes, 1e-4))
-        known = (rows > 0) & (sizes > 1)
-        return [
-            Drift(index if defined else None, alarm)
-            for index, defined, alarm in zip(indices.tolist(), known, shifted.tolist(), strict=True)
-        ]
 
 
 def _range(input: Input) -> tuple[float, float]:

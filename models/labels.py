@@ -81,4 +81,7 @@ def by_label(given: Value | dict[str, Value], labels: tuple[Label, ...], field: 
     """One value for every label, or one for each label named."""
     if not isinstance(given, dict):
         return dict.fromkeys(range(len(labels)), given)
+    if len(given) > len(labels):
+        message = f"`{field}` names {len(given):,} labels, and the model has {listing(labels)}."
+        raise Refusal("unknown_label", message)
     return {position(name, labels, field, "the model"): value for name, value in given.items()}

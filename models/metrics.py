@@ -1,6 +1,7 @@
 """How good scores are, given the outcomes. Sample weights count as repeated rows; undefined is None."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, SupportsFloat, TypeAlias
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from models.arrays import Flags, Floats, Integers
 from models.decision import UNDECIDED, Decision
 from models.labelled import Labelled
-from models.model import Label
+from models.model import Kind, Label
 from models.sweep import Counts, Sweep, sweep
 
 Count: TypeAlias = int | float
@@ -67,11 +68,88 @@ class ClassMetrics:
 Metrics: TypeAlias = RegressionMetrics | ClassMetrics
 
 
+@dataclass(frozen=True)
+class ClassTotals:
+    """All that a classifier's metrics need of its rows, but for their ranking."""
+
+    rows: int
+    weight: float
+    right: float
+    """The weight of the rows that were decided rightly; for multi-label, in every label."""
+    log_loss: float
+    brier: float
+    tables: Floats
+    """[tables, true, predicted], as `confusion` counts them: one table, or one for each label."""
+
+
 def measure(scores: Labelled, decision: Decision | None) -> Metrics:
     """Of at least one row that has weight. A regression has no decision."""
     if decision is None:
         return _regression(scores)
-    return _labels(scores, decision) if decision.kind == "multilabel" else _classes(scores, decision)
+    return measure_verdicts(scores, decision.decide(scores.predicted), decision.kind, decision.classes)
+
+
+def measure_verdicts(
+    scores: Labelled, verdicts: Flags | Integers, kind: Kind, classes: tuple[Label, ...]
+) -> ClassMetrics:
+    sweeps = (sweep(*column, scores.weights) for column in one_vs_rest(scores, kind))
+    return class_metrics(class_totals(scores, verdicts, kind), sweeps, kind, classes)
+
+
+def one_vs_rest(scores: Labelled, kind: Kind) -> Iterator[tuple[Floats, Flags]]:
+    """Each class's or label's probabilities, and whether it was so. Of two classes, the second's will do."""
+    predicted = scores.predicted
+    for at in range(predicted.shape[1]):
+        if kind == "multilabel":
+            yield predicted[:, at], scores.actual[:, at] == 1
+        elif at or predicted.shape[1] > 2:
+            yield predicted[:, at], scores.actual == at
+
+
+def class_totals(scores: Labelled, verdicts: Flags | Integers, kind: Kind) -> ClassTotals:
+    predicted = scores.predicted
+    weights = scores.weights
+    rows, count = predicted.shape
+    if kind == "multilabel":
+        truth = scores.actual.astype(bool)
+        tables = [confusion(truth[:, at].astype(np.intp), verdicts[:, at], 2, weights) for at in range(count)]
+        right = _total((verdicts == truth).all(axis=1), weights)
+        given = np.where(truth, predicted, 1 - predicted)
+    else:
+        actual = np.asarray(scores.actual, np.int32)
+        tables = [confusion(actual, verdicts, count, weights)]
+        right = float(tables[0].trace())
+        given = predicted[np.arange(rows), actual]
+    is_binary = kind == "multilabel" or count == 2
+    brier = _total(
+        (1 - given) ** 2 if is_binary else np.vecdot(predicted, predicted) - 2 * given + 1, weights
+    )
+    log_loss = -_total(np.log(np.maximum(given, _LEAST)), weights)
+    return ClassTotals(rows, float(tables[0].sum()), right, log_loss, brier, np.array(tables))
+
+
+def class_metrics(
+    totals: ClassTotals, sweeps: Iterator[Sweep], kind: Kind, classes: tuple[Label, ...]
+) -> ClassMetrics:
+    """`sweeps` are of the columns that `one_vs_rest` gives."""
+    is_multilabel = kind == "multilabel"
+    is_binary = len(classes) == 2 and not is_multilabel
+    rankings = _rankings_of_both(next(sweeps)) if is_binary else list(map(_ranking, sweeps))
+    reports = [
+        _report(label, *((totals.tables[at], 1) if is_multilabel else (totals.tables[0], at)), *rankings[at])
+        for at, label in enumerate(classes)
+    ]
+    decided = totals.tables[:, :, :UNDECIDED]
+    return ClassMetrics(
+        rows=totals.rows,
+        accuracy=defined(totals.right / totals.weight),
+        **_averages(reports[1:] if is_binary else reports),
+        log_loss=totals.log_loss / totals.weight,
+        brier=totals.brier / totals.weight,
+        confusion=(decided if is_multilabel else decided[0]).tolist(),
+        undecided=totals.tables[0, :, UNDECIDED].sum().item(),
+        per_class=reports,
+    )
 
 
 def defined(value: SupportsFloat) -> float | None:
@@ -97,51 +175,6 @@ def _regression(scores: Labelled) -> RegressionMetrics:
     variance = _mean(np.square(deviations, out=deviations), weights)
     r2 = defined(1 - mse / variance) if variance and np.ptp(actual) else None
     return RegressionMetrics(len(actual), defined(mse), defined(math.sqrt(mse)), defined(mae), r2)
-
-
-def _classes(scores: Labelled, decision: Decision) -> ClassMetrics:
-    predicted, actual, weights = scores.predicted, np.asarray(scores.actual, np.int32), scores.weights
-    count = len(decision.classes)
-    table = confusion(actual, decision.decide(predicted), count, weights)
-    if count == 2:
-        rankings = _rankings_of_both(sweep(predicted[:, 1], actual == 1, weights))
-    else:
-        rankings = [_ranking(sweep(predicted[:, at], actual == at, weights)) for at in range(count)]
-    reports = [_report(label, table, at, *rankings[at]) for at, label in enumerate(decision.classes)]
-    given = predicted[np.arange(len(actual)), actual]
-    squares = (1 - given) ** 2 if count == 2 else np.vecdot(predicted, predicted) - 2 * given + 1
-    return ClassMetrics(
-        rows=len(actual),
-        accuracy=defined(table.trace() / table.sum()),
-        **_averages(reports[1:] if count == 2 else reports),
-        log_loss=_log_loss(given, weights),
-        brier=_mean(squares, weights),
-        confusion=table[:, :count].tolist(),
-        undecided=table[:, UNDECIDED].sum().item(),
-        per_class=reports,
-    )
-
-
-def _labels(scores: Labelled, decision: Decision) -> ClassMetrics:
-    """A row is accurate when all its labels are."""
-    predicted, actual, weights = scores.predicted, scores.actual.astype(bool), scores.weights
-    verdicts = decision.decide(predicted)
-    tables, reports = [], []
-    for at, label in enumerate(decision.classes):
-        table = confusion(actual[:, at].astype(np.intp), verdicts[:, at], 2, weights)
-        tables.append(table[:, :2].tolist())
-        reports.append(_report(label, table, 1, *_ranking(sweep(predicted[:, at], actual[:, at], weights))))
-    given = np.where(actual, predicted, 1 - predicted)
-    return ClassMetrics(
-        rows=len(actual),
-        accuracy=_mean((verdicts == actual).all(axis=1).astype(float), weights),
-        **_averages(reports),
-        log_loss=_log_loss(given, weights),
-        brier=_mean((1 - given) ** 2, weights),
-        confusion=tables,
-        undecided=0,
-        per_class=reports,
-    )
 
 
 def confusion(actual: Integers, verdicts: Flags | Integers, count: int, weights: Floats | None) -> Floats:
@@ -184,9 +217,9 @@ def _rankings_of_both(swept: Sweep) -> list[tuple[float | None, float | None]]:
     return [(area, negative), (area, positive)]
 
 
-def _log_loss(given: Floats, weights: Floats | None) -> float:
-    """`given` is the probability that was given to what happened."""
-    return -_mean(np.log(np.maximum(given, _LEAST)), weights)
+def _total(values: Floats | Flags, weights: Floats | None) -> float:
+    """The weighted sum over rows, of the mean over labels where there are several."""
+    return float(np.mean(values.sum(axis=0) if weights is None else weights @ values))
 
 
 def _mean(values: Floats, weights: Floats | None) -> float:

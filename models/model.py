@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from models.arrays import Floats, Integers
+from models.arrays import Floats, Integers, Matrix
 from models.encoder import Encoder
 from models.links import LINKS, softmax
 
@@ -25,14 +25,14 @@ class Scaler:
     scale: tuple[float, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     kind: Kind
     target: str | tuple[str, ...] | None
     encoder: Encoder
     scaler: Scaler
-    weights: tuple[tuple[float, ...], ...]
-    """[outputs][encoder.terms]. Two classes have one output: the second class's."""
+    weights: Matrix
+    """[outputs, encoder.terms]. Two classes have one output: the second class's."""
     intercept: tuple[float, ...]
     averages: tuple[float, ...]
     """The training mean of each dense term, from which explanations are measured."""
@@ -81,13 +81,13 @@ class Model:
     @cached_property
     def slopes(self) -> Floats:
         """[outputs, dense terms], in the user's units."""
-        weights: Floats = np.array(self.weights)[:, : len(self.scaler.scale)]
+        weights: Floats = self.weights[:, : len(self.scaler.scale)]
         return weights / self.scaler.scale
 
     @cached_property
     def level_weights(self) -> Floats:
         """A row for each level of each category, and after a category's levels one for any unseen level."""
-        rest = np.array(self.weights).T[len(self.scaler.scale) :]
+        rest = self.weights.T[len(self.scaler.scale) :]
         rows = [rest[:0]]
         for category in self.encoder.categories.values():
             levels, rest = np.split(rest, [len(category.levels)])

@@ -116,14 +116,16 @@ class Scorer:
         cells = reading.cells
         refused: list[Fault] = []
         tolerated: list[Fault] = []
-        faultless = reading.plain or self._is_faultless(cells)
+        faultless = self._is_faultless(cells)
         if not faultless:
             sound = (np.abs(cells) < self._limits) | (np.isnan(cells) & self._had_missing)
             for position in (~sound.all(axis=0)).nonzero()[0].tolist():
                 for fault in self._faults(reading, position):
                     (tolerated if self._tolerates.get(fault.code) else refused).append(fault)
             if refused:
-                cells = np.where(sound, cells, np.nan)
+                cells = cells.copy()
+                for fault in refused:
+                    cells[fault.rows, fault.position] = np.nan
         scores = self.model.scores(cells, faultless)
         if not np.vdot(scores, scores) < LARGEST:
             refused += self._unscorable(reading, cells, scores)

@@ -33,7 +33,7 @@ def traffic_effect(
     def rate(rows: Flags) -> float:
         return min(float(weights @ rows) / total, 1.0)
 
-    flag_rate = rate(verdicts.flags(decision, decided))
+    flag_rate = rate(verdicts.flags(decision.kind, decided))
     return TrafficEffect(
         rows=round(total),
         flag_rate=flag_rate,

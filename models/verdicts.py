@@ -6,6 +6,7 @@ import numpy as np
 
 from models.arrays import Flags, Floats, Integers
 from models.decision import UNDECIDED, Decision
+from models.model import Kind
 
 Verdicts: TypeAlias = Flags | Integers
 """As `Decision.decide` gives them."""
@@ -28,9 +29,9 @@ def histogram(scores: Floats, weights: Floats | None = None) -> Floats | Integer
     return counts[:BINS]
 
 
-def flags(decision: Decision, verdicts: Verdicts) -> Flags:
+def flags(kind: Kind, verdicts: Verdicts) -> Flags:
     """The rows that the threshold picks out: positive, given any label, or too unsure to be answered."""
-    if decision.kind == "softmax":
+    if kind == "softmax":
         return np.equal(verdicts, UNDECIDED)
     return _any_in_row(verdicts)
 

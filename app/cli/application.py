@@ -8,6 +8,8 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from app.console import routes as console
 from app.core.errors import Problem
@@ -19,7 +21,7 @@ from app.keys import routes as keys
 from app.registry import routes as registry
 from app.registry.exchange import routes as exchange
 from app.serving import routes as serving
-from app.serving.openapi import describe, predictions
+from app.serving.openapi import describe, signatures
 from app.training import routes as training
 
 _DESCRIPTION = """Upload a table, train a linear model, deploy it, predict, and move its threshold live.
@@ -40,7 +42,7 @@ def create_api() -> FastAPI:
     )
     for subject in (datasets, training, jobs, exchange, registry, deployments, keys, serving, console):
         api.include_router(subject.router)
-    api.include_router(predictions)
+    api.include_router(signatures)
     for kind in (RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, _pass_to_gateway)
     api.openapi = cache(lambda: describe(api))  # type: ignore[method-assign]
@@ -52,9 +54,25 @@ async def _pass_to_gateway(request: Request, error: Exception) -> NoReturn:
     match error:
         case RequestValidationError():
             raise invalid_request(error.errors())
-        case HTTPException(status_code=404 | 405 as status):
-            code = "route_not_found" if status == 404 else "method_not_allowed"
-            raise Problem(status, code, f"There is no {request.method} here. See /docs.", error.headers)
+        case HTTPException(__cause__=Problem() | ClientDisconnect() as cause):
+            raise cause  # FastAPI wraps whatever stops it from reading a body.
+        case HTTPException(status_code=404):
+            raise Problem(404, "route_not_found", f"There is no {request.method} here. See /docs.")
+        case HTTPException(status_code=405):
+            allowed = {"Allow": ", ".join(_allowed_methods(request))}
+            raise Problem(
+                405, "method_not_allowed", f"There is no {request.method} here. See /docs.", allowed
+            )
         case HTTPException():
             raise Problem(error.status_code, "invalid_request", f"{error.detail}.", error.headers)
     raise error
+
+
+def _allowed_methods(request: Request) -> list[str]:
+    """Starlette names only those of the first route with this path."""
+    scope = {"type": "http", "path": request.scope["path"], "root_path": "", "headers": []}
+    return [
+        method
+        for method in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+        if any(route.matches(scope | {"method": method})[0] == Match.FULL for route in request.app.routes)
+    ]

@@ -5,14 +5,14 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import JSON, Connection, Text, cast, column, insert, select, table
+from sqlalchemy import JSON, Connection, Text, cast, column, delete, insert, select, table
 
 from app.core import files
 from app.core.database import Database
 from app.core.errors import invalid
 from app.core.migrate import migrate, revision
 from app.core.settings import Settings
-from app.core.tables import metadata
+from app.core.tables import changes, metadata
 
 
 def backup(settings: Settings, destination: Path, database_url: str | None = None) -> None:
@@ -81,6 +81,7 @@ def _copy_folder(old: Path, new: Path) -> None:
 
 
 def _copy_rows(source: Connection, target: Connection) -> None:
+    target.execute(delete(changes))  # A new database's log already has its first entry.
     for each in metadata.sorted_tables:
         # JSON travels as its text, through columns with no type.
         query = select(*(cast(c, Text) if isinstance(c.type, JSON) else c for c in each.c))

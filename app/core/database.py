@@ -1,45 +1,59 @@
 """SQLite or PostgreSQL behind two verbs: read, and write as the only writer."""
 
 import sqlite3
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Self
 
 import orjson
-from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
-from app.core.errors import invalid, unavailable
-from app.core.settings import Settings
+from app.core.errors import client_gone, invalid
+from app.core.settings import MiB, Settings
+from app.core.write_lock import WriteLock
 
-_WRITER_LOCK = 0x6C696E73  # Any number that other users of the same PostgreSQL database are unlikely to pick.
+WAL_BYTES = 16 * MiB
+"""SQLite's write-ahead log grows while a read holds up its checkpoints, and is then cut back to this."""
+
+_ADVISORY_LOCK = 0x6C696E73
+"""Any number will do that other users of the same PostgreSQL database are unlikely to pick."""
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
-        self._patience = settings.lock_timeout_seconds
+    """A pool of connections. The writes of an `urgent` one go ahead of other writes that are waiting."""
+
+    def __init__(self, settings: Settings, *, urgent: bool = False) -> None:
+        patience = settings.lock_timeout_seconds
         url = database_url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             url,
-            connect_args={"timeout": self._patience} if self.is_sqlite else _postgres_options(settings, url),
+            connect_args={"timeout": patience} if self.is_sqlite else _postgres_options(settings, url),
+            # At a stricter level, a writer would read what stood before it waited for its turn.
+            isolation_level=None if self.is_sqlite else "READ COMMITTED",
             pool_pre_ping=not self.is_sqlite,
-            pool_size=4,
-            max_overflow=12,
-            pool_timeout=2 * self._patience,
+            pool_size=3,
+            max_overflow=13,
+            pool_timeout=2 * patience,
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
             json_deserializer=orjson.loads,
         )
-        self._turn = threading.Lock()
+        self.write_lock = WriteLock(url.database if self.is_sqlite else None, patience, urgent)
+        self._client_has_left: Callable[[], bool] = lambda: False
         if self.is_sqlite:
-            self._file_lock = FileLock(f"{url.database}.lock", poll_interval=0.001, thread_local=False)
             event.listen(self.engine, "connect", _prepare_sqlite)
+
+    def for_client(self, has_left: Callable[[], bool]) -> Self:
+        """The same pool, whose writes are rolled back if the client has left when they would commit."""
+        view = copy(self)
+        view._client_has_left = has_left
+        return view
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -58,13 +72,15 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A durable transaction, while no other process writes. Keep it short, and never nest it."""
-        with self._sole_writer(), self.engine.begin() as connection:
+        with self.write_lock.held(), self.engine.begin() as connection:
             if self.is_sqlite:
                 # A read that later turns into a write would fail at once if another had written meanwhile.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.execute(select(func.pg_advisory_xact_lock(_WRITER_LOCK)))
+                connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
             yield connection
+            if self._client_has_left():
+                raise client_gone()
 
     def dedicated(self) -> Any:
         """A driver's connection, outside the pool, that autocommits and never waits for a SQLite lock."""
@@ -80,24 +96,9 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _sole_writer(self) -> AbstractContextManager[object]:
-        # Threads queue here rather than in the pool. The file lock also covers a commit's checkpoint:
-        # SQLite before 3.51.3 can lose a commit that races with one.
-        busy = unavailable("database_unavailable", "Another writer holds the database. Try again.")
-        with ExitStack() as held:
-            if not self._turn.acquire(timeout=self._patience):
-                raise busy
-            held.callback(self._turn.release)
-            if self.is_sqlite:
-                try:
-                    held.enter_context(self._file_lock.acquire(self._patience))
-                except Timeout:
-                    raise busy from None
-            return held.pop_all()
-
 
 def give_way() -> None:
-    """Between writes: the writers' lock keeps no queue, and whoever waits for it looks each millisecond."""
+    """Call this between writes: the write lock keeps no queue, and its waiters look each millisecond."""
     time.sleep(0.003)
 
 
@@ -123,7 +124,9 @@ def database_url(settings: Settings) -> URL:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `write` begins transactions; the driver must not.
-    connection.executescript("PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+    connection.executescript(
+        f"PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit={WAL_BYTES}"
+    )
 
 
 def _postgres_options(settings: Settings, url: URL) -> dict[str, Any]:

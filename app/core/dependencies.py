@@ -5,13 +5,30 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 
 from app.core.database import Database
+from app.core.reporter import Reporter
 from app.core.schemas import CURSOR, Paging
 from app.core.settings import Settings
+from app.core.urgent import UrgentWork
 
 
 async def _database(request: Request) -> Database:
     database: Database = request.app.state.database
-    return database
+    return database.for_client(request.scope["body"].has_left)
+
+
+async def _urgent(request: Request) -> UrgentWork:
+    urgent: UrgentWork = request.app.state.urgent
+    return urgent.for_client(request.scope["body"].has_left)
+
+
+async def _reports(request: Request) -> Reporter:
+    reporter: Reporter = request.app.state.reports
+    return reporter
+
+
+async def _previews(request: Request) -> Reporter:
+    reporter: Reporter = request.app.state.previews
+    return reporter
 
 
 async def _settings(request: Request) -> Settings:
@@ -27,5 +44,8 @@ async def _paging(
 
 
 Db = Annotated[Database, Depends(_database)]
+Urgent = Annotated[UrgentWork, Depends(_urgent)]
+Reports = Annotated[Reporter, Depends(_reports)]
+Previews = Annotated[Reporter, Depends(_previews)]
 Config = Annotated[Settings, Depends(_settings)]
 Pager = Annotated[Paging, Depends(_paging)]

@@ -59,6 +59,10 @@ def unavailable(code: str, detail: str) -> Problem:
     return Problem(503, code, detail, _SOON)
 
 
+def client_gone() -> Problem:
+    return Problem(400, "client_gone", "The client left before its request was carried out.")
+
+
 def as_problem(error: BaseException) -> Problem:
     """What to tell a client. The text of an unexpected error goes to the log alone."""
     match error:
@@ -69,7 +73,7 @@ def as_problem(error: BaseException) -> Problem:
         case MemoryError():
             return invalid("memory_limit", "This needs more memory than the machine has.")
         case ClientDisconnect():
-            return Problem(400, "client_gone", "The client left before it had sent the whole body.")
+            return client_gone()
         case exc.DataError() | UnicodeEncodeError():
             return invalid("unstorable_value", "The request holds a NUL, a lone surrogate or a huge number.")
         case OSError() if _errno(error) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

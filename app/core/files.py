@@ -18,10 +18,12 @@ def folder(settings: Settings, shelf: Shelf, id: str) -> Path:
 
 def owned(connection: Connection) -> set[str]:
     """The folders that rows may own, relative to the data directory."""
+    # An evaluation's scores serve only its model's rules, so they go when the model does.
+    has_use = (jobs.c.type != "evaluate") | jobs.c.request["model"].as_string().in_(select(models.c.id))
     owners = {
         "datasets": select(datasets.c.id),
         "models": select(models.c.id),
-        "jobs": select(jobs.c.id).where(jobs.c.status == "succeeded"),
+        "jobs": select(jobs.c.id).where(jobs.c.status == "succeeded", has_use),
     }
     return {f"{shelf}/{id}" for shelf, ids in owners.items() for id in connection.scalars(ids)}
 

@@ -1,5 +1,8 @@
 """Bringing a database up to this release's schema."""
 
+import sqlite3
+from contextlib import suppress
+
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
@@ -11,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from app.core.database import Database
 from app.core.errors import Problem, unavailable
 from app.core.settings import Settings
+from app.core.space import make_shrinkable
 
 
 def migrate(settings: Settings, scripts: str = "migrations:") -> None:
@@ -34,6 +38,11 @@ def migrate(settings: Settings, scripts: str = "migrations:") -> None:
             if current != history.get_current_head():
                 with database.write() as config.attributes["connection"]:
                     command.upgrade(config, "head")
+            if database.is_sqlite:
+                with suppress(
+                    sqlite3.OperationalError
+                ):  # With no room for it now, the next start tries again.
+                    make_shrinkable(database)
     except DBAPIError as error:
         raise unavailable("database_unavailable", f"Cannot prepare the database: {error.orig}") from error
     finally:

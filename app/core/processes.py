@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 
 from app.core.settings import Settings
 
@@ -58,12 +57,6 @@ def stop_signal() -> threading.Event:
         # From a thread, as the handler may have interrupted a holder of the event's own lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     return stop
-
-
-def use_spare_time() -> None:
-    """From now on, any prediction preempts this thread at once."""
-    with suppress(AttributeError, OSError):  # Only Linux has the policy, and a sandbox may refuse it.
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 def cores() -> int:

@@ -2,12 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    StringConstraints,
+    model_validator,
+)
+from pydantic_core import CoreSchema, to_json
 from sqlalchemy import ColumnElement, Connection, Row, Select
 
+from app.core.settings import MiB
+
 Item = TypeVar("Item")
+
+_UNKNOWN_FIELDS_SEEN = 5
+_PAGE_BYTES = 16 * MiB
+"""A page ends early once it holds this much JSON, as a few datasets of thousands of columns do."""
 
 NO_NUL = r"^[^\x00]*$"
 NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"
@@ -26,10 +42,40 @@ Words = Annotated[str, StringConstraints(max_length=2000, pattern=NO_NUL)]
 """Users' own text. PostgreSQL cannot store a NUL."""
 
 
+def _stop_at_first_fault(schema: Any, handler: GetCoreSchemaHandler) -> None:
+    """Marks every list and dictionary within one of pydantic's core schemas."""
+    if isinstance(schema, dict):
+        if schema.get("type") == "definition-ref":
+            schema = handler.resolve_ref_schema(schema)
+        if schema.get("type") in ("list", "tuple", "dict"):
+            schema["fail_fast"] = True
+        schema = [part for name, part in schema.items() if name not in ("default", "metadata")]
+    if isinstance(schema, list | tuple):
+        for part in schema:
+            _stop_at_first_fault(part, handler)
+
+
 class Body(BaseModel):
     """A request body: an unknown field or a number that is not finite is an error."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        """By default pydantic reports every fault, and a million of them take gigabytes."""
+        schema = handler(source)
+        _stop_at_first_fault(schema, handler)
+        return schema
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_fields(cls, given: Any) -> Any:
+        """Each unknown field is a fault of its own, so only the first few are looked at."""
+        known = cls.model_fields
+        if not isinstance(given, dict) or len(given) <= len(known) + _UNKNOWN_FIELDS_SEEN:
+            return given
+        names = chain(islice(given, len(known) + _UNKNOWN_FIELDS_SEEN), known)
+        return {name: given[name] for name in names if name in given}
 
 
 class Page(BaseModel, Generic[Item]):
@@ -53,6 +99,15 @@ class Paging:
         if self.cursor is not None:
             counted = int(self.cursor) if self.cursor.isdecimal() and len(self.cursor) < 10 else 0
             query = query.where(order < (counted if order.type.python_type is int else self.cursor))
-        rows = connection.execute(query.order_by(order.desc()).limit(self.limit + 1)).all()
-        last = str(rows[self.limit - 1]._mapping[order]) if len(rows) > self.limit else None
-        return Page(items=[item(row) for row in rows[: self.limit]], next=last)
+        query = query.order_by(order.desc()).limit(self.limit + 1)
+        items: list[Item] = []
+        size = 0
+        last = None
+        with connection.execute(query.execution_options(stream_results=True, max_row_buffer=50)) as rows:
+            for row in rows:
+                if len(items) == self.limit or size > _PAGE_BYTES:
+                    return Page(items=items, next=str(last))
+                items.append(item(row))
+                size += len(to_json(items[-1]))
+                last = row._mapping[order]
+        return Page(items=items, next=None)

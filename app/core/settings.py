@@ -32,6 +32,8 @@ class Settings(BaseSettings):
     max_nesting: PositiveInt = 32
     max_terms: PositiveInt = 200_000
     max_classes: PositiveInt = 200
+    max_in_flight_bytes: ByteSize = ByteSize(96 * MiB)
+    model_cache_bytes: ByteSize = ByteSize(128 * MiB)
     client_timeout_seconds: PositiveFloat = 30
     lock_timeout_seconds: PositiveFloat = 5
 

@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
 metadata = MetaData(
@@ -28,8 +29,11 @@ metadata = MetaData(
 changes = Table(
     "changes",
     metadata,
-    Column("subject", Text, primary_key=True),
-    Column("counter", BigInteger, nullable=False, index=True),
+    Column("counter", BigInteger, primary_key=True, autoincrement=False),
+    # After a restore, counters are used again. This random number tells the new entry from the lost one.
+    Column("token", BigInteger, nullable=False),
+    Column("subject", Text, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 keys = Table(
@@ -80,7 +84,11 @@ models = Table(
     Column("id", Text, primary_key=True),
     Column("format", Integer, nullable=False),
     Column("summary", JSON, nullable=False),
+    # SQLite reaches a column by walking those before it, so the large ones come last.
+    Column("signature", JSON, nullable=False),
+    Column("baseline", LargeBinary, nullable=False),
     Column("parameters", JSON, nullable=False),
+    Column("weights", LargeBinary, nullable=False),
     Column("report", JSON, nullable=False),
 )
 
@@ -136,6 +144,8 @@ totals = Table(
     Column("dropped", BigInteger, nullable=False),
 )
 
+_HAS_KEY = text("idempotency_key IS NOT NULL")
+
 predictions = Table(
     "predictions",
     metadata,
@@ -145,6 +155,14 @@ predictions = Table(
     Column("revision", Integer, nullable=False),
     Column("predicted", Text, nullable=False),
     Column("verdict", Text, nullable=False),
+    Column("idempotency_key", BigInteger),
+    Index(
+        "ix_predictions_idempotency_key",
+        *("deployment_id", "id", "idempotency_key"),
+        unique=True,
+        sqlite_where=_HAS_KEY,
+        postgresql_where=_HAS_KEY,
+    ),
     sqlite_with_rowid=False,
 )
 
@@ -156,6 +174,30 @@ feedback = Table(
     Column("received_at", Double, primary_key=True, index=True),
     Column("label", Text, nullable=False),
     Column("predicted_at", Double),
-    Index(None, "deployment_id", "predicted_at"),
+    Index(None, "deployment_id", "predicted_at", "id"),
     sqlite_with_rowid=False,
+)
+
+# The predictions whose label has changed since `feedback_sums` counted them, with the label that it counted.
+uncounted = Table(
+    "uncounted",
+    metadata,
+    Column("deployment_id", Text, primary_key=True),
+    Column("predicted_at", Double, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("counted_label", Text),
+    sqlite_with_rowid=False,
+)
+
+feedback_sums = Table(
+    "feedback_sums",
+    metadata,
+    Column("deployment_id", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    Column("span", Integer, nullable=False),
+    Column("unflagged", BigInteger, nullable=False),
+    Column("flagged", BigInteger, nullable=False),
+    Column("sums", LargeBinary, nullable=False),
+    Index(None, "span", "start"),
 )

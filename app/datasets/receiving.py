@@ -1,10 +1,9 @@
 """An upload's body, written to disk as it arrives."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 from python_multipart import MultipartParser
 from python_multipart.exceptions import MultipartParseError
@@ -16,25 +15,30 @@ _WRITE_BYTES = 2**20
 _FIELD_BYTES = 2**20
 
 
-async def receive(request: Request, path: Path) -> dict[str, list[str]]:
+async def receive(content_type: str | None, body: AsyncIterator[bytes], path: Path) -> dict[str, list[str]]:
     """Saves the body, or its multipart field `file`. Gives the form's other fields."""
-    media_type, parameters = parse_options_header(request.headers.get("content-type"))
+    media_type, parameters = parse_options_header(content_type)
+    if media_type.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
+        await save_body(body, path)
+        return {}
     with path.open("wb") as file:
-        if media_type.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
-            await _pour(request, file.write)
-            return {}
         form = _Form(file)
         try:
-            await _pour(request, form.parser(parameters[b"boundary"]).write)
+            await _pour(body, form.parser(parameters[b"boundary"]).write)
         except (MultipartParseError, ValueError) as error:
             raise invalid("invalid_multipart", f"The multipart body is malformed: {error}.") from None
         return form.finish()
 
 
-async def _pour(request: Request, write: Callable[[bytes], object]) -> None:
+async def save_body(body: AsyncIterator[bytes], path: Path) -> None:
+    with path.open("wb") as file:
+        await _pour(body, file.write)
+
+
+async def _pour(body: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
     """Writes on a thread, so that a slow disk holds up no prediction."""
     pieces, size = [], 0
-    async for piece in request.stream():
+    async for piece in body:
         pieces.append(piece)
         if (size := size + len(piece)) >= _WRITE_BYTES:
             await run_in_threadpool(write, b"".join(pieces))

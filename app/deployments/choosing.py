@@ -16,6 +16,9 @@ from models.errors import Refusal
 from models.labels import by_label, position
 from models.model import Label
 
+_SPELLINGS_A_CLASS = 10
+"""Each name is looked up while other writers wait, so a request may not bring any number of them."""
+
 
 def with_rule(decision: Decision, rule: Rules, evidence: Evidence, model_id: str) -> Decision:
     """Labels that have no rule keep the threshold they have."""
@@ -43,9 +46,12 @@ def with_rule(decision: Decision, rule: Rules, evidence: Evidence, model_id: str
 def cost_table(costs: CostMatrix, classes: tuple[Label, ...]) -> Floats:
     """[true, predicted]. Unless it is listed, a mistake costs 1 and a right answer nothing."""
     table = 1 - np.eye(len(classes))
-    places = {
-        name: position(name, classes, "costs", "the model") for name in set(costs).union(*costs.values())
-    }
+    names = set(costs).union(*costs.values())
+    if len(names) > _SPELLINGS_A_CLASS * len(classes):
+        raise invalid(
+            "unknown_label", f"`costs` names {len(names):,} classes, and the model has {len(classes)}."
+        )
+    places = {name: position(name, classes, "costs", "the model") for name in names}
     for true, row in costs.items():
         table[places[true], [places[predicted] for predicted in row]] = list(row.values())
     return table

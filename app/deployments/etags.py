@@ -10,6 +10,14 @@ from app.deployments import store
 from app.deployments.state import StoredRevision
 
 
+def require_none_expected(name: str, if_match: str | None) -> None:
+    """For a deployment that does not exist, which no tag matches, not even `*`."""
+    if if_match is not None:
+        raise Problem(
+            412, "stale_revision", f"There is no deployment {name!r}. To create it, send no If-Match."
+        )
+
+
 def require_match(connection: Connection, now: StoredRevision, if_match: str | None) -> None:
     """A proxy may have marked the tag as weak, and a shell may have eaten its quotes."""
     if if_match is None or if_match.strip() == "*":

@@ -1,4 +1,4 @@
-"""The rows that a rule may choose on, and the test rows, which it may not."""
+"""What a change is worked out from: its models' signatures, and for some rules their scores."""
 
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from app.core.settings import MiB, Settings
 from app.core.tables import revisions, traffic
 from app.jobs import queue
 from app.monitoring import history
-from app.monitoring.feedback import join_feedback
+from app.monitoring.feedback import rows_for_rule
 from app.monitoring.sample import recent_sample
 from app.registry import scores
 from app.registry import store as registry
@@ -21,20 +21,42 @@ from models.labelled import Labelled
 
 _MOST_BYTES_REMEMBERED = 48 * MiB
 """Of one file of scores: two million rows of two classes. A larger one is read each time."""
+_FILES_REMEMBERED = 4
+
+
+class ScoresNeeded(Exception):
+    """The change has a rule that chooses on rows, which a serving worker does not read."""
 
 
 class Evidence:
-    """What one request can find out about one deployment's models. It looks each thing up once."""
+    """What the database tells at little cost, which is all that most changes need."""
 
-    def __init__(self, settings: Settings, connection: Connection, deployment_id: str) -> None:
-        self._connection, self._deployment_id = connection, deployment_id
+    def __init__(self, connection: Connection) -> None:
+        self.model = cache(partial(registry.signature, connection))
+
+    def to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> SweptScores:
+        raise ScoresNeeded
+
+
+class ScoreEvidence(Evidence):
+    """Also the rows that a rule may choose on, and the test rows, which it may not."""
+
+    def __init__(self, connection: Connection, settings: Settings, deployment_id: str) -> None:
+        super().__init__(connection)
+        self._connection = connection
+        self._deployment_id = deployment_id
         self._stored = cache(partial(_stored, settings))
         self._live: dict[tuple[str, str], SweptScores] = {}
-        self.model = cache(partial(registry.load, connection))
         self.traffic = partial(recent_sample, connection, deployment_id)
 
     def test(self, model_id: str) -> SweptScores | None:
-        return self._stored(model_id, "test")
+        """None for a model that had no test rows."""
+        swept_scores = self._stored(model_id, "test")
+        headline = None if swept_scores else registry.summary(self._connection, model_id).score
+        if headline and headline.on == "test":
+            detail = f"The test scores of {model_id} are missing from the data directory."
+            raise invalid("missing_scores", detail)
+        return swept_scores
 
     def to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> SweptScores:
         """By default out-of-fold scores; or the final model's, where outcomes cannot flatter them."""
@@ -79,20 +101,14 @@ class Evidence:
     def _feedback(self, model_id: str) -> SweptScores:
         its = traffic.c.deployment_id == self._deployment_id, revisions.c.model_id == model_id
         tallies = history.read(self._connection, *its).tallies
-        joined = join_feedback(self._connection, self.model(model_id), tallies)
-        if joined is None:
+        rows = rows_for_rule(self._connection, self.model(model_id), tallies)
+        if rows is None:
             raise invalid(
                 "too_few_rows",
                 f"No prediction of {model_id} has feedback yet. Send ids with predictions and then their "
                 'outcomes, or send the rule without "on".',
             )
-        if joined.gap:
-            raise invalid(
-                "one_sided_feedback",
-                f"{joined.gap}. Feedback cannot show what happens there. Get outcomes for a random sample of "
-                'those rows, or choose "on" an evaluation job.',
-            )
-        return SweptScores(joined.representative())
+        return SweptScores(rows)
 
     def _traffic(self, model_id: str) -> SweptScores:
         sample = self.traffic([model_id])
@@ -110,7 +126,8 @@ class Evidence:
 
 def _stored(settings: Settings, owner_id: str, part: scores.Part) -> SweptScores | None:
     folder = files.folder(settings, "jobs" if part == "evaluation" else "models", owner_id)
-    return (_remembered if 0 < scores.size(folder, part) <= _MOST_BYTES_REMEMBERED else _load)(folder, part)
+    size = scores.size(folder, part)
+    return _remembered(folder, part, size) if 0 < size <= _MOST_BYTES_REMEMBERED else _load(folder, part)
 
 
 def _load(folder: Path, part: scores.Part) -> SweptScores | None:
@@ -118,5 +135,7 @@ def _load(folder: Path, part: scores.Part) -> SweptScores | None:
     return SweptScores(found) if found else None
 
 
-_remembered = lru_cache(maxsize=6)(_load)
-"""These files never change, and a slider asks about the same ones many times a second."""
+@lru_cache(_FILES_REMEMBERED)
+def _remembered(folder: Path, part: scores.Part, size: int) -> SweptScores | None:
+    """A slider asks about the same files many times a second. One that has changed its size is read again."""
+    return _load(folder, part)

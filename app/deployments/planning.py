@@ -6,14 +6,14 @@ from dataclasses import replace
 from app.core.errors import Problem, invalid
 from app.deployments import choosing
 from app.deployments.evidence import Evidence
-from app.deployments.rule import RULES, Rules
+from app.deployments.rule import RULES, Rule, Rules
 from app.deployments.schemas import Change
 from app.deployments.state import State
-from app.monitoring.history import answer_alike
-from models.decision import default_decision, default_threshold, with_threshold
+from app.registry.signature import Signature
+from models.decision import Decision, default_decision, default_threshold, with_threshold
 from models.errors import Refusal
 from models.labels import by_label
-from models.model import Model
+from models.model import Label
 from models.wording import listing
 
 
@@ -25,12 +25,15 @@ def plan(evidence: Evidence, before: State | None, change: Change) -> State:
     state = replace(
         state, on_missing=change.on_missing or state.on_missing, on_unseen=change.on_unseen or state.on_unseen
     )
-    rule = change.rule
-    if before and swapped and state.decision:
-        rule = _rule_across_swap(before, state, change)
-    state = _with_decision(evidence, state, change, rule)
+    if state.kind == "multilabel":
+        state = _with_label_decisions(evidence, before, state, change)
+    else:
+        rule = (
+            _rule_across_swap(before, state, change) if before and swapped and state.decision else change.rule
+        )
+        state = _with_decision(evidence, state, change, rule)
     shadow = change.shadow if "shadow" in change.model_fields_set else state.shadow
-    return _with_shadow(evidence, before, state, shadow)
+    return _with_shadow(evidence, before, state, shadow, has_new_rule=change.rule is not None)
 
 
 def _with_model(evidence: Evidence, before: State | None, model_id: str, force: bool) -> State:
@@ -56,13 +59,13 @@ def _with_model(evidence: Evidence, before: State | None, model_id: str, force: 
     return replace(fresh, shadow=shadow, on_missing=before.on_missing, on_unseen=before.on_unseen)
 
 
-def _incompatibility(old: Model, new: Model) -> str | None:
-    # To Python true is 1, but not to a caller.
-    if [(label, label is True) for label in old.classes] != [(label, label is True) for label in new.classes]:
+def _incompatibility(old: Signature, new: Signature) -> str | None:
+    if not new.has_classes_of(old):
         return f"has the classes {list(new.classes)}, not {list(old.classes)}"
-    if not answer_alike(old, new):
+    if not new.answers_like(old):
         return f"is a {new.kind} model, not a {old.kind} one"
-    was, now = ({input.name: input.type for input in model.encoder.inputs} for model in (old, new))
+    was = old.inputs
+    now = new.inputs
     differences = {
         "also needs": [name for name in now if name not in was],
         "does not take": [name for name in was if name not in now],
@@ -75,25 +78,57 @@ def _incompatibility(old: Model, new: Model) -> str | None:
 
 def _rule_across_swap(before: State, state: State, change: Change) -> Rules | None:
     """No threshold crosses to another model, and none falls back to a default, unless the client says so."""
-    assert state.decision
     inherits = "rule" not in change.model_fields_set and change.threshold is None
     rule = RULES.validate_python(before.rule) if inherits else change.rule
-    labels = state.decision.classes
-    if state.kind == "multilabel":
-        given = [by_label(part, labels, "threshold") for part in (change.threshold, rule) if part is not None]
-        settled = len(set().union(*given)) == len(labels)
-    else:
-        keeps_confidence = state.kind == "softmax" and inherits and before.threshold
-        settled = change.threshold is not None or (rule is not None and not keeps_confidence)
-    if not settled:
-        every = " for every label" if state.kind == "multilabel" else ""
-        was = "" if before.threshold is None else f" It is {before.threshold} now."
-        raise invalid(
-            "threshold_required",
-            "A threshold belongs to its model's scores, "
-            f'so a new model needs "threshold" or "rule"{every}.{was}',
-        )
+    keeps_confidence = state.kind == "softmax" and inherits and before.threshold
+    if change.threshold is None and (rule is None or keeps_confidence):
+        raise _threshold_required(before)
     return rule
+
+
+def _threshold_required(before: State, scope: str = "") -> Problem:
+    was = "" if before.threshold is None else f" It is {before.threshold} now."
+    return invalid(
+        "threshold_required",
+        "A threshold belongs to its model's scores, "
+        f'so a new model needs "threshold" or "rule"{scope}.{was}',
+    )
+
+
+def _with_label_decisions(evidence: Evidence, before: State | None, state: State, change: Change) -> State:
+    """A multi-label model's labels that the change does not name keep their rules."""
+    labels = state.classes
+    named = [
+        by_label(part, labels, "threshold") for part in (change.threshold, change.rule) if part is not None
+    ]
+    untouched = [str(label) for at, label in enumerate(labels) if not any(at in part for part in named)]
+    clears_rules = change.rule is None and "rule" in change.model_fields_set
+    earlier = _rules_by_label(before, labels) if before and not clears_rules else {}
+    kept = {label: earlier[label] for label in untouched if label in earlier}
+    swapped = before is not None and before.model != state.model
+    if before and swapped and len(kept) < len(untouched):
+        raise _threshold_required(before, " for every label")
+    changed = _with_decision(evidence, state, change, change.rule)
+    if not kept or not (named or swapped):
+        return changed
+    if swapped:
+        assert changed.decision
+        decision = choosing.with_rule(changed.decision, kept, evidence, state.model)
+        changed = replace(changed, decision=decision, threshold=choosing.shown(decision))
+    if before and not named:
+        return replace(changed, rule=before.rule)
+    rules = kept | _rules_by_label(changed, labels)
+    in_order = {name: rules[name] for name in map(str, labels) if name in rules}
+    return replace(changed, rule=RULES.dump_python(in_order, exclude_none=True))
+
+
+def _rules_by_label(state: State, labels: tuple[Label, ...]) -> dict[str, Rule]:
+    """One rule for all stands for each of `labels`."""
+    rule = RULES.validate_python(state.rule)
+    if isinstance(rule, dict):
+        by_place: dict[int, Rule] = by_label(rule, state.classes, "rule")
+        return {str(state.classes[at]): one for at, one in by_place.items()}
+    return dict.fromkeys(map(str, labels), rule) if rule else {}
 
 
 def _with_decision(evidence: Evidence, state: State, change: Change, rule: Rules | None) -> State:
@@ -120,14 +155,14 @@ def _with_decision(evidence: Evidence, state: State, change: Change, rule: Rules
     return replace(state, rule=written, decision=decision, threshold=choosing.shown(decision))
 
 
-def _with_shadow(evidence: Evidence, before: State | None, state: State, shadow: str | None) -> State:
+def _with_shadow(
+    evidence: Evidence, before: State | None, state: State, shadow: str | None, *, has_new_rule: bool
+) -> State:
     """The shadow decides by the rule, worked out on its own scores; failing that, by the same threshold."""
     if shadow is None:
         return replace(state, shadow=None, shadow_decision=None)
-    if before and replace(state, shadow=shadow) == before:
-        return before
     is_new_pair = before is None or (before.model, before.shadow) != (state.model, shadow)
-    if is_new_pair and not answer_alike(evidence.model(shadow), evidence.model(state.model)):
+    if is_new_pair and not evidence.model(shadow).answers_like(evidence.model(state.model)):
         raise Problem(
             409,
             "incompatible_model",
@@ -136,6 +171,18 @@ def _with_shadow(evidence: Evidence, before: State | None, state: State, shadow:
         )
     decision = state.decision
     if decision and (rule := RULES.validate_python(state.rule)):
-        with suppress(Problem, Refusal):
-            decision = choosing.with_rule(decision, rule, evidence, shadow)
+        if before and before.shadow_decision and not (is_new_pair or has_new_rule):
+            decision = _where_ruled(before.shadow_decision, decision, rule)
+        else:
+            with suppress(Problem, Refusal):
+                decision = choosing.with_rule(decision, rule, evidence, shadow)
     return replace(state, shadow=shadow, shadow_decision=decision)
+
+
+def _where_ruled(own: Decision, served: Decision, rule: Rules) -> Decision:
+    """The shadow keeps its own thresholds where the rule stands, and takes the served ones elsewhere."""
+    if not (isinstance(own.threshold, tuple) and isinstance(served.threshold, tuple)):
+        return own
+    ruled = by_label(rule, served.classes, "rule")
+    pairs = enumerate(zip(own.threshold, served.threshold, strict=True))
+    return replace(own, threshold=tuple(its if at in ruled else theirs for at, (its, theirs) in pairs))

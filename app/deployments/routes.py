@@ -3,15 +3,15 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
+from sqlalchemy import Connection
 
-from app.core.dependencies import Config, Db, Pager
+from app.core.dependencies import Config, Pager, Previews, Reports, Urgent
 from app.core.schemas import NAME, Page
-from app.core.tables import deployments, revisions
-from app.deployments import preview, store, traffic_routes
+from app.deployments import store, traffic_routes, views
 from app.deployments.batches import routes as batches
-from app.deployments.editing import Editor
+from app.deployments.editing import Edit, Editor
 from app.deployments.etags import require_match
-from app.deployments.evidence import Evidence
+from app.deployments.preview import Previewer
 from app.deployments.schemas import (
     Change,
     ChangeOptions,
@@ -23,7 +23,6 @@ from app.deployments.schemas import (
     ViewOptions,
 )
 from app.keys.access import Who, may
-from app.monitoring.attention import last_day
 
 IfMatch = Annotated[
     str | None, Header(description="The ETag last seen. If it is stale, the answer is a 412.")
@@ -32,85 +31,87 @@ NewName = Annotated[str, Path(pattern=NAME, max_length=100)]
 
 
 async def _editor(
-    name: str,
-    database: Db,
-    settings: Config,
-    caller: Who,
-    options: Annotated[ChangeOptions, Query()],
-    if_match: IfMatch = None,
+    urgent: Urgent, previews: Previews, settings: Config, options: Annotated[ChangeOptions, Query()]
 ) -> Editor:
-    return Editor(database, settings, name, caller.name, if_match, options.dry_run, options.prices)
+    return Editor(urgent, Previewer(previews, settings, options.prices), options.dry_run)
 
 
-Edit = Annotated[Editor, Depends(_editor)]
+Editing = Annotated[Editor, Depends(_editor)]
 
 own = APIRouter(prefix="/v1/deployments")
 
 
-@own.get("", dependencies=[may("read")])
-def list_deployments(database: Db, paging: Pager) -> Page[Deployment]:
+@own.get("", response_model=Page[Deployment], dependencies=[may("read")])
+async def list_deployments(reports: Reports, paging: Pager) -> Response:
     """Deployments, newest first, each with its last day's volume and whatever needs attention."""
-    with database.read() as connection:
-        page = paging.fetch(connection, store.CURRENT, deployments.c.id, store.as_stored_revision)
-        days = last_day(connection, {now.id: now.model for now in page.items})
-    return Page(items=[now.describe(recent=days[now.id]) for now in page.items], next=page.next)
+    return await reports.respond(views.page, paging)
 
 
 @own.put("/{name}", status_code=201, dependencies=[may("operate")])
-def create_deployment(name: NewName, request: Creation, editor: Edit, response: Response) -> Deployment:
+async def create_deployment(
+    name: NewName,
+    request: Creation,
+    editor: Editing,
+    caller: Who,
+    response: Response,
+    if_match: IfMatch = None,
+) -> Deployment:
     """Give a model a name to be served under, with a threshold or a rule."""
-    return _tagged(response, editor.create(request))
+    return _tagged(response, await editor.apply(Edit(name, request, caller.name, if_match)))
 
 
 @own.get("/{name}", dependencies=[may("read")])
-def get_deployment(
+async def get_deployment(
     name: str,
-    database: Db,
+    reports: Reports,
+    previews: Previews,
     settings: Config,
     options: Annotated[ViewOptions, Query()],
     response: Response,
 ) -> Deployment:
     """The current revision, and its ETag."""
-    with database.read() as connection:
-        now = store.current(connection, name)
-        day = last_day(connection, {now.id: now.model})[now.id]
-        evidence = Evidence(settings, connection, now.id)
-        outcome = preview.effect(evidence, now, now, options.prices) if options.effect else None
-    return _tagged(response, now.describe(recent=day, effect=outcome))
+    now, recent = await reports.call(views.current, name)
+    effect = (
+        await Previewer(previews, settings, options.prices).of_trial(now, now) if options.effect else None
+    )
+    return _tagged(response, now.describe(recent=recent, effect=effect))
 
 
 @own.patch("/{name}", dependencies=[may("operate")])
-def change_deployment(request: Change, editor: Edit, response: Response) -> Deployment:
+async def change_deployment(
+    name: str, request: Change, editor: Editing, caller: Who, response: Response, if_match: IfMatch = None
+) -> Deployment:
     """Append a revision. No request that starts after this answer is served by an older one."""
-    return _tagged(response, editor.change(request))
+    return _tagged(response, await editor.apply(Edit(name, request, caller.name, if_match)))
 
 
 @own.delete("/{name}", status_code=204, dependencies=[may("operate")])
-def delete_deployment(
-    name: str, database: Db, options: Annotated[Trial, Query()], if_match: IfMatch = None
+async def delete_deployment(
+    name: str, urgent: Urgent, options: Annotated[Trial, Query()], if_match: IfMatch = None
 ) -> None:
     """Stop serving it, and forget its history, traffic and feedback."""
-    with database.write() as connection:
+
+    def remove(connection: Connection) -> None:
         now = store.current(connection, name)
         require_match(connection, now, if_match)
         if not options.dry_run:
             store.remove(connection, now)
 
+    await urgent.write(remove)
 
-@own.get("/{name}/revisions", dependencies=[may("read")])
-def list_revisions(name: str, database: Db, paging: Pager) -> Page[Revision]:
+
+@own.get("/{name}/revisions", response_model=Page[Revision], dependencies=[may("read")])
+async def list_revisions(name: str, reports: Reports, paging: Pager) -> Response:
     """Who changed what, when and why, with the whole state of each revision. Newest first."""
-    with database.read() as connection:
-        query = store.HISTORY.where(deployments.c.id == store.current(connection, name).id)
-        return paging.fetch(
-            connection, query, revisions.c.revision, lambda row: Revision(**row._asdict() | row.state)
-        )
+    return await reports.respond(views.history, name, paging)
 
 
 @own.post("/{name}/rollback", dependencies=[may("operate")])
-def roll_back(request: Rollback, editor: Edit, response: Response) -> Deployment:
+async def roll_back(
+    name: str, request: Rollback, editor: Editing, caller: Who, response: Response, if_match: IfMatch = None
+) -> Deployment:
     """Append a revision with exactly the state of an earlier one. Its rule is not worked out again."""
-    return _tagged(response, editor.change(request))
+    return _tagged(response, await editor.apply(Edit(name, request, caller.name, if_match)))
 
 
 def _tagged(response: Response, deployment: Deployment) -> Deployment:

@@ -8,6 +8,7 @@ from app.core.schemas import Body, Moment, Words
 from app.deployments.rule import Rules
 from app.monitoring.schemas import Recent
 from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices
+from models.errors import Notice
 from models.model import Kind, Label
 from models.scoring import OnMissing, OnUnseen
 from models.traffic_effect import TrafficEffect
@@ -120,6 +121,7 @@ class Side(BaseModel):
     traffic: TrafficEffect | None = Field(
         description="Null unless the model served or shadowed in the last day."
     )
+    warnings: list[Notice] = Field([], description="Why figures are missing. The change does not need them.")
 
 
 class Effect(BaseModel):

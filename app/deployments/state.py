@@ -5,7 +5,7 @@ from typing import Any
 
 from app.deployments.schemas import Deployment, Difference, Threshold
 from models.decision import Decision
-from models.model import Kind
+from models.model import Kind, Label
 from models.scoring import OnMissing, OnUnseen
 
 SETTABLE = ("model", "threshold", "rule", "shadow", "on_missing", "on_unseen")
@@ -25,6 +25,10 @@ class State:
     on_unseen: OnUnseen = "average"
     decision: Decision | None = None
     shadow_decision: Decision | None = None
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.decision.classes if self.decision else ()
 
     def changes_from(self, before: "State") -> list[Difference]:
         pairs = ((name, getattr(before, name), getattr(self, name)) for name in SETTABLE)
@@ -54,5 +58,4 @@ class StoredRevision(State):
         return State(**{name: getattr(self, name) for name in State.__dataclass_fields__})
 
     def describe(self, **more: object) -> Deployment:
-        classes = self.decision.classes if self.decision else ()
-        return Deployment.model_validate(vars(self) | {"etag": self.etag, "classes": classes} | more)
+        return Deployment.model_validate(vars(self) | {"etag": self.etag, "classes": self.classes} | more)

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Select, delete, func, insert, select, update
 
 from app.core.changes import announce
+from app.core.database import upsert
 from app.core.errors import Problem, not_found
 from app.core.tables import deployments, models, revisions, totals
 from app.deployments.schemas import Threshold
@@ -79,6 +80,9 @@ def commit(connection: Connection, new: StoredRevision) -> bool:
 
 def remove(connection: Connection, now: StoredRevision) -> None:
     connection.execute(delete(deployments).where(deployments.c.id == now.id))
+    # The housekeeper knows a deleted deployment by its totals, so one that never had traffic gets some.
+    none = upsert(connection, totals).values(deployment_id=now.id, rows=0, flagged=0, dropped=0)
+    connection.execute(none.on_conflict_do_nothing())
     announce(connection, "deployment", now.name)
 
 

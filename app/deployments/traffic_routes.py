@@ -1,76 +1,75 @@
 """The routes for what a deployment has answered, and for what came of it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import orjson
-from fastapi import APIRouter, Depends, Query, Request
-from sqlalchemy import Row
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Depends, Query, Request, Response
 
-from app.core.dependencies import Db
-from app.core.errors import Problem
-from app.deployments import store
-from app.deployments.state import StoredRevision
+from app.core.database import Database
+from app.core.dependencies import Db, Reports
+from app.deployments import store, views
 from app.keys.access import may
-from app.monitoring import outcome_log, prediction_log
+from app.monitoring import outcome_log
+from app.monitoring.intake import store_feedback
 from app.monitoring.labels import read_labels
-from app.monitoring.report import report_traffic
+from app.monitoring.recorder import Recorder
 from app.monitoring.schemas import Feedback, FeedbackReceipt, LoggedPrediction, Traffic, Window
-from app.registry import store as registry
 
 router = APIRouter(prefix="/v1/deployments/{name}")
 
+_FEEDBACK_THREADS = CapacityLimiter(2)
+"""Writers take turns, so more threads would only contend with predictions for the interpreter."""
 
-def _catch_up(request: Request) -> None:
+
+async def _catch_up(name: str, request: Request, database: Db) -> None:
     """Whoever has just predicted on this connection finds those rows written."""
-    request.app.state.recorder.catch_up()
+    recorder: Recorder = request.app.state.recorder
+    if recorder.has_unwritten:
+        await recorder.catch_up(await to_thread.run_sync(_id_of, database, name))
 
 
-@router.get("/traffic", dependencies=[may("read"), Depends(_catch_up)])
-def get_traffic(name: str, database: Db, window: Annotated[Window, Query()]) -> Traffic:
+@router.get("/traffic", response_model=Traffic, dependencies=[may("read"), Depends(_catch_up)])
+async def get_traffic(name: str, reports: Reports, window: Annotated[Window, Query()]) -> Response:
     """Volume, scores, drift, shadow agreement and feedback; by default, for all the traffic that is kept."""
-    with database.read() as connection:
-        now = store.current(connection, name)
-        return report_traffic(connection, now.id, now.model, window)
+    return await reports.respond(views.traffic, name, window)
 
 
 @router.post("/feedback", dependencies=[may("predict")])
-def send_feedback(name: str, feedback: Feedback, request: Request, database: Db) -> FeedbackReceipt:
+async def send_feedback(name: str, feedback: Feedback, request: Request, database: Db) -> FeedbackReceipt:
     """Report true outcomes. They are on disk when this answers. A second label corrects the first."""
-    with database.read() as connection:
-        now = store.current(connection, name)
-        model = registry.load(connection, now.model)
-    ids = list(map(str, feedback.ids))
-    outcome_log.add(database, now.id, dict(zip(ids, read_labels(model, feedback.labels), strict=True)))
-    if unmatched := outcome_log.unmatched(database, now.id, ids):
-        _catch_up(request)
-        unmatched = outcome_log.unmatched(database, now.id, ids)
-    return FeedbackReceipt(matched=len(ids) - unmatched, unmatched=unmatched)
-
-
-@router.get("/predictions/{id:path}", dependencies=[may("read"), Depends(_catch_up)])
-def get_prediction(name: str, id: str, database: Db) -> LoggedPrediction:
-    """What was last answered for the row with this id, when, and under which revision."""
-    with database.read() as connection:
-        now = store.current(connection, name)
-        if (row := prediction_log.latest(connection, now.id, id)) is None:
-            detail = (
-                f"{name!r} has logged no prediction with the id {id!r}. A new one can take seconds to appear."
-            )
-            raise Problem(404, "prediction_not_found", detail)
-        return _as_answered(row, store.earlier(connection, now, row.revision))
-
-
-def _as_answered(row: Row[*tuple[Any, ...]], then: StoredRevision) -> LoggedPrediction:
-    decision, predicted = then.decision, prediction_log.as_table(row.predicted, 1)[0].tolist()
-    answers = decision.name(prediction_log.as_verdicts(then.kind, row.verdict, 1)) if decision else predicted
-    return LoggedPrediction(
-        id=row.id,
-        prediction=answers[0],
-        probabilities=predicted if decision else None,
-        classes=decision.classes if decision else None,
-        threshold=then.threshold,
-        revision=then.revision,
-        model=then.model,
-        predicted_at=row.predicted_at,
-        label=orjson.loads(row.label or "null"),
+    deployment_id, unmatched = await to_thread.run_sync(
+        _store, database, name, feedback, limiter=_FEEDBACK_THREADS
     )
+    if unmatched:
+        await request.app.state.recorder.catch_up(deployment_id)
+        unmatched = await to_thread.run_sync(
+            _unmatched, database, deployment_id, feedback, limiter=_FEEDBACK_THREADS
+        )
+    return FeedbackReceipt(matched=len(feedback.ids) - unmatched, unmatched=unmatched)
+
+
+@router.get(
+    "/predictions/{id:path}", response_model=LoggedPrediction, dependencies=[may("read"), Depends(_catch_up)]
+)
+async def get_prediction(name: str, id: str, reports: Reports) -> Response:
+    """What was last answered for the row with this id, when, and under which revision."""
+    return await reports.respond(views.prediction, name, id)
+
+
+def _id_of(database: Database, name: str) -> str:
+    with database.read() as connection:
+        return store.current(connection, name).id
+
+
+def _store(database: Database, name: str, feedback: Feedback) -> tuple[str, int]:
+    """The deployment's id, and how many of the ids have no prediction yet."""
+    with database.read() as connection:
+        now = store.current(connection, name)
+    labels = read_labels(now.kind, now.classes, feedback.labels)
+    store_feedback(database, now.id, dict(zip(map(str, feedback.ids), labels, strict=True)))
+    return now.id, _unmatched(database, now.id, feedback)
+
+
+def _unmatched(database: Database, deployment_id: str, feedback: Feedback) -> int:
+    with database.read() as connection:
+        return outcome_log.unmatched(connection, deployment_id, list(map(str, feedback.ids)))

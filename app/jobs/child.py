@@ -13,6 +13,8 @@ from app.core.settings import MiB, Settings
 from app.jobs.leases import Lease
 
 _BLOATED = 1024 * MiB
+_NICENESS = 2
+"""On a core that a busy worker also wants, a job gets two fifths of the time, and predictions the rest."""
 
 
 class Child:
@@ -22,8 +24,7 @@ class Child:
         with theirs:
             self._process = spawn(module, settings, threads=cores(), share=[theirs.fileno()])
         self._gauge = psutil.Process(self._process.pid)
-        # Predictions come first when cores are short. At 19, a job would starve with the writer's lock held.
-        self._gauge.nice(min(os.nice(0) + 10, 19))
+        self._gauge.nice(min(os.nice(0) + _NICENESS, 19))
         self.progress = 0.0
         self._started = math.inf
 
@@ -39,8 +40,7 @@ class Child:
                     return True
                 self.progress, self._started = progress, min(self._started, time.monotonic())
         except (EOFError, ConnectionError):
-            self._process.wait()
-            return True
+            return self.has_ended()
         return False
 
     def failed_to_start(self) -> bool:
@@ -60,11 +60,20 @@ class Child:
     def is_reusable(self) -> bool:
         """Allocators keep what a large job took, and the next job should not be charged for it."""
         limit = min(_BLOATED, self._settings.job_memory_bytes / 2)
-        return self._process.poll() is None and self._memory() < limit
+        return not (self.pipe.closed or self.has_ended()) and self._memory() < limit
 
     def kill(self) -> None:
-        with self._process, self.pipe:
-            self._process.kill()
+        """Returns at once: a process that holds gigabytes, or waits for a disk, takes a while to end."""
+        assert self._process.stdin
+        self._process.kill()
+        self._process.stdin.close()
+        self.pipe.close()
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def wait(self) -> None:
+        self._process.wait()
 
     def _memory(self) -> int:
         """Pages of mapped files are left out: the kernel can take those back."""

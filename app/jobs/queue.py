@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
 
 from app.core.errors import Problem, invalid, not_found
 from app.core.ids import new_id
+from app.core.schemas import Page, Paging
 from app.core.settings import Settings
 from app.core.tables import jobs
-from app.jobs.schemas import UNFINISHED, Job
+from app.jobs.schemas import UNFINISHED, Job, Status
 from app.keys.roles import Caller
 
 Lane: TypeAlias = Literal["upload", "fit"]
@@ -67,16 +68,42 @@ def submit(
 
 
 def get(connection: Connection, id: str) -> Job:
-    return as_job(_row(connection, id))
+    return as_job(_row(connection, id, *jobs.c))
 
 
-def cancel(connection: Connection, caller: Caller, id: str) -> Job:
+def has_ended(connection: Connection, id: str) -> bool:
+    return _row(connection, id, jobs.c.status).status not in UNFINISHED
+
+
+def page(connection: Connection, paging: Paging, status: Status | None, type: str | None) -> Page[Job]:
+    """Jobs of the upload lane are listed only when their type is asked for."""
+    query = select(jobs).where(jobs.c.type == type if type else jobs.c.lane != "upload")
+    if status:
+        query = query.where(jobs.c.status == status)
+    return paging.fetch(connection, query, jobs.c.id, as_job)
+
+
+def record_success(connection: Connection, id: str, result: dict[str, Any]) -> None:
+    """Ends a job that was submitted in this transaction, and whose work was too small to queue."""
+    now = time.time()
+    ending = {"status": "succeeded", "progress": 1.0, "started_at": now, "finished_at": now}
+    connection.execute(update(jobs).where(jobs.c.id == id).values(result=result, **ending))
+
+
+def release_key(connection: Connection, id: str) -> None:
+    """Lets this job's Idempotency-Key start another."""
+    connection.execute(update(jobs).where(jobs.c.id == id).values(idempotency_key=None))
+
+
+def cancel(connection: Connection, caller: Caller, id: str) -> None:
     """A job that has ended stays as it is. A running one can store nothing from here on."""
-    if _row(connection, id).key_id != caller.id:
+    job = _row(connection, id, jobs.c.key_id, jobs.c.type)
+    if job.key_id != caller.id:
         caller.require("train")
+        if job.type == "batch":
+            caller.require("operate")
     unfinished = update(jobs).where(jobs.c.id == id, jobs.c.status.in_(UNFINISHED))
     connection.execute(unfinished.values(status="cancelled", finished_at=time.time()))
-    return get(connection, id)
 
 
 def require_unused(connection: Connection, id: str) -> None:
@@ -91,8 +118,8 @@ def as_job(row: Row[*tuple[Any, ...]]) -> Job:
     return Job(**(row.result or {}) | shown)
 
 
-def _row(connection: Connection, id: str) -> Row[*tuple[Any, ...]]:
-    row = connection.execute(select(jobs).where(jobs.c.id == id)).first()
+def _row(connection: Connection, id: str, *columns: ColumnElement[Any]) -> Row[*tuple[Any, ...]]:
+    row = connection.execute(select(*columns).where(jobs.c.id == id)).first()
     if row is None:
         raise not_found("job", id)
     return row

@@ -5,14 +5,13 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from app.core import files
 from app.core.database import Database
 from app.core.errors import as_problem
-from app.core.processes import use_spare_time, when_orphaned
+from app.core.processes import when_orphaned
 from app.core.settings import Settings
 from app.jobs import bell, leases
 from app.jobs.leases import Lease
@@ -46,8 +45,7 @@ def _run(
     try:
         with workspace(settings) as scratch:
             task = Task(lease.id, lease.request, lease.created_by, settings, database, scratch, progress)
-            outcome = _in_spare_time(handler, task) if lease.lane == "fit" else handler(task)
-            _store_patiently(lease, task, outcome)
+            _store_patiently(lease, task, handler(task))
     except Exception as error:
         problem = as_problem(error)
         if problem.code == "database_unavailable":
@@ -56,12 +54,6 @@ def _run(
             leases.fail(connection, lease, problem)
         return problem.code
     return None
-
-
-def _in_spare_time(handler: Handler, task: Task) -> Outcome:
-    """On a thread of its own. The commit stays off it, as other writers wait for that."""
-    with ThreadPoolExecutor(1, initializer=use_spare_time) as thread:
-        return thread.submit(handler, task).result()
 
 
 def _store_patiently(lease: Lease, task: Task, outcome: Outcome) -> None:

@@ -7,13 +7,15 @@ from fastapi import Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.core.database import Database
-from app.core.dependencies import Config, Db
+from app.core.dependencies import Config, Db, Reports
 from app.core.settings import Settings
 from app.jobs import bell, queue
 from app.jobs.schemas import Job
 from app.jobs.waiting import Wait, wait_for
 from app.keys.access import Who
 from app.keys.roles import Caller
+
+IdempotencyKey = Annotated[str | None, Header(max_length=200, description="Makes a retry safe.")]
 
 ENDED: dict[int | str, dict[str, Any]] = {200: {"model": Job, "description": "The job ended within `wait`."}}
 """For the `responses` of a route that submits a job."""
@@ -38,21 +40,28 @@ class _Submitter:
     def __init__(
         self,
         request: Request,
-        response: Response,
         database: Db,
+        reports: Reports,
         settings: Config,
         caller: Who,
         wait: Wait = 0,
-        idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+        idempotency_key: IdempotencyKey = None,
     ) -> None:
-        self._request, self._response, self._wait = request, response, wait
+        self._request = request
+        self._reports = reports
+        self._wait = wait
         self._enqueue = partial(enqueue, database, settings, caller, idempotency_key=idempotency_key)
 
-    async def __call__(self, order: queue.Order) -> Job:
-        job = await wait_for(self._request, await run_in_threadpool(self._enqueue, order), self._wait)
-        self._response.status_code = 200 if job.finished and self._wait else 202
-        self._response.headers["Location"] = f"/v1/jobs/{job.id}"
-        return job
+    async def __call__(self, order: queue.Order) -> Response:
+        job = await run_in_threadpool(self._enqueue, order)
+        ended = await wait_for(self._request, job.id, self._wait)
+        if self._wait:
+            response = await self._reports.respond(queue.get, job.id)
+        else:
+            response = Response(job.model_dump_json(), media_type="application/json")
+        response.status_code = 200 if ended else 202
+        response.headers["Location"] = f"/v1/jobs/{job.id}"
+        return response
 
 
 Submit = Annotated[_Submitter, Depends()]

@@ -30,6 +30,7 @@ class Trainer:
         self._slots: Counter[Lane] = Counter({"upload": settings.upload_slots, "fit": settings.fit_slots})
         self._idle: list[Child] = []
         self._busy: dict[Child, Lease] = {}
+        self._dying: set[Child] = set()
         self._renew_at = self._tidy_at = self._rest_until = 0.0
 
     def run(self, stopping: Callable[[], bool]) -> None:
@@ -43,7 +44,9 @@ class Trainer:
                 if queued in wait([queued, *(child.pipe for child in self._busy)], _LOOK_SECONDS):
                     queued.recv(1)
         for child in (*self._idle, *self._busy):
-            child.kill()
+            self._kill(child)
+        for child in self._dying:
+            child.wait()
         for lease in self._busy.values():
             with self._database.write() as connection:
                 leases.hand_back(connection, lease)
@@ -58,6 +61,9 @@ class Trainer:
                 )
             elif overrun := child.overrun():
                 self._retire(child, overrun)
+        if ended := set(filter(Child.has_ended, self._dying)):
+            self._dying -= ended
+            self._tidy_at = 0  # Their scratch folders can go now.
         now = time.monotonic()
         if now > self._renew_at:
             self._renew()
@@ -68,7 +74,7 @@ class Trainer:
     def _take_work(self) -> None:
         for child in [child for child in self._idle if child.is_done()]:  # It died while it waited.
             self._idle.remove(child)
-            child.kill()
+            self._kill(child)
             if child.failed_to_start():
                 self._rest_until = time.monotonic() + REST_SECONDS
         free = self._slots - Counter(lease.lane for lease in self._busy.values())
@@ -88,14 +94,17 @@ class Trainer:
         if problem is None and child.is_reusable() and len(self._idle) < self._slots.total():
             self._idle.append(child)
         else:
-            child.kill()
-            self._tidy_at = 0
+            self._kill(child)
         # Both leave alone a job that has ended. If this write fails, the lease runs out instead.
         with self._database.write() as connection:
             if problem:
                 leases.fail(connection, lease, problem)
             else:
                 leases.retry(connection, lease, self._settings.job_attempts)
+
+    def _kill(self, child: Child) -> None:
+        child.kill()
+        self._dying.add(child)
 
     def _renew(self) -> None:
         self._renew_at = time.monotonic() + _RENEW_SECONDS
@@ -106,7 +115,7 @@ class Trainer:
             if not held:
                 time.sleep(0.02)
                 if not child.is_done():
-                    child.kill()
+                    self._kill(child)
                 self._retire(child)
 
     def _tidy(self) -> None:

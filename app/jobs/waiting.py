@@ -11,27 +11,28 @@ from sqlalchemy.exc import OperationalError
 
 from app.core.database import Database
 from app.jobs import bell, queue
-from app.jobs.schemas import Job
 
 Wait = Annotated[float, Query(ge=0, le=86_400, description="Seconds to hold the answer until the job ends.")]
 
 
-async def wait_for(request: Request, job: Job, seconds: float) -> Job:
-    """The job when it ends; or as it stands when time is up, the client leaves or the server is stopping."""
-    state, start = request.app.state, time.monotonic()
-    with bell.listen(state.settings.data_dir, job.id) as ended:
-        while not job.finished and (waited := time.monotonic() - start) < seconds:
-            if state.stopping() or await request.is_disconnected():
+async def wait_for(request: Request, id: str, seconds: float) -> bool:
+    """Whether the job ended before time was up, the client left or the server began to stop."""
+    state = request.app.state
+    start = time.monotonic()
+    with bell.listen(state.settings.data_dir, id) as ended:
+        while (waited := time.monotonic() - start) < seconds:
+            with suppress(OperationalError):  # The job outlasts a database's restart, and so does the wait.
+                if await run_in_threadpool(_has_ended, state.database, id):
+                    return True
+            if state.stopping() or request.scope["body"].has_left():
                 break
             # Without a ring, looking ever less often adds about a twentieth to any wait.
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(0.02 + waited / 20, 0.25)):
                     await asyncio.get_running_loop().sock_recv(ended, 1)
-            with suppress(OperationalError):  # The job outlasts a database's restart, and so does the wait.
-                job = await run_in_threadpool(look_up, state.database, job.id)
-    return job
+    return False
 
 
-def look_up(database: Database, id: str) -> Job:
+def _has_ended(database: Database, id: str) -> bool:
     with database.read() as connection:
-        return queue.get(connection, id)
+        return queue.has_ended(connection, id)

@@ -41,9 +41,11 @@ def sweep(settings: Settings, database: Database) -> None:
         shutil.rmtree(folder, ignore_errors=True)
     if suspects := _ownerless(settings.data_dir, database):
         # A folder is put in place by the transaction that writes its row, which may have been under way.
-        with database.write() as connection:
+        # Removing gigabytes is slow, so they are only moved while other writers wait.
+        with workspace(settings) as trash, database.write() as connection:
             for name in suspects - files.owned(connection):
-                shutil.rmtree(settings.data_dir / name, ignore_errors=True)
+                with suppress(FileNotFoundError):
+                    (settings.data_dir / name).rename(trash / Path(name).name)
 
 
 def _abandoned(root: Path) -> list[Path]:

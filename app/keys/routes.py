@@ -2,12 +2,10 @@
 
 from dataclasses import asdict
 
-from fastapi import APIRouter
-from sqlalchemy import select
+from fastapi import APIRouter, Response
 
-from app.core.dependencies import Db, Pager
+from app.core.dependencies import Db, Pager, Reports, Urgent
 from app.core.schemas import Page
-from app.core.tables import keys
 from app.keys import store
 from app.keys.access import Who, may
 from app.keys.roles import RIGHTS
@@ -23,18 +21,16 @@ def create_key(request: KeyRequest, database: Db) -> NewKey:
         return store.create(connection, request)
 
 
-@router.get("/keys", dependencies=[may("manage keys")])
-def list_keys(database: Db, paging: Pager) -> Page[Key]:
+@router.get("/keys", response_model=Page[Key], dependencies=[may("manage keys")])
+async def list_keys(reports: Reports, paging: Pager) -> Response:
     """The keys in force, without the admin key that the server was started with."""
-    with database.read() as connection:
-        return paging.fetch(connection, select(keys), keys.c.id, lambda row: Key(**row._asdict()))
+    return await reports.respond(store.page, paging)
 
 
 @router.delete("/keys/{id}", status_code=204, dependencies=[may("manage keys")])
-def revoke_key(id: str, database: Db) -> None:
+async def revoke_key(id: str, urgent: Urgent) -> None:
     """No request that starts after this answer can use the key, on any worker."""
-    with database.write() as connection:
-        store.revoke(connection, id)
+    await urgent.write(lambda connection: store.revoke(connection, id))
 
 
 @router.get("/me")

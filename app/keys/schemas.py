@@ -17,7 +17,7 @@ class KeyRequest(Body):
         Words, Field(min_length=1, max_length=200, description="Shown in histories as who acted.")
     ]
     role: Role
-    deployments: Annotated[list[Words], Field(min_length=1)] | None = None
+    deployments: Annotated[list[Words], Field(min_length=1, max_length=10_000)] | None = None
 
     @model_validator(mode="after")
     def _only_predict_is_scoped(self) -> Self:

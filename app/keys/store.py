@@ -14,10 +14,11 @@ from app.core.changes import announce
 from app.core.errors import Problem, not_found
 from app.core.files import sync
 from app.core.ids import new_id
+from app.core.schemas import Page, Paging
 from app.core.settings import Settings
 from app.core.tables import keys
 from app.keys.roles import Caller
-from app.keys.schemas import KeyRequest, NewKey
+from app.keys.schemas import Key, KeyRequest, NewKey
 
 ADMIN = Caller("key_admin", "admin", "admin")
 
@@ -30,7 +31,9 @@ def digest(secret: bytes) -> str:
 def create(connection: Connection, request: KeyRequest) -> NewKey:
     secret = _new_secret()
     row = {"id": new_id("key"), "created_at": time.time(), **request.model_dump()}
-    connection.execute(insert(keys).values(digest=digest(secret.encode()), **row))
+    key_digest = digest(secret.encode())
+    connection.execute(insert(keys).values(digest=key_digest, **row))
+    announce(connection, "key", key_digest)  # So that workers notice a restore to a time before this key.
     return NewKey(key=secret, **row)
 
 
@@ -39,6 +42,10 @@ def revoke(connection: Connection, id: str) -> None:
     if revoked is None:
         raise not_found("key", id)
     announce(connection, "key", revoked)
+
+
+def page(connection: Connection, paging: Paging) -> Page[Key]:
+    return paging.fetch(connection, select(keys), keys.c.id, lambda row: Key(**row._asdict()))
 
 
 def identify(connection: Connection, key_digest: str) -> Caller:

@@ -2,14 +2,16 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import compress
 
 from sqlalchemy import Connection
 
 from app.monitoring import history
-from app.monitoring.inputs import InputReporter
-from app.monitoring.schemas import InputTraffic, Recent
-from app.monitoring.tally import DAY, Counts, add
+from app.monitoring.inputs import InputFigures, InputReporter
+from app.monitoring.periods import DAY
+from app.monitoring.schemas import Recent
+from app.monitoring.tally import Counts, add
 from models.errors import Notice
 from models.wording import listing
 
@@ -33,21 +35,23 @@ def _brief(inputs: InputReporter, model_id: str, by_model: Mapping[str, Counts])
     return Recent(rows=counts["rows"], flag_rate=rate, attention=list(notices))
 
 
-def _notices(counts: Counts, inputs: Sequence[InputTraffic]) -> Iterator[Notice]:
+def _notices(counts: Counts, inputs: InputFigures) -> Iterator[Notice]:
     if counts["refused"] > _NOTABLE * counts["requests"]:
-        names = tuple(input.name for input in inputs if input.refused)
+        names = tuple(compress(inputs.names, inputs.refused.tolist()))
         tried = counts["refused"] + counts["requests"]
         cause = f", for values of {listing(names, 3)}" if names else ""
         yield Notice(
             "refused_requests", f"{counts['refused']:,} of {tried:,} requests were refused{cause}.", names
         )
-    if names := tuple(input.name for input in inputs if input.drifted):
+    if names := tuple(compress(inputs.names, inputs.drift.shifted.tolist())):
         yield Notice("drift", f"The values of {listing(names, 3)} have shifted since training.", names)
-    if names := tuple(input.name for input in inputs if input.unseen > _NOTABLE * counts["rows"]):
+    if names := tuple(compress(inputs.names, (inputs.unseen > _NOTABLE * counts["rows"]).tolist())):
         yield Notice(
             "unseen_levels", f"Callers send levels of {listing(names, 3)} that training never saw.", names
         )
     if counts["shadow_failed"] > _NOTABLE * counts["rows"]:
         yield Notice("shadow_failures", f"The shadow model could not score {counts['shadow_failed']:,} rows.")
     if counts["dropped"]:
-        yield Notice("dropped_rows", f"{counts['dropped']:,} rows went unrecorded, as the buffer was full.")
+        yield Notice(
+            "dropped_rows", f"The inputs and ids of {counts['dropped']:,} rows found no room in the buffer."
+        )

@@ -3,26 +3,34 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.monitoring.prediction_log import Logged
+from app.monitoring.prediction_log import Ids, Logged
 from app.monitoring.shadow import Shadow
 from app.monitoring.tally import Counts, draw, thin
 from models import verdicts
-from models.arrays import Floats, Integers
+from models.arrays import Flags, Floats, Integers
 from models.decision import Decision
 from models.drift import Baseline
 from models.model import Model
 from models.reading import Read
 
-Entry: TypeAlias = tuple[float, Floats, Floats, Sequence[str | int] | None, Read | None, Integers | None]
-"""A request's time, cells, predictions, ids and body; and its faults, if the cells are only a sample."""
-
 _BINNED_CELLS = 32_768
 """Drift is judged on a sample of each batch. Every other count is exact."""
+
+
+@dataclass(slots=True)
+class AnsweredRequest:
+    time: float
+    cells: Floats
+    predicted: Floats
+    ids: Ids | None
+    read: Read | None
+    """It is kept for a shadow that reads its inputs in another way."""
+    faults: Integers | None = None
+    """They are counted in advance if `cells` is only a sample."""
 
 
 class Digest(NamedTuple):
@@ -34,47 +42,53 @@ class Digest(NamedTuple):
 @dataclass(frozen=True)
 class Digester:
     model: Model
+    baseline: Baseline
     decision: Decision | None
     shadow: Shadow | None
-
-    @cached_property
-    def baseline(self) -> Baseline:
-        return Baseline(self.model.encoder.inputs)
 
     @cached_property
     def needs_raw(self) -> bool:
         return self.shadow is not None and not self.shadow.reads_like(self.model)
 
-    def digest(self, entries: Sequence[Entry]) -> Digest:
-        """The entries must all be whole, or all be samples."""
-        times, blocks, answers, ids, reads, faults = zip(*entries, strict=True)
-        cells, predicted = _stack(blocks), _stack(answers)
-        whole = faults[0] is None
-        counts: Counts = {"requests": len(entries), "rows": len(predicted)}
-        counts["faults"] = self.baseline.faults(cells) if whole else np.sum(faults, axis=0)
+    def digest(self, requests: Sequence[AnsweredRequest]) -> Digest:
+        """The requests must all be whole, or all be samples."""
+        blocks = [request.cells for request in requests]
+        answers = [request.predicted for request in requests]
+        cells = _stack(blocks)
+        predicted = _stack(answers)
+        sizes = _sizes(answers)
+        whole = requests[0].faults is None
+        decided, flags, counts = self._decide(predicted)
+        counts["requests"] = len(requests)
+        counts["faults"] = (
+            self.baseline.faults(cells) if whole else sum(r.faults for r in requests if r.faults is not None)
+        )
         counts |= self._bins(cells, None if whole else _stands_for(blocks, answers))
-
-        decided = self.decision.decide(predicted) if self.decision else np.zeros(len(predicted), bool)
-        flags = verdicts.flags(self.decision, decided) if self.decision else np.zeros(len(predicted), bool)
-        counts |= self._outputs(predicted, decided) | {"flagged": np.count_nonzero(flags)}
 
         sample = table = predicted.reshape(len(predicted), -1)
         if self.shadow:
             second = np.full_like(table, np.nan)
             if whole:
-                cells = self.shadow.reread(reads, _sizes(answers)) if self.needs_raw else cells
+                if self.needs_raw:
+                    cells = self.shadow.reread([request.read for request in requests if request.read], sizes)
                 agreement, second = self.shadow.compare(cells, table, decided)
                 counts |= agreement
             sample = np.hstack([table, second])
 
-        if not any(ids):
+        ids = [request.ids for request in requests if request.ids]
+        if not ids:
             return Digest(counts, thin(sample), None)
-        sizes = _sizes(answers)
-        named = np.repeat(list(map(bool, ids)), sizes)
+        named = np.repeat([request.ids is not None for request in requests], sizes)
+        times = np.repeat([request.time for request in requests], sizes)
         counts["logged"] = np.bincount(flags[named], minlength=2)
-        names = list(map(str, chain.from_iterable(compress(ids, ids))))
-        logged = Logged(names, np.repeat(times, sizes)[named], table[named], decided[named])
-        return Digest(counts, thin(sample), logged)
+        return Digest(
+            counts, thin(sample), Logged(ids, times[named], table[named], decided[named], flags[named])
+        )
+
+    def count_dropped(self, predicted: Floats) -> Counts:
+        """A request that finds no room in the buffer still counts by what was answered."""
+        _, _, counts = self._decide(predicted)
+        return counts | {"requests": 1, "dropped": len(predicted), "unbinned": len(predicted)}
 
     def _bins(self, cells: Floats, weights: Floats | None) -> Counts:
         weights = np.ones(len(cells)) if weights is None else weights
@@ -84,14 +98,21 @@ class Digester:
         # Σw² adds up across batches, and gives the number of rows that all their samples are worth.
         return {"bins": self.baseline.bins(cells[picked], weights), "squares": weights @ weights}
 
-    def _outputs(self, predicted: Floats, decided: verdicts.Verdicts) -> Counts:
+    def _decide(self, predicted: Floats) -> tuple[verdicts.Verdicts, Flags, Counts]:
+        """Each row's verdict, whether that flags it, and the counts of both."""
         if self.decision is None:
-            return {"sum": predicted.sum()}
+            none = np.zeros(len(predicted), bool)
+            return none, none, {"rows": len(predicted), "flagged": 0, "sum": predicted.sum()}
+        decided = self.decision.decide(predicted)
+        flags = verdicts.flags(self.decision.kind, decided)
         scores = verdicts.gauged(self.decision, predicted)
-        return {
+        counts: Counts = {
+            "rows": len(predicted),
+            "flagged": np.count_nonzero(flags),
             "verdicts": verdicts.spread(self.decision, decided),
             "histogram": np.array([verdicts.histogram(column) for column in scores.T]),
         }
+        return decided, flags, counts
 
 
 def _stack(blocks: Sequence[Floats]) -> Floats:

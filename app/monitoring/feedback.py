@@ -1,134 +1,158 @@
 """What feedback tells of live predictions, and how much of them it covers."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 import orjson
-from sqlalchemy import BindParameter, Connection, Select, bindparam, func, select
+from sqlalchemy import BindParameter, Connection, bindparam, exists, func, select
 
+from app.core.errors import invalid, unavailable
 from app.core.tables import feedback, predictions
-from app.monitoring import outcome_log, prediction_log
+from app.monitoring import feedback_sums, outcome_log
+from app.monitoring.feedback_sums import FeedbackSums
 from app.monitoring.history import share, total
-from app.monitoring.labels import as_actual
+from app.monitoring.labels import LabelledRows, read_rows
 from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides
 from app.monitoring.tally import Tally
+from app.registry.signature import Signature
 from models import verdicts
-from models.arrays import Floats
-from models.decision import Decision
+from models.arrays import Integers
 from models.errors import Notice
 from models.intervals import share_interval
 from models.labelled import Labelled
-from models.metrics import ClassMetrics, measure
-from models.model import Model
+from models.metrics import ClassMetrics, Metrics, measure, measure_verdicts
 from models.rules import FEWEST_ROWS
 
-MOST_ROWS = 200_000
-"""Metrics and rules use so many of the latest labelled rows. Coverage counts them all."""
+RULE_ROWS = 200_000
+"""A rule chooses on so many of the latest labelled rows. Coverage counts them all."""
+EXACT_ROWS = 20_000
+"""A report on fewer labelled rows than this reads them, so its ROC AUC and average precision are exact."""
+
+_BEING_COUNTED = "Some labels have yet to be counted, as after an upgrade."
 
 
-@dataclass(frozen=True)
-class Replay(Decision):
-    """Decides as was decided at the time, whatever the threshold was then."""
-
-    answered: verdicts.Verdicts | None = None
-
-    def decide(self, probabilities: Floats) -> verdicts.Verdicts:
-        assert self.answered is not None
-        return self.answered
-
-
-@dataclass(frozen=True)
-class JoinedFeedback:
-    scores: Labelled
-    replay: Replay | None
-    coverage: Sides
-
-    @property
-    def gap(self) -> str | None:
-        """Says so if one side of the threshold has hardly any labels, while the other has."""
-        sides = [("flagged", self.coverage.flagged), ("unflagged", self.coverage.unflagged)]
-        (name, poor), (_, rich) = sorted(
-            sides, key=lambda side: 1.0 if side[1].share is None else side[1].share
-        )
-        if poor.share is None or rich.share is None:
-            return None
-        if poor.share >= rich.share * (0.5 if poor.labelled < FEWEST_ROWS else 0.01):
-            return None
-        return (
-            f"Only {poor.labelled:,} of {poor.logged:,} {name} rows have a label, "
-            f"against {rich.labelled:,} of {rich.logged:,} on the other side of the threshold"
-        )
-
-    def representative(self) -> Labelled:
-        """Weighted to stand for all logged rows, if one side gets more labels than chance explains."""
-        sides = self.coverage.unflagged, self.coverage.flagged
-        spans = [share_interval(side.share or 0.0, side.logged) or (0.0, 1.0) for side in sides]
-        if self.replay is None or max(spans)[0] <= min(spans)[1]:
-            return self.scores
-        flags = verdicts.flags(self.replay, self.replay.decide(self.scores.predicted))
-        weights = np.array([side.logged / max(side.labelled, 1) for side in sides])[flags.astype(int)]
-        return Labelled(self.scores.predicted, self.scores.actual, weights)
-
-
-def join_feedback(connection: Connection, model: Model, tallies: Sequence[Tally]) -> JoinedFeedback | None:
-    """The labelled rows among those that these tallies count, whose models must all answer like `model`."""
-    if (logged := total(tallies, "logged").get("logged")) is None:
+def report_feedback(
+    connection: Connection, model: Signature, tallies: Sequence[Tally]
+) -> FeedbackMetrics | None:
+    """Of the labelled rows among those that the tallies count, whose models must all answer like `model`."""
+    if not total(tallies, "logged"):
         return None
-    query = _labelled(tallies)
-    latest = query.order_by(feedback.c.predicted_at.desc()).limit(MOST_ROWS).subquery()
-    # As three long texts: fetching row by row would contend with predictions for the interpreter.
-    texts = select(*(func.aggregate_strings(column, ",").label(column.name) for column in latest.c))
-    found = connection.execute(texts).one()
-    actual, known = as_actual(model, labels := orjson.loads(f"[{found.label or ''}]"))
-    if not known.any():
-        return None
-    replay, by_side = None, np.array([len(labels), 0])
-    if model.classes:
-        decided, repeats = prediction_log.as_verdicts(model.kind, found.verdict, len(labels)), None
-        replay = Replay(model.kind, model.classes, 0.0, answered=decided[known])
-        if len(labels) == MOST_ROWS:
-            groups = query.with_only_columns(predictions.c.verdict, func.count()).group_by("verdict")
-            kinds, repeats = zip(*connection.execute(groups), strict=True)
-            decided = prediction_log.as_verdicts(model.kind, ",".join(kinds), len(kinds))
-        by_side = np.bincount(verdicts.flags(replay, decided), repeats, 2)
-    unflagged, flagged = (
-        Coverage(logged=max(whole, part), labelled=part, share=share(part, max(whole, part)))
-        for part, whole in zip(by_side.astype(int).tolist(), logged.tolist(), strict=True)
+    warnings = []
+    metrics: Metrics
+    sums = _sums(connection, tallies)
+    rows = (
+        None if sums and sums.by_side.sum() >= EXACT_ROWS else _latest(connection, model, tallies, EXACT_ROWS)
     )
-    table = prediction_log.as_table(found.predicted, len(labels))[known]
-    scores = Labelled(table if model.classes else table[:, 0], actual[known])
-    return JoinedFeedback(scores, replay, Sides(flagged=flagged, unflagged=unflagged))
-
-
-def report_feedback(joined: JoinedFeedback) -> FeedbackMetrics:
-    metrics, intervals = measure(joined.scores, joined.replay), {}
-    if isinstance(metrics, ClassMetrics) and joined.replay and joined.replay.kind == "logistic":
+    if rows and len(rows.scores.actual):
+        by_side = rows.by_side
+        decided = rows.verdicts
+        metrics = (
+            measure(rows.scores, None)
+            if decided is None
+            else measure_verdicts(rows.scores, decided, model.kind, model.classes)
+        )
+    elif sums and sums.metrics.rows:
+        by_side = sums.by_side
+        metrics = sums.metrics.metrics(model.kind, model.classes) if model.classes else sums.metrics.metrics()
+    else:
+        return None
+    if by_side.sum() >= EXACT_ROWS and feedback_sums.is_behind(connection, tallies[0].deployment_id):
+        warnings.append(Notice("feedback_being_counted", f"{_BEING_COUNTED} These figures lack them."))
+    coverage = _coverage(by_side, tallies)
+    if gap := _gap(coverage):
+        warnings.append(Notice("one_sided_feedback", f"{gap}, so these metrics mislead."))
+    intervals = {}
+    if isinstance(metrics, ClassMetrics) and model.kind == "logistic":
         table = np.array(metrics.confusion)
-        for name, rows in (("precision", table[:, 1].sum()), ("recall", table[1].sum())):
-            intervals[name] = share_interval(table[1, 1] / rows, rows) if rows else None
-    gaps = [Notice("one_sided_feedback", f"{gap}, so these metrics mislead.")] if (gap := joined.gap) else []
-    return FeedbackMetrics(**asdict(metrics), coverage=joined.coverage, intervals=intervals, warnings=gaps)
+        for name, whole in (("precision", table[:, 1].sum()), ("recall", table[1].sum())):
+            intervals[name] = share_interval(table[1, 1] / whole, whole) if whole else None
+    return FeedbackMetrics(**asdict(metrics), coverage=coverage, intervals=intervals, warnings=warnings)
 
 
-def _labelled(tallies: Sequence[Tally]) -> Select[str, str, str]:
-    later = feedback.alias()
-    next_for_id = (
-        select(later.c.predicted_at)
-        .where(later.c.deployment_id == feedback.c.deployment_id, later.c.id == feedback.c.id)
-        .where(later.c.received_at > feedback.c.received_at)
-        .order_by(later.c.received_at)
-        .limit(1)
+def rows_for_rule(connection: Connection, model: Signature, tallies: Sequence[Tally]) -> Labelled | None:
+    """The latest labelled rows, weighted to stand for all logged rows if one side gets more labels."""
+    rows = _latest(connection, model, tallies, RULE_ROWS) if total(tallies, "logged") else None
+    if rows is None or rows.verdicts is None or not len(rows.verdicts):
+        return None
+    by_side = rows.by_side
+    if by_side.sum() == RULE_ROWS:
+        sums = _sums(connection, tallies)
+        if sums is None or (sums.by_side < by_side).any():
+            raise unavailable("feedback_being_counted", f"{_BEING_COUNTED} Try again in a minute.")
+        by_side = sums.by_side
+    coverage = _coverage(by_side, tallies)
+    if gap := _gap(coverage):
+        raise invalid(
+            "one_sided_feedback",
+            f"{gap}. Feedback cannot show what happens there. Get outcomes for a random sample of "
+            'those rows, or choose "on" an evaluation job.',
+        )
+    sides = coverage.unflagged, coverage.flagged
+    spans = [share_interval(side.share or 0.0, side.logged) or (0.0, 1.0) for side in sides]
+    if max(spans)[0] <= min(spans)[1]:  # Chance explains the difference in coverage.
+        return rows.scores
+    weights = np.array([side.logged / max(side.labelled, 1) for side in sides])
+    flags = verdicts.flags(model.kind, rows.verdicts)
+    return Labelled(rows.scores.predicted, rows.scores.actual, weights[flags.astype(int)])
+
+
+def _coverage(by_side: Integers, tallies: Sequence[Tally]) -> Sides:
+    logged = np.maximum(total(tallies, "logged")["logged"], by_side)
+    unflagged, flagged = (
+        Coverage(logged=whole, labelled=part, share=share(part, whole))
+        for part, whole in zip(by_side.tolist(), logged.tolist(), strict=True)
     )
-    uncorrected = func.coalesce(next_for_id.scalar_subquery(), 0.0) != feedback.c.predicted_at
-    # A time may lose its last bit on the way through the database's JSON parser.
-    first, last = min(one.first_at for one in tallies) - 1e-6, max(one.last_at for one in tallies) + 1e-6
+    return Sides(flagged=flagged, unflagged=unflagged)
+
+
+def _gap(coverage: Sides) -> str | None:
+    """Says so if one side of the threshold has hardly any labels, while the other has."""
+    sides = [("flagged", coverage.flagged), ("unflagged", coverage.unflagged)]
+    (name, poor), (_, rich) = sorted(sides, key=lambda side: 1.0 if side[1].share is None else side[1].share)
+    if poor.share is None or rich.share is None:
+        return None
+    if poor.share >= rich.share * (0.5 if poor.labelled < FEWEST_ROWS else 0.01):
+        return None
+    return (
+        f"Only {poor.labelled:,} of {poor.logged:,} {name} rows have a label, "
+        f"against {rich.labelled:,} of {rich.logged:,} on the other side of the threshold"
+    )
+
+
+def _extent(tallies: Sequence[Tally]) -> tuple[float, float]:
+    """It is a little wider than the tallies, as a time may lose its last bit in the database's parser."""
+    return min(one.first_at for one in tallies) - 1e-6, max(one.last_at for one in tallies) + 1e-6
+
+
+def _sums(connection: Connection, tallies: Sequence[Tally]) -> FeedbackSums | None:
+    served = {tally.revision for tally in tallies}
+    return feedback_sums.total(connection, tallies[0].deployment_id, served, *_extent(tallies))
+
+
+def _latest(
+    connection: Connection, model: Signature, tallies: Sequence[Tally], most: int
+) -> LabelledRows | None:
+    later = feedback.alias()
+    same = (later.c[name] == feedback.c[name] for name in ("deployment_id", "predicted_at", "id"))
+    uncorrected = ~exists().where(*same, later.c.received_at > feedback.c.received_at)
     served: BindParameter[list[int]] = bindparam(
         "revisions", sorted({one.revision for one in tallies}), literal_execute=True
     )
-    return (
+    latest = (
         select(predictions.c.predicted, predictions.c.verdict, feedback.c.label)
         .join_from(feedback, predictions, outcome_log.JOINED)
         .where(feedback.c.deployment_id == tallies[0].deployment_id, uncorrected)
-        .where(feedback.c.predicted_at.between(first, last), predictions.c.revision.in_(served))
+        .where(feedback.c.predicted_at.between(*_extent(tallies)), predictions.c.revision.in_(served))
+        .order_by(feedback.c.predicted_at.desc())
+        .limit(most)
+        .subquery()
+    )
+    # Three long texts are fetched and parsed many times faster than their rows.
+    texts = select(*(func.aggregate_strings(column, ",") for column in latest.c))
+    predicted, decided, labels = list(connection.execute(texts).one())
+    return (
+        read_rows(model.kind, model.classes, predicted, decided, orjson.loads(f"[{labels}]"))
+        if labels
+        else None
     )

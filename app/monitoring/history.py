@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, func, null, sele
 
 from app.core.tables import revisions, traffic
 from app.monitoring.tally import COUNTS, Count, Counts, Tally, add, read_counts, read_sample
-from models.model import Model
 
 _OF_INPUTS: tuple[Count, ...] = ("faults", "refusals", "bins")
 
@@ -69,11 +68,6 @@ def sums(connection: Connection, deployment_ids: Sequence[str], since: float) ->
 
 def total(tallies: Iterable[Tally], *only: Count) -> Counts:
     return add((tally.counts for tally in tallies), *only)
-
-
-def answer_alike(one: Model, other: Model) -> bool:
-    """Whether their answers mean the same, so that they can be compared and added up."""
-    return one.classes == other.classes and (not one.classes or one.kind == other.kind)
 
 
 def share(part: float, whole: float) -> float | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
@@ -10,38 +11,56 @@ from app.monitoring.schemas import InputTraffic
 from app.monitoring.tally import Counts
 from app.registry import store as registry
 from models.arrays import Integers
-from models.drift import Baseline, Drift
-from models.inputs import Category
-from models.model import Model
+from models.drift import Drift
+from models.metrics import defined
+
+
+class InputFigures(NamedTuple):
+    """Each field has an entry for each of a model's inputs."""
+
+    names: list[str]
+    drift: Drift
+    missing: Integers
+    unseen: Integers
+    out_of_range: Integers
+    refused: Integers
+
+    def describe(self) -> list[InputTraffic]:
+        counts = (array.tolist() for array in (self.missing, self.unseen, self.out_of_range, self.refused))
+        psi = map(defined, self.drift.psi.tolist())
+        return list(map(InputTraffic, self.names, psi, self.drift.shifted.tolist(), *counts))
 
 
 class InputReporter:
-    """For the length of one request, in which it loads each model once."""
+    """It lasts for one request, in which it reads what it needs of each model once."""
 
     def __init__(self, connection: Connection) -> None:
-        self.model = load = cache(partial(registry.load, connection))
-        self._baseline = cache(lambda id: Baseline(load(id).encoder.inputs))
+        self.model = cache(partial(registry.signature, connection))
+        self._shares = cache(partial(registry.training_shares, connection))
+        self._is_category = cache(
+            lambda id: np.array([type == "category" for type in self.model(id).inputs.values()])
+        )
 
-    def report(self, model_id: str, by_model: Mapping[str, Counts]) -> list[InputTraffic]:
+    def report(self, model_id: str, by_model: Mapping[str, Counts]) -> InputFigures:
         """Counts follow an input's name through every model. Drift has a meaning only under the one model."""
-        inputs, own = self.model(model_id).encoder.inputs, by_model.get(model_id, {})
-        faults = _faults(self.model(model_id), own)
-        for id in by_model.keys() - {model_id}:
-            theirs = zip(self.model(id).encoder.inputs, _faults(self.model(id), by_model[id]), strict=True)
-            named = {input.name: row for input, row in theirs}
-            faults += [named.get(input.name, (0, 0, 0, 0)) for input in inputs]
-        drifts = [Drift(None, False)] * len(inputs)
+        names = list(self.model(model_id).inputs)
+        own = by_model.get(model_id, {})
+        faults = self._faults(model_id, own)
+        for id, counts in by_model.items():
+            if id != model_id and (np.any(counts.get("faults", 0)) or np.any(counts.get("refusals", 0))):
+                theirs = dict(zip(self.model(id).inputs, self._faults(id, counts).T.tolist(), strict=True))
+                faults += np.array([theirs.get(name, (0, 0, 0, 0)) for name in names]).T
+        drift = Drift(np.full(len(names), np.nan), np.zeros(len(names), bool))
         if "bins" in own:
-            drifts = self._baseline(model_id).drift(own["bins"], own["rows"] / own["squares"])
-        return [
-            InputTraffic(input.name, *drift, *row)
-            for input, drift, row in zip(inputs, drifts, faults.tolist(), strict=True)
-        ]
+            binned = own["rows"] - own.get("unbinned", 0)
+            drift = self._shares(model_id).drift(own["bins"], binned / own["squares"])
+        return InputFigures(names, drift, *faults)
 
-
-def _faults(model: Model, counts: Counts) -> Integers:
-    """[inputs, 4]: how many values were missing, unseen, out of range and refused."""
-    coded = np.array([isinstance(input, Category) for input in model.encoder.inputs])
-    none = np.zeros(len(coded), int)
-    missing, strange = counts.get("faults", (none, none))
-    return np.array([missing, strange * coded, strange * ~coded, counts.get("refusals", none)]).T
+    def _faults(self, model_id: str, counts: Counts) -> Integers:
+        """[4, inputs]: how many values were missing, unseen, out of range and refused."""
+        is_category = self._is_category(model_id)
+        none = np.zeros(len(is_category), int)
+        missing, strange = counts.get("faults", (none, none))
+        return np.array(
+            [missing, strange * is_category, strange * ~is_category, counts.get("refusals", none)]
+        )

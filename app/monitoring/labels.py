@@ -4,25 +4,56 @@ import math
 import reprlib
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
+from app.monitoring import prediction_log
 from models.arrays import Flags, Floats, Integers
 from models.columns import Coded
 from models.errors import Refusal
+from models.labelled import Labelled
 from models.labels import class_indices
-from models.model import Label, Model
+from models.model import Kind, Label
 from models.values import Spelling, read_number
+from models.verdicts import Verdicts, flags
 from models.wording import listing
 
 
-def read_labels(model: Model, sent: Sequence[Any]) -> list[Any]:
+@dataclass(frozen=True)
+class LabelledRows:
+    """Logged predictions that have a label."""
+
+    kind: Kind
+    scores: Labelled
+    """Only of the rows whose label the model knows: some labels may be for a model with other classes."""
+    verdicts: Verdicts | None
+    """What was answered for those rows at the time. A regression has none."""
+    by_side: Integers
+    """How many of all the rows were unflagged, and how many flagged."""
+
+
+def read_rows(
+    kind: Kind, classes: tuple[Label, ...], predicted: str, decided: str, labels: list[Any]
+) -> LabelledRows:
+    """The texts are the log's columns, joined by commas. A row whose label is None is left out."""
+    actual, known = _as_actual(kind, classes, labels)
+    table = prediction_log.as_table(predicted, len(labels))[known]
+    labelled = np.array([label is not None for label in labels])
+    if not classes:
+        return LabelledRows(kind, Labelled(table[:, 0], actual[known]), None, np.array([labelled.sum(), 0]))
+    verdicts = prediction_log.as_verdicts(kind, decided, len(labels))
+    by_side = np.bincount(flags(kind, verdicts)[labelled], minlength=2)
+    return LabelledRows(kind, Labelled(table, actual[known]), verdicts[known], by_side)
+
+
+def read_labels(kind: Kind, classes: tuple[Label, ...], sent: Sequence[Any]) -> list[Any]:
     """Any spelling that training would take for a class names that class. One bad label refuses them all."""
-    if not model.classes:
+    if not classes:
         return [_number(row, value) for row, value in enumerate(sent)]
-    many = model.kind == "multilabel"
+    many = kind == "multilabel"
     for row, value in enumerate(sent):
         if isinstance(value, list) != many:
             raise _refusal(row, value, "a list of labels" if many else "one class")
@@ -30,21 +61,23 @@ def read_labels(model: Model, sent: Sequence[Any]) -> list[Any]:
     typed = list(zip(map(type, given), given, strict=True))  # Keeps true apart from 1.
     codes = {key: code for code, key in enumerate(dict.fromkeys(typed))}
     column = Coded(np.fromiter(map(codes.__getitem__, typed), int), [value for _, value in codes])
-    indices = class_indices(column, model.classes)
-    if not (known := indices < len(model.classes)).all():
+    indices = class_indices(column, classes)
+    if not (known := indices < len(classes)).all():
         at = int(known.argmin())
-        raise _refusal(int(_rows_of(sent)[at]) if many else at, given[at], f"one of {listing(model.classes)}")
-    read = map(model.classes.__getitem__, indices.astype(int).tolist())
+        raise _refusal(int(_rows_of(sent)[at]) if many else at, given[at], f"one of {listing(classes)}")
+    read = map(classes.__getitem__, indices.astype(int).tolist())
     return [list(islice(read, len(labels))) for labels in sent] if many else list(read)
 
 
-def as_actual(model: Model, labels: Sequence[Any]) -> tuple[Floats | Integers, Flags]:
+def _as_actual(
+    kind: Kind, classes: tuple[Label, ...], labels: Sequence[Any]
+) -> tuple[Floats | Integers, Flags]:
     """As `Labelled` holds them, and which are usable: some may be for a model with other classes."""
-    if not model.classes:
+    if not classes:
         numbers = np.array([label if type(label) is float else math.nan for label in labels])
         return numbers, ~np.isnan(numbers)
-    places = {label: at for at, label in enumerate(model.classes)}
-    if model.kind != "multilabel":
+    places = {label: at for at, label in enumerate(classes)}
+    if kind != "multilabel":
         indices = np.array(
             [-1 if isinstance(label, list) else places.get(label, -1) for label in labels], int
         )

@@ -4,7 +4,6 @@ Whichever of the two is written second makes the join, so it does not matter tha
 prediction when its outcome arrives.
 """
 
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -14,6 +13,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Integer,
+    Select,
     Text,
     and_,
     cast,
@@ -25,63 +25,84 @@ from sqlalchemy import (
     update,
 )
 
-from app.core.database import Database, give_way
-from app.core.tables import feedback, predictions
-
-_ROWS_A_WRITE = 4000
-"""Few enough that a change of threshold waits only milliseconds for one write."""
+from app.core.database import upsert
+from app.core.tables import feedback, predictions, uncounted
 
 JOINED = and_(*(predictions.c[name] == feedback.c[name] for name in ("deployment_id", "id", "predicted_at")))
 
 
-def add(database: Database, deployment_id: str, labels: Mapping[str, object]) -> None:
-    """Many take several writes, which are safe to repeat."""
-    ids, now = sorted(labels), time.time()
+def add(connection: Connection, deployment_id: str, labels: Mapping[str, str], now: float) -> None:
+    """`labels` has the JSON text of each id's outcome."""
+    id, label = _members(connection, labels)
+    predicted_at = _prediction_for(deployment_id, id, literal(now))
+    _mark_uncounted(connection, deployment_id, select(id.label("id"), predicted_at.label("predicted_at")))
+    rows = select(literal(deployment_id), id, literal(now), label, predicted_at)
     names = ["deployment_id", "id", "received_at", "label", "predicted_at"]
-    for start in range(0, len(ids), _ROWS_A_WRITE):
-        if start:
-            give_way()
-        texts = {id: orjson.dumps(labels[id]).decode() for id in ids[start : start + _ROWS_A_WRITE]}
-        with database.write() as connection:
-            id, label = _members(connection, texts)
-            predicted_at = _prediction_for(deployment_id, id, literal(now))
-            rows = select(literal(deployment_id), id, literal(now), label, predicted_at)
-            connection.execute(insert(feedback).from_select(names, rows))
+    connection.execute(insert(feedback).from_select(names, rows))
 
 
-def rejoin(connection: Connection, deployment_id: str, ids: ColumnElement[str], since: float) -> None:
-    """For predictions just written, and made from `since` on, whose outcomes may have come first."""
+def rejoin(connection: Connection, deployment_id: str, ids: ColumnElement[str], since: float) -> bool:
+    """Joins outcomes that came first to predictions just written, which were made from `since` on.
+
+    It says whether there were any.
+    """
     its = feedback.c.deployment_id == deployment_id
-    if connection.scalar(select(1).where(its).limit(1)):
-        unsettled = (feedback.c.received_at >= since) | feedback.c.predicted_at.is_(None)
-        waiting = update(feedback).where(its, feedback.c.id.in_(select(ids)), unsettled)
-        predicted_at = _prediction_for(deployment_id, feedback.c.id, feedback.c.received_at)
-        connection.execute(waiting.values(predicted_at=predicted_at))
+    unsettled = (feedback.c.received_at >= since) | feedback.c.predicted_at.is_(None)
+    waiting = its, feedback.c.id.in_(select(ids)), unsettled
+    # The first question spares a deployment that gets no feedback the second.
+    if not all(connection.scalar(select(1).where(*some).limit(1)) for some in ([its], waiting)):
+        return False
+    predicted_at = _prediction_for(deployment_id, feedback.c.id, feedback.c.received_at)
+    for moment in (feedback.c.predicted_at, predicted_at):
+        pairs = select(feedback.c.id, moment.label("predicted_at")).where(*waiting)
+        _mark_uncounted(connection, deployment_id, pairs)
+    connection.execute(update(feedback).where(*waiting).values(predicted_at=predicted_at))
+    return True
 
 
-def unmatched(database: Database, deployment_id: str, ids: Sequence[str]) -> int:
+def label_of(
+    deployment_id: ColumnElement[str], id: ColumnElement[str], predicted_at: ColumnElement[float]
+) -> ColumnElement[str]:
+    """The latest label that has come for a prediction, or NULL."""
+    labels = feedback.alias()
+    its = labels.c.deployment_id == deployment_id, labels.c.id == id, labels.c.predicted_at == predicted_at
+    latest = select(labels.c.label).where(*its).order_by(labels.c.received_at.desc()).limit(1)
+    return latest.correlate_except(labels).scalar_subquery()
+
+
+def unmatched(connection: Connection, deployment_id: str, ids: Sequence[str]) -> int:
     """How many of the ids have no prediction in the log. One that is repeated counts each time."""
-    with database.read() as connection:
-        id, repeats = _members(connection, Counter(ids))
-        logged = exists().where(predictions.c.deployment_id == deployment_id, predictions.c.id == id)
-        return connection.scalar(select(func.sum(cast(repeats, Integer))).where(~logged)) or 0
+    id, repeats = _members(connection, Counter(ids))
+    logged = exists().where(predictions.c.deployment_id == deployment_id, predictions.c.id == id)
+    return connection.scalar(select(func.sum(cast(repeats, Integer))).where(~logged)) or 0
+
+
+def _mark_uncounted(connection: Connection, deployment_id: str, pairs: Select[str, float]) -> None:
+    """Notes predictions whose label is about to change. One that is noted already keeps its counted label."""
+    # The limit keeps the planner from working a prediction's time out once for each place that uses it.
+    marked = pairs.limit(2**31 - 1).offset(0).subquery()
+    label = label_of(literal(deployment_id), marked.c.id, marked.c.predicted_at)
+    rows = select(literal(deployment_id), marked.c.predicted_at, marked.c.id, label)
+    insertion = upsert(connection, uncounted).from_select(
+        uncounted.c.keys(), rows.where(marked.c.predicted_at.is_not(None))
+    )
+    connection.execute(insertion.on_conflict_do_nothing())
 
 
 def _prediction_for(
     deployment_id: str, id: ColumnElement[str], received_at: ColumnElement[float]
 ) -> ColumnElement[float]:
     """Its time. An outcome belongs to the last prediction before it, or else to the first one after."""
-    when, same = (
-        predictions.c.predicted_at,
-        (predictions.c.deployment_id == deployment_id, predictions.c.id == id),
-    )
+    when = predictions.c.predicted_at
+    same = predictions.c.deployment_id == deployment_id, predictions.c.id == id
     times = select(when).where(*same).correlate_except(predictions).limit(1)
-    before, after = times.where(when <= received_at).order_by(when.desc()), times.order_by(when)
-    return func.coalesce(before.scalar_subquery(), after.scalar_subquery())
+    before = times.where(when <= received_at).order_by(when.desc())
+    return func.coalesce(before.scalar_subquery(), times.order_by(when).scalar_subquery())
 
 
 def _members(connection: Connection, mapping: Mapping[str, object]) -> tuple[ColumnElement[str], ...]:
     """Its keys and values as two columns. They go as one JSON text, which spares a loop in Python."""
-    text, sqlite = literal(orjson.dumps(mapping).decode(), Text), connection.dialect.name == "sqlite"
-    each = func.json_each(text) if sqlite else func.json_each_text(cast(text, JSON))
+    text = literal(orjson.dumps(mapping).decode(), Text)
+    is_sqlite = connection.dialect.name == "sqlite"
+    each = func.json_each(text) if is_sqlite else func.json_each_text(cast(text, JSON))
     return tuple(each.table_valued("key", "value").c)

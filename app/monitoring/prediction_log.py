@@ -1,6 +1,6 @@
 """The rows that were sent with ids, and what was answered for them. No input value is kept."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,22 +8,24 @@ import orjson
 from simdjson import Parser
 from sqlalchemy import (
     JSON,
+    BigInteger,
     ColumnElement,
     Connection,
     Row,
     Text,
     cast,
+    exists,
     func,
     literal,
     select,
-    true,
     type_coerce,
 )
 
 from app.core.database import upsert
-from app.core.tables import feedback, predictions
+from app.core.tables import predictions, revisions
 from app.monitoring import outcome_log
-from models.arrays import Floats
+from app.monitoring.tally import Origin
+from models.arrays import Flags, Floats
 from models.model import Kind
 from models.verdicts import Verdicts
 
@@ -31,35 +33,64 @@ _ROWS_A_WRITE = 1000
 """Few enough that a change of threshold hardly notices waiting for one write."""
 
 
+class Ids(NamedTuple):
+    """The ids of one request's rows."""
+
+    names: Sequence[str | int]
+    idempotency_key: int | None = None
+    """A digest of that header. An id is logged only once under it."""
+
+
 class Logged(NamedTuple):
-    ids: list[str]
+    """The rows that came with ids, of several requests."""
+
+    ids: list[Ids]
     times: Floats
     predicted: Floats
     verdicts: Verdicts
+    flags: Flags
 
 
 class Parcel(NamedTuple):
     """Rows ready to be written. They go as one JSON value, so the driver's loop never runs in Python."""
 
-    deployment_id: str
-    revision: int
+    origin: Origin
+    flagged: bool
     rows: int
+    """How many rows the tally counted for it, those that repeat an id in one request included."""
     first_at: float
     json: str
 
 
-def parcels(deployment_id: str, revision: int, logged: Logged) -> Iterator[Parcel]:
-    """In the order of the index, so that a write touches few of its pages.
+class Written(NamedTuple):
+    repeats: int
+    """How many of the parcel's rows were logged already."""
+    found_labels: bool
 
-    Of rows with one id in one request, the first to be written stays, so the last comes first.
+
+def parcels(origin: Origin, logged: Logged) -> Iterator[Parcel]:
+    """Flagged rows go apart from the others, so that a write tells how many of each side were new.
+
+    They are in the order of the index, so that a write touches few of its pages.
     """
-    order = sorted(range(len(logged.ids) - 1, -1, -1), key=logged.ids.__getitem__)
-    for start in range(0, len(order), _ROWS_A_WRITE):
-        part = order[start : start + _ROWS_A_WRITE]
-        ids, times = [logged.ids[at] for at in part], logged.times[part].tolist()
-        verdicts = logged.verdicts[part].astype(np.int16)
-        rows = zip(ids, times, _texts(logged.predicted[part]), _texts(verdicts), strict=True)
-        yield Parcel(deployment_id, revision, len(ids), min(times), orjson.dumps(list(rows)).decode())
+    names = [str(name) for ids in logged.ids for name in ids.names]
+    keys = [ids.idempotency_key for ids in logged.ids for _ in ids.names]
+    is_last = _is_last_of_its_id(names, logged.times)
+    order = np.array(sorted(range(len(names)), key=names.__getitem__))
+    for flagged in (False, True):
+        side = order[logged.flags[order] == flagged]
+        for start in range(0, len(side), _ROWS_A_WRITE):
+            counted = side[start : start + _ROWS_A_WRITE]
+            part = counted[is_last[counted]].tolist()
+            columns = (
+                [names[at] for at in part],
+                logged.times[part].tolist(),
+                _texts(logged.predicted[part]),
+                _texts(logged.verdicts[part].astype(np.int16)),
+                [keys[at] for at in part],
+            )
+            text = orjson.dumps(list(zip(*columns, strict=True))).decode()
+            yield Parcel(origin, flagged, len(counted), float(logged.times[counted].min()), text)
 
 
 def next_write(waiting: Iterable[Parcel]) -> list[Parcel]:
@@ -72,21 +103,40 @@ def next_write(waiting: Iterable[Parcel]) -> list[Parcel]:
     return some
 
 
-def write(connection: Connection, parcel: Parcel) -> None:
+def write(connection: Connection, parcel: Parcel) -> Written:
+    deployment_id, revision, created_at = parcel.origin
     row = _elements(connection, parcel.json)
-    fields = row[0].as_string(), row[1].as_float(), row[2].as_string(), row[3].as_string()
-    rows = select(literal(parcel.deployment_id), literal(parcel.revision), *fields).where(true())
-    names = ["deployment_id", "revision", "id", "predicted_at", "predicted", "verdict"]
-    connection.execute(upsert(connection, predictions).from_select(names, rows).on_conflict_do_nothing())
-    outcome_log.rejoin(connection, parcel.deployment_id, fields[0], parcel.first_at)
+    fields = {
+        "deployment_id": literal(deployment_id),
+        "revision": literal(revision),
+        "id": row[0].as_string(),
+        "predicted_at": row[1].as_float(),
+        "predicted": row[2].as_string(),
+        "verdict": row[3].as_string(),
+        "idempotency_key": cast(row[4].as_string(), BigInteger),
+    }
+    # The revision may have been deleted, or lost in a restore.
+    stands = exists().where(
+        revisions.c.deployment_id == deployment_id,
+        revisions.c.revision == revision,
+        revisions.c.created_at == created_at,
+    )
+    insertion = upsert(connection, predictions).from_select(
+        list(fields), select(*fields.values()).where(stands)
+    )
+    new = connection.execute(
+        insertion.on_conflict_do_nothing(), execution_options={"preserve_rowcount": True}
+    )
+    return Written(
+        parcel.rows - new.rowcount,
+        outcome_log.rejoin(connection, deployment_id, fields["id"], parcel.first_at),
+    )
 
 
 def latest(connection: Connection, deployment_id: str, id: str) -> Row[*tuple[Any, ...]] | None:
     """The prediction, with its `label` if one has come."""
-    label = (
-        select(feedback.c.label).where(outcome_log.JOINED).order_by(feedback.c.received_at.desc()).limit(1)
-    )
-    found = select(predictions, label.scalar_subquery().label("label")).where(
+    label = outcome_log.label_of(predictions.c.deployment_id, predictions.c.id, predictions.c.predicted_at)
+    found = select(predictions, label.label("label")).where(
         predictions.c.deployment_id == deployment_id, predictions.c.id == id
     )
     return connection.execute(found.order_by(predictions.c.predicted_at.desc()).limit(1)).first()
@@ -103,6 +153,14 @@ def as_verdicts(kind: Kind, numbers: str, rows: int) -> Verdicts:
     return table if kind == "multilabel" else table[:, 0]
 
 
+def _is_last_of_its_id(names: list[str], times: Floats) -> Flags:
+    """Of the rows with one id in one request, only the last is logged."""
+    if len(set(names)) == len(names):
+        return np.ones(len(names), bool)
+    last = {key: at for at, key in enumerate(zip(names, times.tolist(), strict=True))}
+    return np.isin(np.arange(len(names)), list(last.values()))
+
+
 def _elements(connection: Connection, array: str) -> ColumnElement[Any]:
     """Each element of a JSON array in turn, as a column."""
     text = literal(array, Text)
@@ -113,5 +171,7 @@ def _elements(connection: Connection, array: str) -> ColumnElement[Any]:
 
 def _texts(table: Floats | Verdicts) -> list[str]:
     """Each row's numbers with commas between, written as JSON writes them, which keeps every digit."""
+    if not len(table):
+        return []
     whole = orjson.dumps(table.reshape(len(table), -1), option=orjson.OPT_SERIALIZE_NUMPY).decode()
     return whole[2:-2].split("],[")

@@ -11,13 +11,12 @@ from sqlalchemy import ColumnElement, Connection
 
 from app.core.tables import revisions, traffic
 from app.monitoring import history
-from app.monitoring.feedback import join_feedback, report_feedback
-from app.monitoring.history import Served, answer_alike, share, total
+from app.monitoring.feedback import report_feedback
+from app.monitoring.history import Served, share, total
 from app.monitoring.inputs import InputReporter
-from app.monitoring.retention import TIERS
+from app.monitoring.periods import DAY, HOUR, MINUTE, TIERS
 from app.monitoring.schemas import Histogram, Period, RevisionVolume, ShadowTraffic, Share, Traffic, Window
-from app.monitoring.tally import DAY, HOUR, MINUTE
-from models.model import Model
+from app.registry.signature import Signature
 from models.verdicts import BINS, histogram
 
 _STEPS = (MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY)
@@ -29,7 +28,7 @@ _MOST_REVISIONS = 100
 class _Scale:
     """Puts any part of the traffic in one model's terms. Rows with other classes count only as rows."""
 
-    model: Model
+    model: Signature
     alike: set[str]
     """The models whose answers mean the same."""
     low: float = 0.0
@@ -39,7 +38,8 @@ class _Scale:
         counts = defaultdict(int, total(part, "rows", "flagged"))
         ours = total((tally for tally in part if tally.model in self.alike), "rows", "sum", "histogram")
         if self.model.classes:
-            labels = (None,) if self.model.kind == "softmax" else self.model.outputs
+            by_kind = {"softmax": (None,), "logistic": self.model.classes[1:]}
+            labels = by_kind.get(self.model.kind, self.model.classes)
             table = ours.get("histogram", np.zeros((len(labels), BINS), int)).tolist()
             gist = {"flagged": counts["flagged"], "flag_rate": share(counts["flagged"], counts["rows"])}
         else:
@@ -59,13 +59,12 @@ def report_traffic(connection: Connection, deployment_id: str, serving: str, win
     model_id = connection.scalar(latest) or serving
     model = inputs.model(model_id)
     past, by_model = history.read(connection, *within, samples=not model.classes)
-    scale = _Scale(model, {id for id in by_model if answer_alike(inputs.model(id), model)})
+    scale = _Scale(model, {id for id in by_model if inputs.model(id).answers_like(model)})
     if not model.classes:
         scale, past = _binned(scale, past)
     comparable, step = [tally for tally in past if tally.model in scale.alike], _step(past)
     periods = _grouped(past, lambda tally: int(tally.first_at // step * step))
     by_revision = _grouped(past, lambda tally: tally.revision)[::-1][:_MOST_REVISIONS]
-    joined = join_feedback(connection, model, comparable)
     return Traffic(
         **scale.volume(past),
         **total(past, "requests", "refused", "dropped"),
@@ -74,9 +73,9 @@ def report_traffic(connection: Connection, deployment_id: str, serving: str, win
         step=step,
         series=[Period(start=start, **scale.volume(part)) for start, part in periods],
         revisions=[_revision(scale, part) for _, part in by_revision],
-        inputs=inputs.report(model_id, by_model),
+        inputs=inputs.report(model_id, by_model).describe(),
         shadow=_shadow(past, decides=bool(model.classes)),
-        feedback=report_feedback(joined) if joined else None,
+        feedback=report_feedback(connection, model, comparable),
     )
 
 
@@ -137,7 +136,7 @@ def _revision(scale: _Scale, part: Sequence[Served]) -> RevisionVolume:
     )
 
 
-def _shares(model: Model, comparable: Sequence[Served]) -> list[Share]:
+def _shares(model: Signature, comparable: Sequence[Served]) -> list[Share]:
     counts = total(comparable, "rows", "verdicts")
     given = counts.get("verdicts", np.zeros(len(model.classes), int)).tolist()
     return [

@@ -1,6 +1,6 @@
-"""Keeping storage bounded: old tallies are merged into longer ones, and what has expired is removed."""
+"""Keeping storage bounded: old periods are merged into longer ones, and what has expired is removed."""
 
-import random
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,54 +12,86 @@ from simdjson import Parser
 from sqlalchemy import ColumnElement, Row, Table, delete, insert, select, tuple_
 
 from app.core.database import Database, give_way
+from app.core.errors import as_problem
 from app.core.ids import new_id
-from app.core.tables import deployments, feedback, predictions, totals, traffic
-from app.monitoring.tally import COUNTS, DAY, HOUR, MINUTE, Tally, read_counts, read_sample, thin
+from app.core.space import reclaim
+from app.core.tables import deployments, feedback, feedback_sums, predictions, totals, traffic, uncounted
+from app.monitoring.feedback_sums import add as add_sums
+from app.monitoring.feedback_sums import count_some
+from app.monitoring.periods import DAY, TIERS, Period, Tier
+from app.monitoring.tally import COUNTS, Tally, read_counts, read_sample, thin
 
-TIERS = ((MINUTE, HOUR // 6, HOUR), (HOUR // 6, HOUR, DAY // 4), (HOUR, DAY, 7 * DAY))
-"""Tallies of the first span are merged into ones of the second, once they are as old as the third."""
+log = logging.getLogger(__name__)
 
-_ROWS_A_DELETE = 1000
+_ROWS_A_DELETE = 2000
+_LARGE_ROWS_A_DELETE = 20
+"""A wide model's tally is a megabyte."""
 _SAMPLE_OF_A_DAY = 256
-_SECONDS_A_STEP = 0.2
+_REST_SECONDS = 5
 
 
 class Housekeeper:
-    """Every worker has one. They may meet at the same chore, which is then done once."""
+    """Every server has one. They may meet at the same chore, which is then done once."""
 
     def __init__(self, database: Database, retention_days: int) -> None:
-        self._database, self._retention = database, retention_days * DAY
-        self._due = 0.0
+        self._database = database
+        self._retention = retention_days * DAY
 
-    def step(self) -> None:
-        """Does a little of whatever is due, so that the buffer is never left waiting for long."""
-        began = time.monotonic()
-        if began < self._due:
-            return
-        for _ in self.chores(time.time()):
-            if time.monotonic() - began > _SECONDS_A_STEP:
-                return
-            give_way()
-        self._due = began + random.uniform(0.5, 1.5) * MINUTE
+    def run(self) -> None:
+        while True:
+            try:
+                for _ in self.chores(time.time()):
+                    give_way()
+            except Exception as error:
+                log.warning("housekeeping will try again", extra={"cause": as_problem(error).code})
+            time.sleep(_REST_SECONDS)
 
     def chores(self, now: float) -> Iterator[None]:
         """Pauses after each short transaction."""
-        for shorter, longer, age in TIERS:
-            while self._roll_up(shorter, longer, (now - age) // longer * longer):
-                yield
-        oldest = now - self._retention
-        yield from self._remove(traffic, (traffic.c.span == DAY) & (traffic.c.first_at < oldest - DAY))
-        yield from self._remove(predictions, predictions.c.predicted_at < oldest)
-        yield from self._remove(feedback, feedback.c.received_at < oldest)
         with self._database.read() as connection:
             known = totals.c.deployment_id
             deleted = connection.scalars(select(known).where(known.not_in(select(deployments.c.id)))).all()
         for id in deleted:
-            for table in (feedback, predictions, traffic, totals):
+            for table in (uncounted, feedback_sums, feedback, predictions, traffic, totals):
                 yield from self._remove(table, table.c.deployment_id == id)
+        while self._count_labels():
+            yield
+        for tier in TIERS:
+            while self._roll_up(tier.shorter, tier.longer, tier.due_before(now)) | self._roll_up_sums(
+                tier, now
+            ):
+                yield
+        oldest = now - self._retention
+        yield from self._remove(traffic, (traffic.c.span == DAY) & (traffic.c.first_at < oldest - DAY))
+        yield from self._remove(
+            feedback_sums, (feedback_sums.c.span == DAY) & (feedback_sums.c.start < int(oldest - DAY))
+        )
+        yield from self._remove(predictions, predictions.c.predicted_at < oldest)
+        yield from self._remove(feedback, feedback.c.received_at < oldest)
+        yield from reclaim(self._database)
+
+    def _count_labels(self) -> bool:
+        """Counts some of what a migration or a killed request left uncounted. False if there was none."""
+        with self._database.read() as connection:
+            id = connection.scalar(select(uncounted.c.deployment_id).limit(1))
+        if id is not None:
+            with self._database.write() as connection:
+                count_some(connection, id)
+        return id is not None
+
+    def _roll_up_sums(self, tier: Tier, now: float) -> bool:
+        """Merges the oldest group of feedback sums. False if there was none."""
+        due = feedback_sums.c.span == tier.shorter, feedback_sums.c.start < tier.due_before(now)
+        with self._database.read() as connection:
+            first = connection.execute(select(*feedback_sums.primary_key).where(*due).limit(1)).first()
+        if first:
+            period = Period(first.start // tier.longer * tier.longer, tier.longer)
+            with self._database.write() as connection:
+                add_sums(connection, first.deployment_id, first.revision, period)
+        return first is not None
 
     def _roll_up(self, shorter: int, longer: int, before: float) -> bool:
-        """Merges the oldest group. False if there was none."""
+        """Merges the oldest group of tallies. False if there was none."""
         columns = (COUNTS if column is traffic.c.counts else column for column in traffic.c)
         due = select(*columns).where(traffic.c.span == shorter, traffic.c.first_at < before)
         with self._database.read() as connection:
@@ -76,20 +108,22 @@ class Housekeeper:
         if longer == DAY:
             merged = replace(merged, sample=thin(merged.sample, _SAMPLE_OF_A_DAY))
         ids = traffic.c.id.in_([row.id for row in rows])
+        row = merged.as_row(new_id("t"), longer)
         with self._database.write() as connection:
             if len(connection.execute(select(traffic.c.id).where(ids)).all()) == len(rows):
                 connection.execute(delete(traffic).where(ids))
-                connection.execute(insert(traffic).values(merged.as_row(new_id("t"), longer)))
+                connection.execute(insert(traffic).values(row))
         return True
 
     def _remove(self, table: Table, condition: ColumnElement[bool]) -> Iterator[None]:
         some = select(*table.primary_key).where(condition)
+        most = _LARGE_ROWS_A_DELETE if table in (traffic, feedback_sums) else _ROWS_A_DELETE
         while True:
             with self._database.read() as connection:
                 if connection.execute(some.limit(1)).first() is None:
                     return
             with self._database.write() as connection:
-                keys = some.limit(_ROWS_A_DELETE).correlate(None)
+                keys = some.limit(most).correlate(None)
                 connection.execute(delete(table).where(tuple_(*table.primary_key).in_(keys)))
             yield
 

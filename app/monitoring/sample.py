@@ -9,7 +9,8 @@ from sqlalchemy import Connection, or_
 
 from app.core.tables import revisions, traffic
 from app.monitoring import history
-from app.monitoring.tally import DAY, read_sample
+from app.monitoring.periods import DAY
+from app.monitoring.tally import read_sample
 from models.arrays import Floats
 
 _MOST_ROWS = 50_000
@@ -32,7 +33,7 @@ def recent_sample(connection: Connection, deployment_id: str, model_ids: Sequenc
         history.query(traffic.c.rows, traffic.c.sample, traffic.c.sample_width)
         .add_columns(revisions.c.model_id, revisions.c.shadow_id)
         .where(traffic.c.deployment_id == deployment_id, traffic.c.last_at >= time.time() - DAY)
-        .where(*scored, traffic.c.rows > 0)
+        .where(*scored, traffic.c.sample_width > 0)
         .order_by(traffic.c.last_at.desc())
         .limit(_MOST_TALLIES)
     )

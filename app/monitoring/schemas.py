@@ -127,7 +127,7 @@ class Traffic(Volume):
     model: str
     requests: int = 0
     refused: int = Field(0, description="Requests that got a 422.")
-    dropped: int = Field(0, description="Rows answered while the buffer was full, which count nowhere else.")
+    dropped: int = Field(0, description="Those of `rows` whose inputs and ids found no room in the buffer.")
     predictions: list[Share] = Field(description="How often each class or label was the answer.")
     step: int = Field(description="The seconds in a period of `series`.")
     series: list[Period] = Field(description="Oldest first. Periods without traffic are left out.")
@@ -152,7 +152,8 @@ class Feedback(Body):
 
     ids: list[Id] = Field(min_length=1, max_length=100_000)
     labels: list[Truth | list[Truth]] = Field(
-        description="A class, a list of labels, or a regression's true value, for each id."
+        max_length=100_000,
+        description="A class, a list of labels, or a regression's true value, for each id.",
     )
 
     @model_validator(mode="after")

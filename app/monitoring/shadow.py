@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -22,16 +21,19 @@ from models.scoring import Scorer
 
 @dataclass(frozen=True)
 class Shadow:
-    model: Model
+    scorer: Scorer
+    """It must impute what is missing."""
     decision: Decision | None
 
     def reads_like(self, other: Model) -> bool:
         """Whether any request gives both models the same cells, so that it need not be read twice."""
-        return list(map(_manner, self.model.encoder.inputs)) == list(map(_manner, other.encoder.inputs))
+        return list(map(_manner, self.scorer.model.encoder.inputs)) == list(
+            map(_manner, other.encoder.inputs)
+        )
 
     def reread(self, reads: Sequence[Read], sizes: Integers) -> Floats:
         """A request that lacks one of the shadow's inputs gives rows that cannot be scored."""
-        reader, start = self._scorer.reader, 0
+        reader, start = self.scorer.reader, 0
         cells = np.full((sizes.sum(), len(reader.inputs)), UNREADABLE)
         for read, size in zip(reads, sizes.tolist(), strict=True):
             with suppress(Refusal, Problem):
@@ -41,8 +43,8 @@ class Shadow:
 
     def compare(self, cells: Floats, served: Floats, decided: verdicts.Verdicts) -> tuple[Counts, Floats]:
         """How its answers agree with those served, and those answers: NaN where it has none."""
-        scores, refused, _ = self._scorer.score(Reading(cells, lambda row, at: None))
-        second = self.model.predict(scores).reshape(served.shape)
+        scores, refused, _ = self.scorer.score(Reading(cells, lambda row, at: None))
+        second = self.scorer.model.predict(scores).reshape(served.shape)
         scored = np.ones(len(cells), bool)
         for fault in refused:
             scored[fault.rows] = False
@@ -54,13 +56,9 @@ class Shadow:
         if self.decision:
             its = self.decision.decide(second)
             counts["shadow_agreed"] = np.count_nonzero(scored & ~verdicts.differ(its, decided))
-            counts["shadow_flagged"] = np.count_nonzero(scored & verdicts.flags(self.decision, its))
+            counts["shadow_flagged"] = np.count_nonzero(scored & verdicts.flags(self.decision.kind, its))
         second[~scored] = np.nan
         return counts, second
-
-    @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.model, on_missing="impute")
 
 
 def _manner(input: Input) -> tuple[object, ...]:

@@ -1,22 +1,22 @@
 """The prediction path's side of monitoring: it only appends to a bounded buffer."""
 
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from random import randrange
 from time import time
-from typing import Any
 
 import numpy as np
 
-from app.monitoring.digest import Digester, Entry
-from app.monitoring.tally import Counts
+from app.monitoring.digest import AnsweredRequest, Digester
+from app.monitoring.prediction_log import Ids
+from app.monitoring.tally import Counts, Origin, add
 from models.arrays import Floats
 from models.reading import Read
 from models.scoring import Fault
 
 # About how much memory the buffer keeps alive for each of these.
-_ENTRY_BYTES = 512
+_REQUEST_BYTES = 512
 _ID_BYTES = 80
 _RAW_CELL_BYTES = 96
 
@@ -26,84 +26,107 @@ _LARGE = 32
 """Rows. Of such a request, a crowded buffer keeps only a sample of the cells, for drift."""
 _FIRST_STRIDE = 8
 """The sample thins from one row in so many as the buffer fills, so a short burst is still judged well."""
+_SHARE = 4
+"""A deployment may hold so many times what is still free, so one that floods leaves room for the others."""
 
 
 class Buffer:
-    """Shared by a worker's streams. The loop adds and the recorder removes, so neither takes a lock."""
+    """The room that a worker's streams share. Its lock also guards what each stream holds."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.batch = min(capacity // 4, _BATCH_BYTES)
-        self.added = 0
-        self.removed = 0
+        self.used = 0
+        self.held = defaultdict[str, int](int)
+        """The bytes of each deployment."""
+        self.lock = threading.Lock()
         self.waiting: deque[Stream] = deque()
         self.wake = threading.Event()
-        """Set when a batch is ready to be digested."""
+        """It is set when a batch is ready to be digested."""
+
+    def release(self, deployment_id: str, size: int) -> None:
+        with self.lock:
+            self.used -= size
+            self.held[deployment_id] -= size
+            if not self.held[deployment_id]:
+                del self.held[deployment_id]
 
 
 class Stream:
-    """What one worker answers under one revision. Call it from one thread."""
+    """What one worker answers under one revision."""
 
-    def __init__(self, buffer: Buffer, deployment_id: str, revision: int, digester: Digester) -> None:
-        self.deployment_id, self.revision, self.digester = deployment_id, revision, digester
-        width = len(digester.model.encoder.inputs)
+    def __init__(self, buffer: Buffer, origin: Origin, digester: Digester) -> None:
+        self.origin = origin
+        self.digester = digester
         self._buffer = buffer
-        self._entries: list[Entry] = []
+        self._requests: list[AnsweredRequest] = []
+        self._counts: Counts = {}
+        """Of the requests that were dropped or refused."""
+        self._size = 0
         self._waiting = False
-        self._added = self._taken = 0
         self._needs_raw = digester.needs_raw
-        self._cell_bytes = width * (_RAW_CELL_BYTES if self._needs_raw else 8)
+        self._width = len(digester.model.encoder.inputs)
+        self._cell_bytes = self._width * (_RAW_CELL_BYTES if self._needs_raw else 8)
         self._row_bytes = self._cell_bytes + 8 * max(1, len(digester.model.classes))
         self._crowded = buffer.capacity // 2 if digester.shadow else buffer.batch // 4
-        self._drops_and_refusals: Counts = {"dropped": 0, "refused": 0, "refusals": np.zeros(width, int)}
-        self._reported = self._drops_and_refusals
+        # A request of any size is let into an empty buffer, and still leaves room for others.
+        self._most_bytes = buffer.capacity // 2
 
-    def record(self, cells: Floats, predicted: Floats, ids: Sequence[str | int] | None, read: Read) -> None:
-        buffer, rows, faults = self._buffer, len(cells), None
-        used = buffer.added - buffer.removed
-        size = _ENTRY_BYTES + rows * (self._row_bytes + _ID_BYTES if ids else self._row_bytes)
-        if used >= buffer.capacity:
-            self._note(dropped=rows)
-            return
-        if rows >= _LARGE and used > self._crowded:
-            # Such requests would fill any buffer in moments. Count while their cells are in the cache.
-            faults = self.digester.baseline.faults(cells)
-            stride = min(rows, _FIRST_STRIDE * (used // self._crowded) ** 2)
-            cells = cells[randrange(stride) :: stride].copy()
-            size -= (rows - len(cells)) * self._cell_bytes
-        buffer.added += size
-        self._added += size
-        kept = read if self._needs_raw and faults is None else None
-        self._entries.append((time(), cells, predicted, ids, kept, faults))
-        if not self._waiting:
-            self._enlist()
-        if used + size > buffer.batch and not buffer.wake.is_set():
+    def record(self, cells: Floats, predicted: Floats, ids: Ids | None, read: Read) -> None:
+        buffer = self._buffer
+        rows = len(cells)
+        size = _REQUEST_BYTES + rows * (self._row_bytes + _ID_BYTES if ids else self._row_bytes)
+        request = AnsweredRequest(time(), cells, predicted, ids, read if self._needs_raw else None)
+        if rows >= _LARGE and buffer.used > self._crowded:
+            self._thin(request)
+            size -= (rows - len(request.cells)) * self._cell_bytes
+        if size > self._most_bytes:
+            size = self._most_bytes
+        deployment_id = self.origin.deployment_id
+        with buffer.lock:
+            if has_room := buffer.held[deployment_id] + size <= _SHARE * (
+                buffer.capacity - buffer.used - size
+            ):
+                buffer.used += size
+                buffer.held[deployment_id] += size
+                self._size += size
+                self._requests.append(request)
+                if not self._waiting:
+                    self._enlist()
+        if not has_room:
+            self._note(self.digester.count_dropped(predicted))
+        elif buffer.used > buffer.batch and not buffer.wake.is_set():
             buffer.wake.set()
 
     def refuse(self, faults: Sequence[Fault] = ()) -> None:
         """Counts a request that was not answered, against the inputs at fault if those are known."""
-        refusals = np.zeros_like(self._drops_and_refusals["refusals"])
+        refusals = np.zeros(self._width, int)
         for fault in faults:
             refusals[fault.position] += len(fault.rows)
-        self._note(refused=1, refusals=refusals)
+        self._note({"refused": 1, "refusals": refusals})
 
-    def take(self) -> tuple[list[Entry], Counts]:
-        """For the recorder: the requests, and the drops and refusals, since it last asked."""
-        self._waiting = False
-        added, entries, drops_and_refusals = self._added, self._entries[:], self._drops_and_refusals
-        del self._entries[: len(entries)]
-        self._buffer.removed += added - self._taken
-        reported, self._reported, self._taken = self._reported, drops_and_refusals, added
-        if drops_and_refusals is reported:
-            return entries, {}
-        return entries, {name: total - reported[name] for name, total in drops_and_refusals.items()}
+    def take(self) -> tuple[list[AnsweredRequest], int, Counts]:
+        """The requests since the last call, their bytes for the caller to release, and the other counts."""
+        with self._buffer.lock:
+            taken = self._requests, self._size, self._counts
+            self._requests = []
+            self._size = 0
+            self._counts = {}
+            self._waiting = False
+        return taken
 
-    def _note(self, **more: Any) -> None:
-        self._drops_and_refusals = {
-            name: total + more.get(name, 0) for name, total in self._drops_and_refusals.items()
-        }
-        if not self._waiting:
-            self._enlist()
+    def _thin(self, request: AnsweredRequest) -> None:
+        """Such requests would fill any buffer in moments. Their faults are counted now, on all cells."""
+        request.faults = self.digester.baseline.faults(request.cells)
+        stride = min(len(request.cells), _FIRST_STRIDE * max(self._buffer.used // self._crowded, 1) ** 2)
+        request.cells = request.cells[randrange(stride) :: stride].copy()
+        request.read = None
+
+    def _note(self, counts: Counts) -> None:
+        with self._buffer.lock:
+            self._counts = add([self._counts, counts])
+            if not self._waiting:
+                self._enlist()
 
     def _enlist(self) -> None:
         self._waiting = True

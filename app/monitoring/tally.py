@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import orjson
 from simdjson import Array, Parser
 from sqlalchemy import Text, cast
 
 from app.core.tables import traffic
 from models.arrays import Floats, Integers
-
-MINUTE, HOUR, DAY = 60, 3600, 86_400
 
 Count: TypeAlias = Literal[
     "requests",
@@ -21,7 +20,8 @@ Count: TypeAlias = Literal[
     "histogram",  # [outputs, bins]
     "sum",  # Of a regression's predictions.
     "logged",  # [2]: rows with ids that were passed, and flagged.
-    "dropped",
+    "dropped",  # Rows whose inputs and ids went unrecorded.
+    "unbinned",  # Rows that count in "rows" and not in "bins".
     "refused",  # Requests.
     "refusals",  # [inputs]: values that were refused.
     "faults",  # [2, inputs], as `Baseline.faults` counts them.
@@ -42,6 +42,14 @@ COUNTS = cast(traffic.c.counts, Text)
 _SAMPLE_CELLS = 16_384
 
 
+class Origin(NamedTuple):
+    """A revision. Its time tells it from one of the same number that a restore of the database has lost."""
+
+    deployment_id: str
+    revision: int
+    created_at: float
+
+
 @dataclass(frozen=True)
 class Tally:
     deployment_id: str
@@ -55,6 +63,11 @@ class Tally:
     @property
     def rows(self) -> int:
         return int(self.counts.get("rows", 0))
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self.sample.nbytes + sum(getattr(count, "nbytes", 0) for count in self.counts.values())
 
     def __add__(self, other: "Tally") -> "Tally":
         return replace(
@@ -71,7 +84,8 @@ class Tally:
             # A fraction of a row says nothing about drift, and its digits would be most of the text.
             counts["bins"] = counts["bins"].round().astype(int)
         sample = {"sample": self.sample.tobytes(), "sample_width": self.sample.shape[1]}
-        return vars(self) | sample | {"id": id, "span": span, "rows": self.rows, "counts": counts}
+        text = orjson.Fragment(orjson.dumps(counts, option=orjson.OPT_SERIALIZE_NUMPY))  # Before any lock.
+        return vars(self) | sample | {"id": id, "span": span, "rows": self.rows, "counts": text}
 
 
 def read_counts(parser: Parser, text: str) -> Counts:

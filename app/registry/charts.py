@@ -1,21 +1,45 @@
-"""A model's charts, worked out on request from the scores stored beside it."""
+"""A model's charts, worked out on request from the scores stored in its folder, which bears its id."""
 
 from pathlib import Path
 
 import numpy as np
+from sqlalchemy import Connection
 
 from app.core.errors import invalid
-from app.registry import scores
-from app.registry.schemas import Boundary, Dot, ModelSummary, Subset
+from app.registry import scores, store
+from app.registry.schemas import Boundary, Calibration, Curve, Dot, ModelSummary, Residuals, Subset
 from models import curves
 from models.labelled import Labelled
 from models.labels import position
-from models.model import Label, Model
+from models.model import Label
 
 _GRID = 60
 
 
-def stored_scores(folder: Path, on: Subset | None) -> tuple[Subset, Labelled]:
+def curve(connection: Connection, folder: Path, on: Subset | None, label: str | None, points: int) -> Curve:
+    model = store.summary(connection, folder.name)
+    rows, found = _stored_scores(folder, on)
+    named, events = _events(model, found, label)
+    return Curve(on=rows, label=named, points=curves.curve(events, points))
+
+
+def calibration(
+    connection: Connection, folder: Path, on: Subset | None, label: str | None, bins: int
+) -> Calibration:
+    model = store.summary(connection, folder.name)
+    rows, found = _stored_scores(folder, on)
+    named, events = _events(model, found, label)
+    return Calibration(on=rows, label=named, bins=curves.calibration(events, bins))
+
+
+def residuals(connection: Connection, folder: Path, on: Subset | None, points: int) -> Residuals:
+    if store.summary(connection, folder.name).classes:
+        raise invalid("not_a_regression", "A classifier has no residuals. See its calibration.")
+    rows, found = _stored_scores(folder, on)
+    return Residuals(on=rows, rows=len(found.actual), points=curves.residuals(found, points))
+
+
+def _stored_scores(folder: Path, on: Subset | None) -> tuple[Subset, Labelled]:
     """By default the out-of-fold scores; failing those the test rows', or else the training rows'."""
     choices: tuple[Subset, ...] = (on,) if on else ("cv", "test", "train")
     for rows in choices:
@@ -26,7 +50,7 @@ def stored_scores(folder: Path, on: Subset | None) -> tuple[Subset, Labelled]:
     raise invalid("no_scores", f"This model {cause}, so it has no such scores. Evaluate it on a dataset.")
 
 
-def events(model: ModelSummary, found: Labelled, label: str | None) -> tuple[Label | None, curves.Events]:
+def _events(model: ModelSummary, found: Labelled, label: str | None) -> tuple[Label | None, curves.Events]:
     if not model.classes:
         raise invalid("not_a_classifier", "A regression has no probabilities to chart. See its residuals.")
     at = None if label is None else position(label, model.classes, "label", "the model")
@@ -34,7 +58,8 @@ def events(model: ModelSummary, found: Labelled, label: str | None) -> tuple[Lab
     return None if at is None else model.classes[at], curves.events(found, model.kind, at)
 
 
-def boundary(model: Model, folder: Path) -> Boundary:
+def boundary(connection: Connection, folder: Path) -> Boundary:
+    model = store.load(connection, folder.name)
     sample = scores.load_sample(folder)
     if sample is None:
         raise invalid(

@@ -1,6 +1,6 @@
 """A model's weights as people read them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import repeat
 from typing import Any
 
@@ -16,14 +16,14 @@ COEFFICIENT_BYTES = 2000
 """What one coefficient costs as a document on its way to the database."""
 
 
-def coefficients(
+def coefficients_by_output(
     model: Model,
     estimates: Floats | None = None,
     inference: Inference | None = None,
     spreads: Floats | None = None,
     fixed_rows: Collection[int] = (),
     fixed_output: int | None = None,
-) -> list[Coefficient]:
+) -> Iterator[list[Coefficient]]:
     """`estimates` are [1 + terms, outputs], intercept first; a solver's keep more digits than a model.
 
     `spreads` are the dense terms' standard deviations, where the scaler does not hold them. Rows and an
@@ -31,12 +31,11 @@ def coefficients(
     """
     if estimates is None:
         estimates = _in_users_units(model)
-    standardized = np.vstack([model.intercept, np.array(model.weights).T])
+    standardized = np.vstack([model.intercept, model.weights.T])
     if spreads is not None:
         standardized[1 : 1 + len(spreads)] *= spreads[:, None]
     names = np.array([INTERCEPT, *model.encoder.names], object)
     kept = np.delete(np.arange(len(names)), list(fixed_rows))
-    found: list[Coefficient] = []
     for at, output in enumerate(model.outputs):
         if at == fixed_output:
             continue
@@ -48,8 +47,7 @@ def coefficients(
                 else repeat(None)
             )
         figures = estimates[kept, at].tolist(), standardized[kept, at].tolist(), *inferred, odds
-        found += map(Coefficient, repeat(output), names[kept], *figures)
-    return found
+        yield list(map(Coefficient, repeat(output), names[kept], *figures))
 
 
 def _inferred(inference: Inference, rows: Integers, output: int) -> list[Iterable[Any]]:
@@ -65,4 +63,4 @@ def _known(figures: Floats) -> list[float | None]:
 
 def _in_users_units(model: Model) -> Floats:
     intercept = np.array(model.intercept) - model.slopes @ np.array(model.scaler.mean)
-    return np.vstack([intercept, model.slopes.T, np.array(model.weights).T[len(model.scaler.mean) :]])
+    return np.vstack([intercept, model.slopes.T, model.weights.T[len(model.scaler.mean) :]])

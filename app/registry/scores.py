@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from app.core.errors import invalid
 from app.registry.schemas import Subset
 from models.arrays import Floats, Integers
 from models.labelled import Labelled
@@ -45,5 +46,9 @@ def load_sample(folder: Path) -> tuple[Floats, Floats | Integers] | None:
 def _arrays(path: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
-    with np.load(path) as arrays:
-        return dict(arrays)
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            return dict(arrays)
+    except Exception as error:  # NumPy and zipfile have many ways to say that a file is not whole.
+        detail = f"The stored scores {path.parent.name}/{path.name} are damaged. Restore them from a backup."
+        raise invalid("damaged_scores", detail) from error

@@ -1,72 +1,100 @@
-"""Models in the database, as plain JSON: never a pickle."""
+"""Models in the database, as plain JSON and plain numbers: never a pickle."""
 
 import time
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any, TypeAlias, get_args
 
+import numpy as np
+import orjson
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, Insert, Text, cast, delete, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Insert, delete, insert, or_, select
 
 from app.core import changes
 from app.core.errors import Problem, not_found
+from app.core.schemas import Page, Paging
 from app.core.tables import deployments, models, revisions
 from app.jobs import queue
-from app.registry.coefficients import coefficients
-from app.registry.schemas import FitDocument, Headline, ModelSummary, Report, Scaling, Shape, Subset
+from app.registry.schemas import FitDocument, Headline, ModelSummary, Report, Subset
+from app.registry.signature import Signature
+from models.drift import Baseline, TrainingShares
+from models.inputs import Input
 from models.model import Model
+from models.products import Product
 
 FORMAT = 1
+COEFFICIENTS_FILE = "coefficients.json"
+
+ModelRow: TypeAlias = dict[str, Any]
+
+_MOST_COEFFICIENTS_IN_A_ROW = 25_000
+"""More go to a file in the model's folder: writing them to the database would hold up every other writer."""
+_FLOAT = "<f8"
 
 _PARAMETERS = TypeAdapter(Model)
+_SIGNATURE = TypeAdapter(Signature)
+_INPUT: TypeAdapter[Input] = TypeAdapter(Input)
+_PRODUCT: TypeAdapter[Product] = TypeAdapter(Product)
 
 
-def insertion(
-    id: str, model: Model, created_by: str, name: str | None = None, report: Report | None = None
-) -> Insert:
-    """The statement that stores a model. One that was not trained here may come without a report."""
-    report = report or Report(coefficients=coefficients(model), fit=FitDocument(converged=model.converged))
-    listed = ModelSummary(
-        id=id,
-        name=name,
-        kind=model.kind,
-        target=model.target,
-        classes=model.classes or None,
-        link=model.link if model.kind in ("logistic", "multilabel") else None,
-        dataset=report.request.get("dataset"),
-        score=_headline(model, report),
-        converged=model.converged,
-        created_by=created_by,
-        created_at=time.time(),
-    )
-    return insert(models).values(
-        id=id,
-        format=FORMAT,
-        summary=listed.model_dump(mode="json"),
-        parameters=_PARAMETERS.dump_python(model, mode="json"),
-        report=report.model_dump(mode="json"),
-    )
+def trained_row(
+    id: str, model: Model, created_by: str, name: str | None, report: Report, folder: Path
+) -> ModelRow:
+    """`folder` is to become the model's own."""
+    stored = report.model_dump(mode="json")
+    if len(report.coefficients) > _MOST_COEFFICIENTS_IN_A_ROW:
+        (folder / COEFFICIENTS_FILE).write_bytes(orjson.dumps(stored.pop("coefficients")))
+    return _row(id, model, created_by, name, report) | {"report": stored}
+
+
+def imported_row(id: str, model: Model, created_by: str, name: str | None = None) -> ModelRow:
+    report = Report(coefficients=[], fit=FitDocument(converged=model.converged))
+    stored = report.model_dump(mode="json", exclude={"coefficients"})
+    return _row(id, model, created_by, name, report) | {"report": stored}
+
+
+def insertion(row: ModelRow) -> Insert:
+    return insert(models).values(row)
 
 
 def load(connection: Connection, id: str) -> Model:
-    return _PARAMETERS.validate_python(_read(connection, id, models.c.parameters))
+    """Inputs and products are validated one by one, so that other threads can run between them."""
+    parameters = _read(connection, id, models.c.parameters)
+    encoder = parameters["encoder"]
+    encoder["inputs"] = [_INPUT.validate_python(input) for input in encoder["inputs"]]
+    encoder["products"] = [_PRODUCT.validate_python(product) for product in encoder["products"]]
+    weights = np.frombuffer(_read(connection, id, models.c.weights), _FLOAT)
+    parameters["weights"] = weights.reshape(len(parameters["intercept"]), -1)
+    return _PARAMETERS.validate_python(parameters)
 
 
-def describe(connection: Connection, id: str) -> str:
-    """A `ModelDocument` as JSON. The report was checked on its way in, and is too long to check again."""
-    model = load(connection, id)
-    scaler = map(Scaling, model.encoder.names, model.scaler.mean, model.scaler.scale)
-    shape = Shape(inputs=model.encoder.inputs, scaler=list(scaler)).model_dump_json()
-    head = _read(connection, id, cast(models.c.summary, Text))
-    report = _read(connection, id, cast(models.c.report, Text))
-    return "{" + ",".join(part[1:-1] for part in (head, shape, report)) + "}"
+def signature(connection: Connection, id: str) -> Signature:
+    return _SIGNATURE.validate_python(_read(connection, id, models.c.signature))
+
+
+def training_shares(connection: Connection, id: str) -> TrainingShares:
+    """They are stored as the number of inputs, each input's number of bins, and then every bin's share."""
+    numbers = np.frombuffer(_read(connection, id, models.c.baseline), _FLOAT)
+    sizes, shares = np.split(numbers[1:], [int(numbers[0])])
+    return TrainingShares(sizes.astype(int), shares)
 
 
 def summary(connection: Connection, id: str) -> ModelSummary:
     return ModelSummary(**_read(connection, id, models.c.summary))
 
 
+def page(connection: Connection, paging: Paging) -> Page[ModelSummary]:
+    query = select(models.c.id, models.c.summary)
+    return paging.fetch(connection, query, models.c.id, lambda row: ModelSummary(**row.summary))
+
+
+def report(connection: Connection, id: str) -> dict[str, Any]:
+    """A `Report` as plain data, which lacks its coefficients if the model was imported or has very many."""
+    return dict(_read(connection, id, models.c.report))
+
+
 def request_of(connection: Connection, id: str) -> dict[str, Any]:
     """The request that trained a model; empty for one that was imported."""
-    return dict(_read(connection, id, models.c.report)["request"])
+    return dict(report(connection, id)["request"])
 
 
 def remove(connection: Connection, id: str) -> None:
@@ -82,6 +110,32 @@ def remove(connection: Connection, id: str) -> None:
     if not connection.execute(delete(models).where(models.c.id == id)).rowcount:
         raise not_found("model", id)
     changes.announce(connection, "model", id)
+
+
+def _row(id: str, model: Model, created_by: str, name: str | None, report: Report) -> ModelRow:
+    listed = ModelSummary(
+        id=id,
+        name=name,
+        kind=model.kind,
+        target=model.target,
+        classes=model.classes or None,
+        link=model.link if model.kind in ("logistic", "multilabel") else None,
+        dataset=report.request.get("dataset"),
+        score=_headline(model, report),
+        converged=model.converged,
+        created_by=created_by,
+        created_at=time.time(),
+    )
+    sizes, shares = Baseline(model.encoder.inputs).training_shares
+    return {
+        "id": id,
+        "format": FORMAT,
+        "summary": listed.model_dump(mode="json"),
+        "signature": _SIGNATURE.dump_python(Signature.of(model), mode="json"),
+        "baseline": np.concatenate([[len(sizes)], sizes, shares]).astype(_FLOAT).tobytes(),
+        "parameters": _PARAMETERS.dump_python(model, mode="json", exclude={"weights"}),
+        "weights": model.weights.astype(_FLOAT).tobytes(),
+    }
 
 
 def _read(connection: Connection, id: str, column: ColumnElement[Any]) -> Any:

@@ -5,27 +5,34 @@ from functools import lru_cache
 
 from app.core.changes import subject
 from app.core.settings import Settings
+from app.core.urgent import UrgentWork
 from app.keys import store as keys
 from app.keys.roles import Caller
-from app.serving.cache import Cache
+from app.serving.cache import Cache, Cached
 
 is_public = re.compile(r"/|/healthz|/readyz|/openapi\.json|/docs(/.*)?|/console/.*|/v2/health/\w+").fullmatch
 
 
 class Callers:
-    """As current as the cache, so confirm that first."""
+    """They are as current as the cache, so confirm that first."""
 
-    def __init__(self, settings: Settings, cache: Cache) -> None:
+    def __init__(self, settings: Settings, cache: Cache, urgent: UrgentWork) -> None:
         self._cache = cache
+        self._urgent = urgent
         self._admin = keys.digest(keys.admin_key(settings).encode())
 
     def known(self, authorization: bytes) -> Caller | None:
         digest, key_subject = _parse(authorization)
-        return keys.ADMIN if digest == self._admin else self._cache.entries.get(key_subject)
+        return keys.ADMIN if digest == self._admin else self._cache.get(key_subject)
 
     async def look_up(self, authorization: bytes) -> Caller:
         digest, key_subject = _parse(authorization)
-        return await self._cache.load(key_subject, lambda: self._cache.query(keys.identify, digest))
+
+        async def load() -> Cached:
+            return Cached(await self._urgent.read(lambda connection: keys.identify(connection, digest)))
+
+        caller: Caller = await self._cache.load(key_subject, load)
+        return caller
 
 
 @lru_cache(256)

@@ -1,6 +1,6 @@
 """The page for Prometheus: the workers' request times, and figures from the database."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from prometheus_client import Metric, generate_latest
@@ -14,12 +14,13 @@ from app.jobs.schemas import Status
 from app.serving.timing import request_metrics
 
 
-class Scrape(Collector):
+def scrape(connection: Connection) -> Iterator[bytes]:
+    yield generate_latest(_Scrape(connection))
+
+
+class _Scrape(Collector):
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-
-    def page(self) -> bytes:
-        return generate_latest(self)
 
     def collect(self) -> Iterable[Metric]:
         return [*request_metrics(), *self._deployments(), self._jobs()]

@@ -1,4 +1,4 @@
-"""The OpenAPI document: FastAPI's, plus what the gateway does, which FastAPI never sees."""
+"""The OpenAPI document: FastAPI's, plus the requests whose bodies FastAPI never sees."""
 
 from typing import Any
 
@@ -6,36 +6,44 @@ from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from app.core.errors import ProblemDocument
+from app.jobs.submitting import IdempotencyKey
 from app.keys.access import may
-from app.serving.open_inference import InferRequest
+from app.registry.exchange.schemas import Exported, Fitted
+from app.registry.schemas import ModelDocument
+from app.serving.protocols.endpoints import protocol_of_errors
+from app.serving.protocols.open_inference import InferRequest
 from app.serving.schemas import Answer, PredictRequest
-from app.serving.wire import problem_type
 
-predictions = APIRouter(dependencies=[may("predict")])
-"""Signatures alone. The gateway answers these POSTs first."""
+signatures = APIRouter(dependencies=[may("predict")])
+"""These routes are only signatures. The gateway answers their POSTs first, and one earlier route does."""
 
 
-@predictions.post("/v1/deployments/{name}/predict", tags=["predicting"], response_model=Answer)
-def predict(name: str, request: PredictRequest) -> None:
+@signatures.post("/v1/models", tags=["models"], status_code=201, response_model=ModelDocument)
+def create_model(body: Fitted | Exported, idempotency_key: IdempotencyKey = None) -> None:
+    """Import an exported document, or a scikit-learn estimator's numbers."""
+
+
+@signatures.post("/v1/deployments/{name}/predict", tags=["predicting"], response_model=Answer)
+def predict(name: str, request: PredictRequest, idempotency_key: IdempotencyKey = None) -> None:
     """Decisions and probabilities, under the deployment's current threshold."""
 
 
-@predictions.post("/v1/deployments/{name}/predict_proba", tags=["predicting"], response_model=Answer)
-def predict_proba(name: str, request: PredictRequest) -> None:
+@signatures.post("/v1/deployments/{name}/predict_proba", tags=["predicting"], response_model=Answer)
+def predict_proba(name: str, request: PredictRequest, idempotency_key: IdempotencyKey = None) -> None:
     """Probabilities alone."""
 
 
-@predictions.post("/v1/models/{id}/predict", tags=["predicting"], response_model=Answer)
+@signatures.post("/v1/models/{id}/predict", tags=["predicting"], response_model=Answer)
 def predict_with_model(id: str, request: PredictRequest) -> None:
     """Try a model without deploying it, at the default threshold. Nothing is recorded."""
 
 
-@predictions.post("/v1/models/{id}/predict_proba", tags=["predicting"], response_model=Answer)
+@signatures.post("/v1/models/{id}/predict_proba", tags=["predicting"], response_model=Answer)
 def predict_proba_with_model(id: str, request: PredictRequest) -> None:
     """A bare model's probabilities."""
 
 
-@predictions.post(
+@signatures.post(
     "/v2/models/{name}/infer",
     tags=["inference protocol"],
     response_model=dict[str, Any],
@@ -59,6 +67,6 @@ def describe(api: FastAPI) -> dict[str, Any]:
         for operation in operations.values():
             operation["responses"].pop("422", None)
             for status, meaning in ("4XX", "Refused; nothing changed."), ("503", "Try again."):
-                content = {problem_type(path): problem}
+                content = {protocol_of_errors(path).error_type: problem}
                 operation["responses"][status] = {"description": meaning, "content": content}
     return document

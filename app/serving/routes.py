@@ -3,15 +3,16 @@
 from importlib.metadata import version
 from typing import Any
 
+import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from app.core.dependencies import Db
+from app.core.dependencies import Reports
 from app.core.errors import unavailable
 from app.keys.access import may
-from app.serving import open_inference
-from app.serving.metrics import Scrape
+from app.serving.metrics import scrape
+from app.serving.protocols import open_inference
 
 router = APIRouter()
 
@@ -32,16 +33,17 @@ async def ready(request: Request) -> dict[str, bool]:
     """The worker would answer a prediction now."""
     if request.app.state.stopping():
         raise unavailable("stopping", "The server is shutting down.")
-    if not await request.app.state.cache.confirm():
-        request.app.state.cache.stale_or_refuse()
+    if not await request.app.state.freshness.confirm():
+        request.app.state.freshness.stale_or_refuse()
     return {"ready": True}
 
 
 @router.get("/metrics", tags=_OPERATIONS, dependencies=[may("read")], response_class=PlainTextResponse)
-def metrics(database: Db) -> Response:
+async def metrics(reports: Reports) -> Response:
     """Prometheus figures, summed over this server's workers."""
-    with database.read() as connection:
-        return Response(Scrape(connection).page(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    response = await reports.respond(scrape)
+    response.headers["Content-Type"] = CONTENT_TYPE_PLAIN_0_0_4
+    return response
 
 
 @router.get("/v2", tags=_INFERENCE)
@@ -50,10 +52,13 @@ async def server_metadata() -> dict[str, Any]:
     return {"name": "linserve", "version": version("linserve"), "extensions": ["binary_tensor_data"]}
 
 
-@router.get("/v2/models/{name}", tags=_INFERENCE, dependencies=[may("predict")])
-async def model_metadata(name: str, request: Request) -> dict[str, Any]:
+@router.get(
+    "/v2/models/{name}", tags=_INFERENCE, response_model=dict[str, Any], dependencies=[may("predict")]
+)
+async def model_metadata(name: str, request: Request) -> Response:
     """A deployment's input and output tensors."""
-    return open_inference.metadata(name, await request.app.state.snapshots.of_deployment(name))
+    metadata = open_inference.metadata(await request.app.state.snapshots.of_deployment(name))
+    return Response(orjson.dumps(metadata), media_type="application/json")
 
 
 @router.get("/v2/models/{name}/ready", tags=_INFERENCE, dependencies=[may("predict")])

@@ -1,9 +1,10 @@
 """Starting a training job or an evaluation."""
 
-from fastapi import APIRouter
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Response
+from sqlalchemy import Connection
 
-from app.core.dependencies import Config, Db
+from app.core.dependencies import Config, Reports
+from app.core.settings import Settings
 from app.jobs.queue import Order
 from app.jobs.schemas import Job
 from app.jobs.submitting import ENDED, Submit
@@ -15,28 +16,32 @@ from app.training.schemas import EvaluationRequest, TrainingRequest
 router = APIRouter(prefix="/v1", tags=["training"])
 
 
-@router.post("/jobs", status_code=202, responses=ENDED, dependencies=[may("train")])
-async def train_model(request: TrainingRequest, database: Db, settings: Config, submit: Submit) -> Job:
+@router.post("/jobs", status_code=202, response_model=Job, responses=ENDED, dependencies=[may("train")])
+async def train_model(
+    request: TrainingRequest, reports: Reports, settings: Config, submit: Submit
+) -> Response:
     """Check a request against the dataset's columns, and queue it. A job that succeeds names its `model`."""
-
-    def order() -> Order:
-        with database.read() as connection:
-            plan = plan_training(connection, settings, resolve(connection, request))
-        uses = [dataset.id for dataset in (plan.dataset, plan.test_dataset) if dataset]
-        return Order("train", plan.request.model_dump(exclude_none=True), uses)
-
-    return await submit(await run_in_threadpool(order))
+    return await submit(await reports.call(_training_order, settings, request))
 
 
-@router.post("/models/{id}/evaluate", status_code=202, responses=ENDED, dependencies=[may("evaluate")])
-async def evaluate_model(id: str, request: EvaluationRequest, database: Db, submit: Submit) -> Job:
+@router.post(
+    "/models/{id}/evaluate",
+    status_code=202,
+    response_model=Job,
+    responses=ENDED,
+    dependencies=[may("evaluate")],
+)
+async def evaluate_model(id: str, request: EvaluationRequest, reports: Reports, submit: Submit) -> Response:
     """Score labelled rows. The job's result has `metrics`, `warnings` and, if asked for, `by`."""
+    return await submit(await reports.call(_evaluation_order, id, request))
 
-    def order() -> Order:
-        with database.read() as connection:
-            plan_evaluation(connection, id, request)
-        return Order(
-            "evaluate", {"model": id, **request.model_dump(exclude_none=True)}, [id, request.dataset]
-        )
 
-    return await submit(await run_in_threadpool(order))
+def _training_order(connection: Connection, settings: Settings, request: TrainingRequest) -> Order:
+    plan = plan_training(connection, settings, resolve(connection, request))
+    uses = [dataset.id for dataset in (plan.dataset, plan.test_dataset) if dataset]
+    return Order("train", plan.request.model_dump(exclude_none=True), uses)
+
+
+def _evaluation_order(connection: Connection, id: str, request: EvaluationRequest) -> Order:
+    plan_evaluation(connection, id, request)
+    return Order("evaluate", {"model": id, **request.model_dump(exclude_none=True)}, [id, request.dataset])

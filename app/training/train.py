@@ -37,8 +37,8 @@ def train(task: Task) -> Outcome:
         scorer = RowScorer(trained.model, settings, workers, "test row")
         metrics, notices = measure_subsets(trained, scorer, task.scratch)
     id, report = new_id("mdl"), write_report(trained, metrics, notices)
-    insertion = store.insertion(id, trained.model, task.created_by, plan.request.name, report)
-    return Outcome({"model": id}, [insertion], files.folder(settings, "models", id))
+    row = store.trained_row(id, trained.model, task.created_by, plan.request.name, report, task.scratch)
+    return Outcome({"model": id}, [store.insertion(row)], files.folder(settings, "models", id))
 
 
 def _complete(plan: Plan, division: Division, encoder: Encoder) -> Specification:

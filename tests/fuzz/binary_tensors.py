@@ -5,13 +5,12 @@ must get the answer that linserve's own protocol gives for the same values.
 """
 
 import json
-import re
 import struct
 import sys
 
 import numpy as np
 
-from app.serving import open_inference
+from app.serving.protocols.open_inference import OpenInference
 from tests.fuzz import prediction_body
 from tests.fuzz.serving import ODD, PLAIN, TEXTS, damage, run, unless_refused
 
@@ -47,11 +46,10 @@ def tensor(chance, name, shape, kind):
 
 def ask(snapshot, body, length):
     """The probabilities, or a regression's predictions."""
-    reply = unless_refused(open_inference.infer, "name", snapshot, body, {LENGTH: length})
+    reply = unless_refused(OpenInference(), snapshot, body, {LENGTH: length})
     if reply is None:
         return None
-    stated = re.search(LENGTH + rb": (\d+)", reply[1])
-    split = int(stated[1]) if stated else len(reply[0])
+    split = int(dict(reply[1]).get(LENGTH, len(reply[0])))
     data, numbers = reply[0][split:], np.zeros(0)
     for output in json.loads(reply[0][:split])["outputs"]:
         size = output.get("parameters", {}).get("binary_data_size", 0)

@@ -9,14 +9,14 @@ import sys
 
 import numpy as np
 
-from app.serving import native
+from app.serving.protocols.native import Predict
 from app.serving.schemas import Answer
 from tests.fuzz.serving import ODD, cell, damage, run, unless_refused
 
 
 def ask(snapshot, body):
     """The numbers of the answer, a row for each instance."""
-    reply = unless_refused(native.predict, snapshot, body, {})
+    reply = unless_refused(Predict(), snapshot, body, {})
     if reply is None:
         return None
     answer = Answer.model_validate_json(reply[0])

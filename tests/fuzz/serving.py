@@ -12,9 +12,13 @@ from pathlib import Path
 from app.core.database import Database
 from app.core.errors import Problem
 from app.core.settings import Settings
+from app.core.urgent import UrgentWork
 from app.monitoring.recorder import Recorder
+from app.serving.bodies import RequestBody
 from app.serving.cache import Cache
-from app.serving.snapshot import Snapshots
+from app.serving.capacity import InFlight
+from app.serving.loading import SnapshotLoader
+from app.serving.predictor import answer
 from models.errors import Refusal
 from tests.compatibility.stored import open_copy
 from tests.compatibility.write import MODELS
@@ -54,10 +58,11 @@ def damage(chance, body):
     return body[:at] + chance.choice([b"", body[at:end] * 2, chance.randbytes(min(end - at, 8))]) + body[end:]
 
 
-def unless_refused(protocol, *arguments):
+def unless_refused(protocol, snapshot, content, headers):
     """The reply, or None for a refusal that could be sent as it is. Anything else is a find."""
     try:
-        return protocol(*arguments, [])
+        body = RequestBody(None, headers, InFlight(2**40))
+        return answer(protocol, snapshot, content, headers, body, [], only_if_quick=False)
     except Refusal:
         return None
     except Problem as problem:
@@ -72,7 +77,7 @@ def run(check, seconds, first_seed=None):
         settings = Settings(data_dir=open_copy(Path(folder)))
         with closing(Database(settings)) as database:
             recorder = Recorder(database, settings)
-            loader = Snapshots(Cache(database, 0), recorder)
+            loader = SnapshotLoader(Cache(2**30), UrgentWork(database), recorder)
             snapshots = [asyncio.run(loader.of_deployment(name)) for name in (*MODELS, "imported")]
             deadline, answered = time.monotonic() + float(seconds), 0
             for count, seed in enumerate(itertools.count(first_seed or random.getrandbits(40)), 1):
@@ -82,7 +87,7 @@ def run(check, seconds, first_seed=None):
                     error.add_note(f"seed {seed}")
                     raise
                 if count % 500 == 0:
-                    recorder._flush()  # Monitoring must digest whatever was answered.
+                    recorder.flush()  # Monitoring must digest whatever was answered.
                     if time.monotonic() > deadline:
                         break
     print(f"{count:,} requests, {answered:,} of them answered, no failure")

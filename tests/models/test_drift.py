@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from models.drift import Baseline
+from models.drift import Baseline, Drift
 from models.inputs import Category, Number
 
 DECILES = tuple(stats.norm.ppf(np.arange(1, 10) / 10))
@@ -20,7 +20,8 @@ def cells(rng, rows, shift=0.0, plans=(0.25, 0.75, 0, 0)):
 
 
 def drift(sent):
-    return BASELINE.drift(BASELINE.bins(sent, np.ones(len(sent))), 1.0)
+    found = BASELINE.training_shares.drift(BASELINE.bins(sent, np.ones(len(sent))), 1.0)
+    return list(map(Drift, *found))
 
 
 def test_the_index_is_the_textbook_one():
@@ -31,7 +32,7 @@ def test_the_index_is_the_textbook_one():
     assert x.psi == pytest.approx(((live - 0.1) * np.log(live / 0.1)).sum(), rel=1e-3)
     assert plan.psi == pytest.approx(((plans - [0.25, 0.75]) * np.log(plans / [0.25, 0.75])).sum(), rel=1e-3)
     assert x.shifted and plan.shifted
-    assert imported == (None, False)
+    assert np.isnan(imported.psi) and not imported.shifted
 
 
 @pytest.mark.parametrize("rows", [1, 5, 20, 100, 1000])
@@ -53,7 +54,7 @@ def test_a_thousand_levels_share_few_bins():
     baseline = Baseline([Category("zip", tuple(map(str, range(1000))), tuple(shares / shares.sum()))])
     sent = np.random.default_rng(0).choice(1000, (2000, 1), p=shares / shares.sum()).astype(float)
     bins = baseline.bins(sent, np.ones(2000))
-    assert len(bins) < 20 and baseline.drift(bins, 1.0)[0].psi < 0.05
+    assert len(bins) < 20 and baseline.training_shares.drift(bins, 1.0).psi[0] < 0.05
 
 
 def test_faults_are_counted_by_input():

@@ -3,14 +3,15 @@ import tracemalloc
 import numpy as np
 
 from models.encoder import Encoder
-from models.inputs import Category
+from models.inputs import Category, Number
 from models.model import Model, Scaler
+from models.scoring import Scorer
 
 
 def test_many_rows_of_many_categories_are_weighed_in_little_memory_and_as_each_alone():
     rng, categories, outputs = np.random.default_rng(0), 100, 100
     encoder = Encoder(tuple(Category(str(at), ("a", "b"), (0.5, 0.5)) for at in range(categories)))
-    weights = tuple(map(tuple, rng.normal(size=(outputs, 2 * categories))))
+    weights = rng.normal(size=(outputs, 2 * categories))
     model = Model(
         "softmax", "y", encoder, Scaler((), ()), weights, (0.0,) * outputs, (), tuple(range(outputs))
     )
@@ -20,3 +21,12 @@ def test_many_rows_of_many_categories_are_weighed_in_little_memory_and_as_each_a
     tracemalloc.stop()
     assert peak < 8 * cells.size * outputs / 4
     assert np.array_equal(scores, [model.scores(row[None])[0] for row in cells])
+
+
+def test_an_unseen_level_scores_alike_beside_a_row_that_is_refused():
+    plan = Category("plan", ("basic", None), (0.5, 0.5), had_missing=True)
+    encoder = Encoder((Number("x"), plan))
+    model = Model("linear", "y", encoder, Scaler((0.0,), (1.0,)), np.array([[1.0, 10, 30]]), (0.0,), (0.0,))
+    scorer = Scorer(model)
+    for rows in ([[0, "gold"]], [[0, "gold"], ["no number", "basic"]]):
+        assert scorer.score(scorer.reader.records(rows)).scores[0, 0] == 20

@@ -1,1 +1,1 @@
-"""The processes behind `linserve serve`: supervisor → workers and a trainer → job runners."""
+"""The processes behind `linserve serve`, each a module that its parent runs."""

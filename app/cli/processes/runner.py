@@ -4,20 +4,24 @@ import gc
 import sys
 from multiprocessing.connection import Connection
 
-import polars
-
 from app.core.logs import start_logging
 from app.core.settings import Settings
 from app.datasets.ingest import ingest
 from app.deployments.batches.job import score_batch
 from app.jobs.runner import run_jobs
+from app.registry.exchange.job import run_import
 from app.training.evaluate import evaluate
 from app.training.train import train
 
-HANDLERS = {"upload": ingest, "train": train, "evaluate": evaluate, "batch": score_batch}
+HANDLERS = {
+    "upload": ingest,
+    "import": run_import,
+    "train": train,
+    "evaluate": evaluate,
+    "batch": score_batch,
+}
 
 if __name__ == "__main__":
     start_logging(Settings())
-    polars.thread_pool_size()  # Starts the pool, which uploads use, before a fit can pass it a low priority.
     gc.freeze()  # Walking all that was imported would cost a job a tenth of a second each time.
     run_jobs(Settings(), HANDLERS, Connection(int(sys.argv[1])))

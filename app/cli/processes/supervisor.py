@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -29,21 +29,23 @@ def serve(settings: Settings) -> None:
     start_logging(settings)
     # Counts are kept in mapped files, and writing to one on a full disk would kill the worker.
     memory = "/dev/shm" if Path("/dev/shm").is_dir() else None
-    with _listen(settings) as listener:
+    with _listen(settings) as listener, ExitStack() as held:
         migrate(settings)
         admin_key(settings)
-        with tempfile.TemporaryDirectory(prefix="linserve-metrics-", dir=memory) as counts:
-            worker = partial(
-                spawn,
-                "app.cli.processes.worker",
-                settings,
-                threads=1,
-                share=[listener.fileno()],
-                environment={"PROMETHEUS_MULTIPROC_DIR": counts},
-            )
-            workers = settings.workers or min(cores(), _MOST_DEFAULT_WORKERS)
-            print(_welcome(settings, listener.getsockname()[1]), flush=True)
-            _supervise([worker] * workers + _trainers(settings), on_stop=listener.close)
+        shared = held.enter_context(tempfile.TemporaryDirectory(prefix="linserve-", dir=memory))
+
+        def starter(role: str, own: socket.socket) -> Starter:
+            module = f"app.cli.processes.{role}"
+            environment = {"PROMETHEUS_MULTIPROC_DIR": shared}
+            return partial(spawn, module, settings, threads=1, share=[own.fileno()], environment=environment)
+
+        reporters = []
+        for role in ("reporter", "previewer"):
+            own = held.enter_context(socket.create_server(f"{shared}/{role}", family=socket.AF_UNIX))
+            reporters.append(starter(role, own))
+        workers = [starter("worker", listener)] * (settings.workers or min(cores(), _MOST_DEFAULT_WORKERS))
+        print(_welcome(settings, listener.getsockname()[1]), flush=True)
+        _supervise(workers + _trainers(settings), reporters, on_stop=listener.close)
 
 
 def work(settings: Settings) -> None:
@@ -58,24 +60,32 @@ def _trainers(settings: Settings) -> list[Starter]:
     return [partial(spawn, "app.cli.processes.trainer", settings, threads=1)] if wanted else []
 
 
-def _supervise(starters: Sequence[Starter], on_stop: Callable[[], None] = lambda: None) -> None:
+def _supervise(
+    starters: Sequence[Starter],
+    stopped_last: Sequence[Starter] = (),
+    on_stop: Callable[[], None] = lambda: None,
+) -> None:
+    """The children in `stopped_last` serve the others, which need them until they have drained."""
     stop = stop_signal()
-    children = [start() for start in starters]
+    every = [*starters, *stopped_last]
+    children = [start() for start in every]
     while not stop.wait(0.25):
         dead = {at: child for at, child in enumerate(children) if child.poll() is not None}
         for at, child in dead.items():
             log.warning("child died", extra={"child": child.pid, "exit": child.returncode})
             with child:
-                children[at] = starters[at]()
+                children[at] = every[at]()
         if any(child.returncode > 0 for child in dead.values()):
             stop.wait(REST_SECONDS)
     on_stop()
-    for child in children:
+    draining = children[: len(starters)]
+    for child in draining:
         child.terminate()
     deadline = time.monotonic() + _STOP_SECONDS
-    for child in children:
+    for child in draining:
         with suppress(subprocess.TimeoutExpired):
             child.wait(deadline - time.monotonic())
+    for child in children:
         with child:
             child.kill()
 

@@ -74,6 +74,7 @@ def _compare(deployment: Document, sides: dict[str, Document]) -> None:
     for field in ("rule", "shadow"):
         if deployment[field]:
             say(f"{field.capitalize()}: {_value(deployment[field])}")
+    warnings({notice["message"]: notice for side in sides.values() for notice in side["warnings"]}.values())
 
 
 def _figures(side: Document, deployment: Document) -> Iterator[tuple[str, object]]:

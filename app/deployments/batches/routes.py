@@ -4,25 +4,24 @@ import shutil
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from fastapi import APIRouter
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from app.core import files
 from app.core.database import Database
-from app.core.dependencies import Config, Db, Pager
+from app.core.dependencies import Config, Db, Pager, Reports
 from app.core.errors import Problem
-from app.core.schemas import Page
+from app.core.schemas import Page, Paging
 from app.core.settings import Settings
 from app.core.tables import jobs
 from app.datasets import store as datasets
 from app.deployments import store
 from app.deployments.schemas import BatchRequest
+from app.jobs import queue
 from app.jobs.queue import Order, as_job
 from app.jobs.schemas import Job
 from app.jobs.submitting import ENDED, Submit
-from app.jobs.waiting import look_up
 from app.keys.access import may
 from app.registry import store as registry
 from app.training.planning.columns import Columns, require_same_meaning
@@ -34,18 +33,22 @@ _MEDIA: dict[Format, str] = {"csv": "text/csv", "parquet": "application/vnd.apac
 router = APIRouter(prefix="/v1")
 
 
-@router.post("/deployments/{name}/batches", status_code=202, responses=ENDED, dependencies=[may("operate")])
-async def start_batch(name: str, request: BatchRequest, database: Db, submit: Submit) -> Job:
+@router.post(
+    "/deployments/{name}/batches",
+    status_code=202,
+    response_model=Job,
+    responses=ENDED,
+    dependencies=[may("operate")],
+)
+async def start_batch(name: str, request: BatchRequest, reports: Reports, submit: Submit) -> Response:
     """Score every row of a dataset under the revision that is current now."""
-    return await submit(await run_in_threadpool(_order, database, name, request.dataset))
+    return await submit(await reports.call(_order, name, request.dataset))
 
 
-@router.get("/deployments/{name}/batches", dependencies=[may("read")])
-def list_batches(name: str, database: Db, paging: Pager) -> Page[Job]:
+@router.get("/deployments/{name}/batches", response_model=Page[Job], dependencies=[may("read")])
+async def list_batches(name: str, reports: Reports, paging: Pager) -> Response:
     """The deployment's batch jobs, newest first."""
-    with database.read() as connection:
-        is_its = jobs.c.request["deployment_id"].as_string() == store.current(connection, name).id
-        return paging.fetch(connection, select(jobs).where(jobs.c.type == "batch", is_its), jobs.c.id, as_job)
+    return await reports.respond(_page, name, paging)
 
 
 @router.get(
@@ -74,7 +77,8 @@ def delete_result(id: str, database: Db, settings: Config) -> None:
 
 
 def _result_folder(database: Database, settings: Settings, id: str) -> Path:
-    job = look_up(database, id)
+    with database.read() as connection:
+        job = queue.get(connection, id)
     if job.type != "batch":
         raise Problem(
             404, "result_not_found", f"{id} is a {job.type} job, and only a batch has rows to fetch."
@@ -92,11 +96,15 @@ def result_name(format: Format) -> str:
     return f"result.{format}"
 
 
-def _order(database: Database, name: str, dataset_id: str) -> Order:
-    with database.read() as connection:
-        now = store.current(connection, name)
-        inputs = registry.load(connection, now.model).encoder.inputs
-        columns = Columns(datasets.get(connection, dataset_id))
+def _page(connection: Connection, name: str, paging: Paging) -> Page[Job]:
+    is_its = jobs.c.request["deployment_id"].as_string() == store.current(connection, name).id
+    return paging.fetch(connection, select(jobs).where(jobs.c.type == "batch", is_its), jobs.c.id, as_job)
+
+
+def _order(connection: Connection, name: str, dataset_id: str) -> Order:
+    now = store.current(connection, name)
+    inputs = registry.load(connection, now.model).encoder.inputs
+    columns = Columns(datasets.get(connection, dataset_id))
     for input in inputs:
         require_same_meaning(columns.find(input.name, "dataset"), input)
     pinned = {"deployment_id": now.id, "revision": now.revision}

@@ -34,6 +34,8 @@ def _from_attributes(fitted: Fitted) -> Model:
     require(len(mean) == width, f"The scaler has {len(mean)} means for {width} inputs.")
     numbers: list[Any] = fitted.coefficients
     rows = numbers if numbers and isinstance(numbers[0], list) else [numbers]
+    for row in rows:
+        require(len(row) == width, f"There are {len(row)} coefficients in a row, for {width} inputs.")
     # Fitted without an intercept, scikit-learn gives a lone 0.0 however many outputs there are.
     intercept = fitted.intercept if isinstance(fitted.intercept, list) else [fitted.intercept] * len(rows)
     classes = tuple(fitted.classes or ())
@@ -42,7 +44,7 @@ def _from_attributes(fitted: Fitted) -> Model:
         target=tuple(map(str, classes)) if fitted.kind == "multilabel" else fitted.target,
         encoder=Encoder(tuple(Number(name, mean=at) for name, at in zip(fitted.inputs, mean, strict=True))),
         scaler=Scaler(tuple(mean), tuple(scale)),
-        weights=tuple(map(tuple, rows)),
+        weights=np.array(rows, float),
         intercept=tuple(intercept),
         averages=tuple(mean),
         classes=classes,

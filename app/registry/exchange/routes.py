@@ -1,44 +1,31 @@
 """Importing and exporting models."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import orjson
-from fastapi import APIRouter, Body, Query, Request, Response
-from fastapi.responses import PlainTextResponse
-from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Connection
 
-from app.core.dependencies import Config, Db
-from app.core.ids import new_id
+from app.core.dependencies import Config, Reports
+from app.core.limits import streamed_body
 from app.core.schemas import Words
-from app.core.validation import validate
-from app.keys.access import Who, may
+from app.core.settings import Settings
+from app.datasets.receiving import save_body
+from app.jobs.handover import Handover
+from app.jobs.task import Outcome
+from app.keys.access import may
 from app.registry import store
-from app.registry.exchange.importing import import_model
-from app.registry.exchange.schemas import Exported, Fitted
+from app.registry.describing import describe
+from app.registry.exchange.job import read_import
+from app.registry.exchange.schemas import Exported
 from app.registry.exchange.sql.query import select
-from app.registry.schemas import ModelDocument
 from models.scoring import OnMissing
 
+router = APIRouter(prefix="/v1/models", tags=["models"])
 
-class _StrictRequest(Request):
-    async def json(self) -> Any:
-        """As predictions are parsed. The standard library lets in lone surrogates and endless integers."""
-        return orjson.loads(await self.body())
-
-
-class _StrictRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def strictly(request: Request) -> Response:
-            return await handle(_StrictRequest(request.scope, request.receive))
-
-        return strictly
-
-
-router = APIRouter(prefix="/v1/models", tags=["models"], route_class=_StrictRoute)
+Document = Annotated[AsyncIterator[bytes], streamed_body("max_import_bytes", unzip=True)]
 
 _SQL: dict[int | str, dict[str, Any]] = {200: {"content": {"text/plain": {"schema": {"type": "string"}}}}}
 
@@ -55,29 +42,42 @@ class ExportOptions(BaseModel):
     on_missing: OnMissing = Field("reject", description="As a deployment's. A rejected row scores NULL.")
 
 
-@router.post("", status_code=201, response_model=ModelDocument, dependencies=[may("train")])
-def create_model(
-    body: Annotated[SkipValidation[Fitted | Exported], Body()], database: Db, settings: Config, caller: Who
-) -> Response:
-    """Import an exported document, or a scikit-learn estimator's numbers."""
-    # Validated here, off the event loop, and against the one shape that was meant.
-    exported = isinstance(body, dict) and "format" in body
-    document = validate(Exported, body) if exported else validate(Fitted, body)
-    id = new_id("mdl")
-    insertion = store.insertion(id, import_model(document, settings), caller.name, document.name)
-    with database.write() as connection:
-        connection.execute(insertion)
-    with database.read() as connection:
-        return Response(store.describe(connection, id), 201, media_type="application/json")
+@router.post("", include_in_schema=False, dependencies=[may("train")])
+async def create_model(body: Document, handover: Handover, reports: Reports, settings: Config) -> Response:
+    """The worker only saves the body. `serving.openapi` has the route as clients see it."""
+    async with handover.file() as path:
+        await save_body(body, path)
+        order = await handover.order("import", path)
+        if path.stat().st_size > settings.max_body_bytes:
+            id = (await handover.run(order))["model"]
+        else:
+            row = await reports.call(_read_small_import, settings, path, handover.caller.name)
+            id = (await handover.record(order, Outcome({"model": row["id"]}, [store.insertion(row)])))[
+                "model"
+            ]
+    response = await reports.respond(describe, settings, id, brief=True)
+    response.status_code = 201
+    return response
 
 
 @router.get("/{id}/export", response_model=Exported, responses=_SQL, dependencies=[may("read")])
-def export_model(id: str, options: Annotated[ExportOptions, Query()], database: Db) -> Response:
+async def export_model(id: str, options: Annotated[ExportOptions, Query()], reports: Reports) -> Response:
     """A document that imports to the same predictions, or one SELECT for SQLite and PostgreSQL."""
-    with database.read() as connection:
-        model, name = store.load(connection, id), store.summary(connection, id).name
+    response = await reports.respond(_export, id, options)
     if options.format == "sql":
-        query = select(model, options.table, options.keep, options.threshold, options.on_missing)
-        return PlainTextResponse(query)
-    document = Exported.model_construct(format="linserve", version=1, name=name, model=model)
-    return Response(document.model_dump_json(exclude={"check"}), media_type="application/json")
+        response.headers["Content-Type"] = "text/plain; charset=utf-8"
+    return response
+
+
+def _read_small_import(_: Connection, settings: Settings, path: Path, created_by: str) -> store.ModelRow:
+    return read_import(settings, path, created_by)
+
+
+def _export(connection: Connection, id: str, options: ExportOptions) -> Iterator[bytes]:
+    model = store.load(connection, id)
+    if options.format == "sql":
+        yield select(model, options.table, options.keep, options.threshold, options.on_missing).encode()
+    else:
+        name = store.summary(connection, id).name
+        document = Exported.model_construct(format="linserve", version=1, name=name, model=model)
+        yield document.model_dump_json(exclude={"check"}).encode()

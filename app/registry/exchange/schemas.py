@@ -1,21 +1,20 @@
 """The two documents that can be imported. Both are plain data, so nothing in them is ever run."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from pydantic import ConfigDict, Field, StrictFloat
 
 from app.core.schemas import Body, Words
 from models.model import Kind, Label, Model
 
-Numbers: TypeAlias = Annotated[list[StrictFloat], Field(fail_fast=True)]
-Matrix: TypeAlias = Annotated[list[Numbers], Field(fail_fast=True)]
+Numbers: TypeAlias = list[StrictFloat]
 
 
 class Check(Body):
     """What the model answered where it was fitted. The import is refused unless it answers the same here."""
 
     instances: list[Any] = Field(min_length=1, description="Unscaled rows, as `predict` takes them.")
-    probabilities: Matrix | Numbers | None = Field(
+    probabilities: list[Numbers] | Numbers | None = Field(
         None, description="From `predict_proba`; of two classes, the last column alone will do."
     )
     predictions: list[Label | list[Label]] | None = Field(None, description="From `predict`.")
@@ -54,8 +53,8 @@ class Fitted(Body):
     )
 
     kind: Kind
-    inputs: list[Words] = Field(fail_fast=True, description="`feature_names_in_`")
-    coefficients: Matrix | Numbers = Field(description="`coef_`")
+    inputs: list[Words] = Field(description="`feature_names_in_`")
+    coefficients: list[Numbers] | Numbers = Field(description="`coef_`")
     intercept: Numbers | StrictFloat = Field(description="`intercept_`")
     classes: list[Label] | None = Field(None, description="`classes_`; the labels' names for `multilabel`.")
     scaler: StandardScaler | None = None

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -131,10 +131,8 @@ def _check_shapes(model: Model, settings: Settings) -> None:
     require(rows == outputs or paired, f"This {model.kind} needs {outputs} rows of coefficients, not {rows}.")
     most = settings.job_memory_bytes // COEFFICIENT_BYTES
     require(terms * rows <= most, f"{terms * rows:,} coefficients are past the limit, {most:,}.")
-    for row in model.weights:
-        require(
-            len(row) == terms, f"There are {len(row)} coefficients in a row, for {terms} inputs or terms."
-        )
+    given = model.weights.shape[1]
+    require(given == terms, f"There are {given} coefficients in a row, for {terms} inputs or terms.")
     require(len(model.intercept) == rows, f"There are {len(model.intercept)} intercepts for {rows} outputs.")
     dense = len(model.encoder.dense_terms)
     lists = {"means": model.scaler.mean, "scales": model.scaler.scale, "averages": model.averages}
@@ -147,8 +145,8 @@ def _check_sizes(model: Model) -> None:
     for term, scale in zip(model.encoder.names, model.scaler.scale, strict=False):
         require(scale > 0, f"The scale of {term!r} is {scale}, and must be positive.")
     encoder = model.encoder
-    numbers = chain(*model.weights, model.intercept, model.scaler.mean, model.averages, encoder.fills)
-    largest = max(np.abs(np.fromiter(numbers, float)).max(), np.abs(model.slopes).max(initial=0))
+    parts = model.weights, model.slopes, model.intercept, model.scaler.mean, model.averages, encoder.fills
+    largest = np.max([np.abs(part).max(initial=0) for part in parts])
     require(largest < _LARGEST, f"The model has a number of size {largest:g}, which is too large to score.")
     average = model.scores(encoder.fills[None])
     require((np.abs(average) < _LARGEST).all(), "The model gives no score for the mean of its inputs.")

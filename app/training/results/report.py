@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.registry.coefficients import coefficients
+from app.registry.coefficients import coefficients_by_output
 from app.registry.schemas import Coefficient, FitDocument, MetricsBySubset, PathStep, Report
 from app.training.results.trained import Trained
 from app.training.results.warnings import fit_warnings
@@ -32,7 +32,9 @@ def _free_coefficients(trained: Trained) -> list[Coefficient]:
     fixed = {starts[at] + level for at, level in _base_levels(spec).items()}
     base_class = spec.reference_class if spec.family == "softmax" and spec.penalty == "none" else None
     fixed |= set() if spec.fit_intercept else {0}
-    return coefficients(model, fitted.estimates, fitted.inference, trained.encoded.spreads, fixed, base_class)
+    spreads = trained.encoded.spreads
+    by_output = coefficients_by_output(model, fitted.estimates, fitted.inference, spreads, fixed, base_class)
+    return [coefficient for some in by_output for coefficient in some]
 
 
 def _describe_fit(trained: Trained, tested: int) -> FitDocument:

@@ -30,7 +30,7 @@ class Trained:
             target=plan.targets if plan.kind == "multilabel" else plan.targets[0],
             encoder=self.encoded.encoder,
             scaler=Scaler(tuple(fitted.mean.tolist()), tuple(fitted.scale.tolist())),
-            weights=tuple(map(tuple, fitted.weights.T.tolist())),
+            weights=np.ascontiguousarray(fitted.weights.T),
             intercept=tuple(fitted.intercept.tolist()),
             averages=tuple(self.encoded.averages.tolist()),
             classes=self.division.classes,

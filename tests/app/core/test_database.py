@@ -25,7 +25,7 @@ def settings(tmp_path, new_database_url):
 def append(database):
     with database.write() as connection:
         count = connection.scalar(COUNT)
-        connection.execute(insert(changes).values(subject=str(count), counter=count))
+        connection.execute(insert(changes).values(subject="", counter=count + 1, token=0))
 
 
 def test_writers_that_read_first_take_turns(settings):
@@ -37,14 +37,14 @@ def test_writers_that_read_first_take_turns(settings):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write_some, range(4)))
     with closing(Database(settings)) as database, database.read() as connection:
-        assert sorted(connection.scalars(select(changes.c.counter))) == list(range(80))
+        assert sorted(connection.scalars(select(changes.c.counter))) == list(range(1, 82))
 
 
 def test_a_snapshot_stands_still_while_a_read_moves_on(settings):
     with closing(Database(settings)) as database, database.snapshot() as moment, database.read() as live:
-        assert (moment.scalar(COUNT), live.scalar(COUNT)) == (0, 0)
+        assert (moment.scalar(COUNT), live.scalar(COUNT)) == (1, 1)
         append(database)
-        assert (moment.scalar(COUNT), live.scalar(COUNT)) == (0, 1)
+        assert (moment.scalar(COUNT), live.scalar(COUNT)) == (1, 2)
 
 
 def test_options_in_a_postgresql_url_are_kept(tmp_path, postgres):

@@ -49,7 +49,8 @@ def database(settings):
     migrate(settings)
     with closing(Database(settings)) as database:
         with database.write() as connection:
-            connection.execute(insert(models).values(id="m", format=1, summary={}, parameters={}, report={}))
+            parts = dict.fromkeys(("summary", "signature", "parameters", "report"), "")
+            connection.execute(insert(models).values(id="m", format=1, baseline=b"", weights=b"", **parts))
             connection.execute(insert(deployments).values(id="d", name="churn", revision=1))
             row = {"state": {}, "changes": [], "created_by": "admin", "created_at": 0}
             connection.execute(insert(revisions).values(deployment_id="d", revision=1, model_id="m", **row))

@@ -11,8 +11,7 @@ import xlsxwriter
 from starlette.requests import ClientDisconnect
 
 from app.core.settings import Settings
-from app.datasets import routes
-from app.datasets.schemas import ReadOptions
+from app.jobs.handover import _Handover
 from tests.support.service import eventually, ok, refused
 
 CSV = b"age,plan,joined\n41,basic,2024-01-31\n,plus,2024-02-01\n"
@@ -124,14 +123,13 @@ def test_public_files_need_no_options(api, shared, file, rows, columns, name, ty
 
 
 def test_an_abandoned_upload_is_deleted_off_the_event_loop(tmp_path, monkeypatch):
-    async def abandoned(request, path):
-        path.write_bytes(CSV)
-        raise ClientDisconnect
+    async def abandoned():
+        async with _Handover(None, None, Settings(data_dir=tmp_path), None).file() as path:
+            path.write_bytes(CSV)
+            raise ClientDisconnect
 
     threads = []
-    monkeypatch.setattr(routes, "receive", abandoned)
     monkeypatch.setattr(Path, "unlink", lambda *_, **__: threads.append(threading.get_ident()))
-    upload = routes.upload_dataset(ReadOptions(), None, None, None, Settings(data_dir=tmp_path), None)
     with ThreadPoolExecutor(1) as loop:
-        assert isinstance(loop.submit(asyncio.run, upload).exception(), ClientDisconnect)
+        assert isinstance(loop.submit(asyncio.run, abandoned()).exception(), ClientDisconnect)
         assert threads and loop.submit(threading.get_ident).result() not in threads

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.faults import MODEL
 from tests.support.loans import records
 from tests.support.service import Client, ok, refused
 
@@ -189,3 +190,18 @@ def test_text_that_breaks_a_pattern_is_told_so_in_words(api, lender):
     )
     refused(api.patch(lender.deploy(), json={"reason": "a\0"}), 422, "NUL character")
     refused(api.get("/v1/deployments?cursor=-"), 422, "earlier page")
+
+
+def test_a_shadow_is_held_to_the_classes_that_its_promotion_would_be(api):
+    numbers, truths = (
+        ok(api.post("/v1/models", json=MODEL | {"classes": c})) for c in ([0, 1], [False, True])
+    )
+    path = api.deploy(numbers)
+    for change in ({"shadow": truths["id"]}, {"model": truths["id"], "threshold": 0.5}):
+        assert refused(api.patch(path, json=change), 409)["code"] == "incompatible_model"
+
+
+def test_no_etag_matches_a_deployment_that_does_not_exist(api):
+    creation = {"model": ok(api.post("/v1/models", json=MODEL))["id"]}
+    refused(api.put("/v1/deployments/never-made", json=creation, headers={"If-Match": "*"}), 412)
+    refused(api.get("/v1/deployments/never-made"), 404)

@@ -6,8 +6,9 @@ from scipy import stats
 from sklearn import metrics
 
 from app.core import files
+from app.core.errors import Problem
 from app.core.settings import Settings
-from app.deployments.evidence import Evidence
+from app.deployments.evidence import ScoreEvidence
 from app.registry import scores as stored_scores
 from models.labelled import Labelled
 from tests.support.loans import loans, records
@@ -197,15 +198,33 @@ def test_each_label_has_its_own_threshold_or_rule(api, lender):
     refused(api.patch(path, json={"rule": {"min_recall": 1, "confidence": 0.9}}), 422, "'late'")
 
 
-def test_a_worker_remembers_a_million_scores_but_not_any_number_nor_their_absence(tmp_path):
+def test_the_previewer_remembers_a_million_scores_but_not_any_number_nor_their_absence(tmp_path):
     settings = Settings(data_dir=tmp_path)
 
     def request(model):
-        return Evidence(settings, None, "dep_1").test(model)
+        return ScoreEvidence(None, settings, "dep_1").to_choose_on(model, None, needs_outcomes=True)
 
     for model, rows, remembered in ("mdl_1", 10**6, True), ("mdl_2", 3 * 10**6, False):
-        assert request(model) is None
+        with pytest.raises(Problem, match="no_scores"):
+            request(model)
         (folder := files.folder(settings, "models", model)).mkdir(parents=True)
-        stored_scores.save(folder, "test", Labelled(np.zeros((rows, 2)), np.zeros(rows, int)))
+        stored_scores.save(folder, "cv", Labelled(np.zeros((rows, 2)), np.zeros(rows, int)))
         assert len(request(model).scores.actual) == rows
         assert (request(model) is request(model)) == remembered
+
+
+def test_a_change_to_one_label_leaves_the_other_labels_rules(api, lender):
+    recall, f1 = {"min_recall": 0.9}, {"maximize": "f1"}
+    path = lender.deploy("multilabel", rule=recall, shadow=lender.model("multilabel", C=0.01)["id"])
+    first = ok(api.get(path))["threshold"]
+    second = ok(api.patch(path, json={"rule": {"late": f1}}))
+    assert second["rule"] == {"late": f1, "costs": recall}
+    assert second["threshold"]["costs"] == first["costs"] and second["threshold"]["late"] != first["late"]
+    third = ok(api.patch(path, json={"threshold": {"costs": 0.2}}))
+    assert (third["rule"], third["threshold"]) == ({"late": f1}, second["threshold"] | {"costs": 0.2})
+
+    swap = {"model": lender.model("multilabel", C=0.01)["id"], "threshold": {"costs": 0.3}}
+    promoted = ok(api.patch(path, json=swap))
+    afresh = ok(api.get(api.deploy(lender.model("multilabel", C=0.01), rule=f1)))["threshold"]
+    assert (promoted["rule"], promoted["threshold"]) == ({"late": f1}, afresh | {"costs": 0.3})
+    assert ok(api.patch(path, json={"threshold": 0.5}))["rule"] is None

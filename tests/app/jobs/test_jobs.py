@@ -1,6 +1,12 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
-from tests.support.faults import ENDLESS, new_order
+from app.core.settings import Settings
+from app.jobs.child import Child
+from tests.support.faults import ENDLESS, new_deployment, new_order
 from tests.support.service import Client, eventually, ok, refused
 
 
@@ -40,3 +46,35 @@ def test_cancelling_frees_the_trainer_and_uploads_never_wait(service, api, order
         assert ok(api.post(f"/v1/jobs/{id}/cancel"))["status"] == "cancelled"
     assert ok(api.post("/v1/jobs?wait=60", json=order), 200)["status"] == "succeeded"
     assert ok(api.get(f"/v1/jobs/{running}"))["model"] is None
+
+
+def test_a_key_that_may_not_start_a_batch_may_not_cancel_one(start_service):
+    service = start_service(fit_slots=0)
+    api = service.client
+    request = {"dataset": api.upload("x\n1\n2\n")["id"]}
+    keys = {
+        role: ok(api.post("/v1/keys", json={"name": role, "role": role}))["key"]
+        for role in ("train", "operate")
+    }
+    with Client(service.url, keys["operate"]) as operator, Client(service.url, keys["train"]) as trainer:
+        job = ok(operator.post(f"{new_deployment(api)}/batches", json=request), 202)
+        refused(trainer.post(f"/v1/jobs/{job['id']}/cancel"), 403, "operate")
+        assert ok(operator.post(f"/v1/jobs/{job['id']}/cancel"))["status"] == "cancelled"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's scheduling policies")
+def test_a_fit_runs_at_a_priority_that_gets_a_real_share_of_a_busy_core(service, api):
+    job = ok(api.post("/v1/jobs", json=new_order(api) | ENDLESS), 202)
+    eventually(lambda: ok(api.get(f"/v1/jobs/{job['id']}"))["progress"], 60)
+    for runner in service.children("runner"):
+        assert runner.nice() <= os.nice(0) + 2
+        assert {os.sched_getscheduler(thread.id) for thread in runner.threads()} == {os.SCHED_OTHER}
+    ok(api.post(f"/v1/jobs/{job['id']}/cancel"))
+
+
+def test_killing_a_child_does_not_wait_for_it_to_end(tmp_path, monkeypatch):
+    child = Child("app.cli.processes.runner", Settings(data_dir=tmp_path))
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess.Popen, "wait", lambda *_: pytest.fail("the trainer would be held up"))
+        child.kill()
+    eventually(child.has_ended)

@@ -10,7 +10,6 @@ from app.core.settings import Settings
 from app.core.tables import datasets
 from app.jobs import leases, queue, trainer
 from app.jobs.submitting import enqueue
-from app.jobs.waiting import look_up
 from app.jobs.workspace import sign, sweep, workspace
 from app.keys.store import ADMIN
 
@@ -61,4 +60,5 @@ def test_tidying_spares_a_lease_that_is_renewed_meanwhile(
     monkeypatch.setattr(database, "write", overtaken)
     monkeypatch.setattr(trainer, "Database", lambda settings: database)
     trainer.Trainer(settings, "unused")._tidy()
-    assert look_up(database, lease.id).status == status
+    with database.read() as connection:
+        assert queue.get(connection, lease.id).status == status

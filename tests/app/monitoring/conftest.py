@@ -7,44 +7,64 @@ from app.core.database import Database
 from app.core.migrate import migrate
 from app.core.settings import Settings
 from app.deployments import store
-from app.deployments.editing import Editor
+from app.deployments.editing import Edit, commit
 from app.deployments.schemas import Creation
+from app.monitoring.digest import Digester
+from app.monitoring.intake import store_feedback
+from app.monitoring.prediction_log import Ids
 from app.monitoring.recorder import Recorder
 from app.monitoring.report import report_traffic
 from app.monitoring.schemas import Window
+from app.monitoring.tally import Origin
 from app.registry import store as registry
+from models.drift import Baseline
 from models.encoder import Encoder
 from models.inputs import Number
 from models.model import Model, Scaler
 
 INPUT = Number("x", low=-2.0, high=2.0, cuts=(0.0,), shares=(0.5, 0.5))
-MODEL = Model("logistic", "y", Encoder((INPUT,)), Scaler((0.0,), (1.0,)), ((1.0,),), (0.0,), (0.0,), (0, 1))
+MODEL = Model(
+    "logistic", "y", Encoder((INPUT,)), Scaler((0.0,), (1.0,)), np.ones((1, 1)), (0.0,), (0.0,), (0, 1)
+)
 
 
 class Site:
-    def __init__(self, settings):
+    def __init__(self, settings, model=MODEL):
         migrate(settings)
-        self.settings, self.database = settings, Database(settings)
+        self.settings = settings
+        self.database = Database(settings)
+        self.model = model
         with self.database.write() as connection:
-            connection.execute(registry.insertion("mdl_1", MODEL, "test"))
-        Editor(self.database, settings, "d", "test").create(Creation(model="mdl_1"))
-        with self.database.read() as connection:
-            self.now = store.current(connection, "d")
+            connection.execute(registry.insertion(registry.imported_row("mdl_1", model, "test")))
+        self.now = self.deploy("d")
+
+    def deploy(self, name):
+        with self.database.write() as connection:
+            return commit(connection, Edit(name, Creation(model="mdl_1"), "test")).after
 
     def worker(self, **settings):
         """A recorder that has not been started, and a function that answers a request for these values."""
         recorder = Recorder(self.database, self.settings.model_copy(update=settings))
-        stream = recorder.stream(self.now.id, 1, MODEL, self.now.decision, None)
+        return recorder, self.answerer(recorder, self.now)
 
-        def answer(values, ids=None):
+    def answerer(self, recorder, revision):
+        digester = Digester(self.model, Baseline(self.model.encoder.inputs), revision.decision, None)
+        stream = recorder.stream(Origin(revision.id, revision.revision, revision.created_at), digester)
+
+        def answer(values, ids=None, key=None):
             cells = np.array(values, float)[:, None]
-            stream.record(cells, MODEL.predict(MODEL.scores(cells)), ids, None)
+            predicted = self.model.predict(self.model.scores(cells))
+            stream.record(cells, predicted, ids and Ids(ids, key), None)
+            return predicted
 
-        return recorder, answer
+        return answer
 
-    def traffic(self):
+    def label(self, labels):
+        store_feedback(self.database, self.now.id, labels)
+
+    def traffic(self, revision=None, **window):
         with self.database.read() as connection:
-            return report_traffic(connection, self.now.id, "mdl_1", Window())
+            return report_traffic(connection, (revision or self.now).id, "mdl_1", Window(**window))
 
     def totals(self):
         with self.database.read() as connection:

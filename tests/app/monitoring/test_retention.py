@@ -6,9 +6,8 @@ from sqlalchemy import func, select
 
 from app.core import tables
 from app.deployments import store
-from app.monitoring import outcome_log
+from app.monitoring.periods import DAY, HOUR
 from app.monitoring.retention import Housekeeper
-from app.monitoring.tally import DAY, HOUR
 
 
 @pytest.fixture
@@ -19,10 +18,9 @@ def served(site, monkeypatch):
         monkeypatch.setattr("app.monitoring.stream.time", lambda minute=minute: start + 60 * minute)
         recorder, answer = site.worker(retention_days=400)
         answer(np.linspace(-3, at, 300), ids=[f"{at}-{row}" for row in range(300)])
-        monkeypatch.setattr(Housekeeper, "step", lambda self: None)
         recorder.start()
         recorder.stop()
-        outcome_log.add(site.database, site.now.id, {f"{at}-0": 1})
+        site.label({f"{at}-0": 1})
     return start
 
 

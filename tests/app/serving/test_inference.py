@@ -50,7 +50,11 @@ def line(api):
         ({**COIN, "classes": [2, 7]}, {"threshold": 0.6}, "INT64", [7, 2, 2]),
         ({**COIN, "classes": [False, True]}, {}, "BOOL", [True, False, True]),
         ({**THREE, "kind": "softmax", "classes": [4, 5, 6]}, {}, "INT64", [4, 5, 4]),
-        ({**THREE, "kind": "softmax", "classes": [4, 5, 6]}, {"threshold": 0.5}, "BYTES", ["4", "5", ""]),
+        ({**THREE, "kind": "softmax", "classes": [4, 5, 6]}, {"threshold": 0.5}, "INT64", [4, 5, -1]),
+        ({**THREE, "kind": "softmax", "classes": [-1, 0, 1]}, {"threshold": 0.5}, "INT64", [-1, 0, -2]),
+        ({**THREE, "kind": "softmax", "classes": [0.5, 1, 2]}, {"threshold": 0.5}, "FP64", [0.5, 1, -1]),
+        ({**THREE, "kind": "softmax", "classes": list("pqr")}, {"threshold": 0.5}, "BYTES", ["p", "q", ""]),
+        ({**COIN, "kind": "softmax", "classes": [False, True]}, {}, "BYTES", ["True", "False", "False"]),
         ({**THREE, "kind": "multilabel", "classes": list("pqr")}, {}, "BOOL", [1, 1, 1, 0, 1, 1, 1, 1, 1]),
     ],
 )
@@ -150,3 +154,14 @@ def test_a_key_is_needed_and_kept_to_its_deployments(api, line):
         headers = {"Authorization": header}
         refused(api.post(f"{line}/infer", json={"inputs": [tensor(ROWS)]}, headers=headers), status)
         refused(api.get(line, headers=headers), status)
+
+
+def test_an_answer_names_no_version_as_no_path_takes_one(api, line):
+    assert "model_version" not in ok(infer(api, line, [tensor(ROWS)]))
+
+
+@pytest.mark.parametrize("repeats", [1, 500], ids=["small", "large"])
+def test_a_tensor_that_is_not_what_it_says_is_refused(api, line, repeats):
+    refused(infer(api, line, [tensor([30, 2], [2], name="a")]), 422, "'b'")
+    transposed = [[1.5, 2.5, 3.5] * repeats] * 2
+    refused(infer(api, line, [tensor(transposed, [3 * repeats, 2])]), 422, "not its shape")

@@ -251,3 +251,10 @@ def test_a_body_past_the_limit_is_a_413_however_it_comes(api, path):
         refused(api.post(route, content=body), 413, "LINSERVE_MAX_BODY_BYTES")
         refused(api.post(route, content=iter([body])), 413)
         refused(api.post(route, content=gzip.compress(body), headers={"Content-Encoding": "gzip"}), 413)
+
+
+def test_a_number_too_large_to_score_is_refused_alone_as_among_others(api):
+    document = {"kind": "lasso", "inputs": ["a", "b"], "coefficients": [1, 0], "intercept": 0}
+    path = api.deploy(ok(api.post("/v1/models", json=document)), on_missing="impute")
+    for rows in ([[1, 1e200]], [[1, 1e200], [None, 1]]):
+        refused(api.post(f"{path}/predict", json={"instances": rows}), 422, "Row 0", "too large")

@@ -6,11 +6,12 @@ import { stat, stats } from "../ui/parts.js";
 import { flaggedAs, isByLabel } from "./words.js";
 
 /** What a side says of one threshold: the only one, or that of the label `at` of a multi-label model. */
-export function focus({ kind, classes }, { threshold, test, traffic }, at = 0) {
-  if (kind !== "multilabel") return { threshold, test, traffic, scores: traffic?.histograms[0] };
+export function focus({ kind, classes }, { threshold, test, traffic, warnings }, at = 0) {
+  if (kind !== "multilabel") return { threshold, test, traffic, warnings, scores: traffic?.histograms[0] };
   return {
     threshold: isByLabel(threshold) ? threshold[classes[at]] : threshold,
     test: test?.labels[at],
+    warnings,
     traffic: traffic && { rows: traffic.rows, flag_rate: traffic.rates[at], intervals: {} },
     scores: traffic?.histograms[at],
   };
@@ -53,14 +54,16 @@ export function figures(kind, before, after) {
   const figure = (measure) => {
     const arrow = trend(measure, before, after);
     const value = [measure.text(after), " ", arrow && h("small", arrow, ` from ${measure.text(before)}`)];
-    const absent = measure.of === "test" ? "No test rows" : "No recent traffic";
+    const lacking = measure.of === "test" ? "No test rows" : "No recent traffic";
+    const absent = after.warnings.length ? "Not available" : lacking;
     const detail = [measure.term, measure.interval(after)].filter(Boolean).join(", ");
     return stat(measure.title, value, after[measure.of] ? detail : absent);
   };
   return stats(measures(kind).map(figure));
 }
 
-export function sentence(kind, { test, traffic }) {
+export function sentence(kind, { test, traffic, warnings }) {
+  if (!test && !traffic && warnings.length) return warnings[0].message;
   if (!test && !traffic) return "There are no test rows and no recent traffic to show the effect on.";
   const rate = h("strong", percent((traffic ?? test).flag_rate));
   const rows = traffic ? "live traffic" : "test rows";

@@ -15,7 +15,8 @@ import { costFields, ruleForm } from "./rules.js";
 import { slider } from "./slider.js";
 import { ruleText } from "./words.js";
 
-function outcomes(live, { test }) {
+function outcomes(live, { test, warnings }) {
+  if (!test && warnings.length) return hint(warnings[0].message);
   if (!test) return hint("This model has no test rows. Train with some to see what it would get right.");
   const shape = live.kind === "multilabel" ? { kind: "logistic", classes: ["No", "Yes"] } : live;
   const undecided = test.undecided > 0 && `, with ${count(test.undecided)} left undecided`;

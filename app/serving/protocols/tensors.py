@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, SkipValidation, StrictInt
+from pydantic import ConfigDict, Field, SkipValidation, StrictInt
 
 from app.core.errors import Problem, invalid
+from app.core.schemas import Body
 
 _DTYPES = {
     "BOOL": "?",
@@ -24,12 +25,18 @@ Values: TypeAlias = NDArray[Any] | list[Any]
 """A tensor's values, flat. An array holds only numbers; those in a list have yet to be judged."""
 
 
-class TensorParameters(BaseModel):
+class Lenient(Body):
+    """Clients add fields of their own, so unknown ones are ignored."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class TensorParameters(Lenient):
     binary_data_size: Size | None = None
     binary_data: bool | None = None
 
 
-class Tensor(BaseModel):
+class Tensor(Lenient):
     name: str
     shape: list[Size] = Field(min_length=1, max_length=2)
     datatype: Literal[*_DTYPES, "BYTES"]  # type: ignore[valid-type]
@@ -72,6 +79,8 @@ def encode(name: str, datatype: str, array: NDArray[Any], binary: bool) -> tuple
 def _from_json(tensor: Tensor) -> Values:
     values: Any = tensor.data
     if type(values) is np.ndarray:
+        if values.ndim > 1:
+            _require_shape(tensor, *values.shape)
         return values.ravel()
     if type(values) is not list:
         raise _bad(tensor, "has neither data, as a list, nor a binary_data_size")
@@ -79,7 +88,14 @@ def _from_json(tensor: Tensor) -> Values:
         return values
     if any(type(row) is not list or len(row) != len(values[0]) for row in values):
         raise _bad(tensor, "has rows of different lengths")
+    _require_shape(tensor, len(values), len(values[0]))
     return list(chain.from_iterable(values))
+
+
+def _require_shape(tensor: Tensor, rows: int, width: int) -> None:
+    """For data that is nested in rows."""
+    if [rows, width] not in (tensor.shape, [*tensor.shape, 1]):
+        raise _bad(tensor, f"has {rows} rows of {width} values, which is not its shape {tensor.shape}")
 
 
 def _from_bytes(tensor: Tensor, data: memoryview) -> Values:

@@ -1,42 +1,42 @@
 """The Open Inference Protocol (v2, REST): a thin adapter on the same snapshot as linserve's own."""
 
+import itertools
 from functools import partial
 from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
-from app.core.errors import invalid
+from app.core.errors import Problem, invalid
 from app.core.validation import validate
-from app.serving import tensors
-from app.serving.parsing import parse_object
-from app.serving.snapshot import Snapshot
-from app.serving.tensors import Tensor, TensorParameters, Values
-from app.serving.wire import JSON, Headers, Reply
+from app.serving.protocols import tensors
+from app.serving.protocols.base import JSON, Headers, Reply, WireProtocol
+from app.serving.protocols.parsing import parse_object
+from app.serving.protocols.tensors import Lenient, Tensor, TensorParameters, Values
+from app.serving.snapshot import Prediction, Question, Snapshot
 from models.arrays import Floats
 from models.decision import Decision
 from models.errors import Notice
 from models.reading import Read, Reader
 
 _JSON_LENGTH = b"inference-header-content-length"
+_MOST_TENSORS = 50_000
 _INPUT_TYPES = {"number": "FP64", "boolean": "BOOL", "category": "BYTES"}
 _CLASS_TYPES = {"b": "BOOL", "i": "INT64", "f": "FP64"}
 
 
-class WantedOutput(BaseModel):
+class WantedOutput(Lenient):
     name: str
     parameters: TensorParameters | None = None
 
 
-class InferParameters(BaseModel):
+class InferParameters(Lenient):
     binary_data_output: bool = False
 
 
-class InferRequest(BaseModel):
-    """Clients add fields of their own, so unknown ones are ignored here."""
-
+class InferRequest(Lenient):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [{"inputs": [{"name": "x", "shape": [1, 2], "datatype": "FP64", "data": [30, 2]}]}]
@@ -45,44 +45,57 @@ class InferRequest(BaseModel):
 
     id: str | None = None
     inputs: list[Tensor] = Field(
-        min_length=1, description="One [rows, inputs] tensor, or one for each input."
+        min_length=1,
+        max_length=_MOST_TENSORS,
+        description="One [rows, inputs] tensor, or one for each input.",
     )
-    outputs: list[WantedOutput] | None = None
+    outputs: list[WantedOutput] | None = Field(None, max_length=100)
     parameters: InferParameters | None = None
 
 
-def infer(name: str, snapshot: Snapshot, body: bytes, headers: Headers, notices: list[Notice]) -> Reply:
-    split = _json_length(headers, len(body))
-    request = validate(InferRequest, parse_object(body[:split], bulk=("inputs", "data")))
-    wanted = _wanted_outputs(snapshot, request)
-    inputs = request.inputs
-    values = tensors.decode(inputs, memoryview(body)[split:])
-    if not len(values[0]):
-        raise invalid("invalid_tensor", f"The tensor {inputs[0].name[:200]!r} has no rows.")
-    if len(inputs) == 1:
-        rows, read = _lone_tensor(inputs[0], values[0], len(snapshot.scorer.reader.inputs))
-    else:
-        rows, read = _named_tensors(inputs, values)
-    _, predicted, warnings = snapshot.predict(rows, read, None)
-    outputs = [
-        tensors.encode(output, *_output(snapshot.decision, output, predicted), binary)
-        for output, binary in wanted.items()
-    ]
-    answer = {
-        "model_name": name,
-        "model_version": str(snapshot.revision),
-        "id": request.id or "",
-        "parameters": _parameters(snapshot, warnings + notices),
-        "outputs": [entry for entry, _ in outputs],
-    }
-    head = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
-    if not any(wanted.values()):
-        return head, JSON
-    binary_headers = b"content-type: application/octet-stream\r\n%b: %d\r\n" % (_JSON_LENGTH, len(head))
-    return b"".join([head, *(data for _, data in outputs)]), binary_headers
+class OpenInference(WireProtocol):
+    paths = ("/v2/models/{name}/infer",)
+    prefix = "/v2"
+    error_type = "application/json"  # KServe's client shows an error's cause only if it comes as plain JSON.
+
+    def parse(self, snapshot: Snapshot, body: bytes, headers: Headers) -> Question:
+        split = _json_length(headers, len(body))
+        request = validate(InferRequest, parse_object(body[:split], bulk=("inputs", "data")))
+        wanted = _wanted_outputs(snapshot, request)
+        inputs = request.inputs
+        values = tensors.decode(inputs, memoryview(body)[split:])
+        if not len(values[0]):
+            raise invalid("invalid_tensor", f"The tensor {inputs[0].name[:200]!r} has no rows.")
+        if len(inputs) == 1:
+            rows, read = _lone_tensor(inputs[0], values[0], snapshot.scorer.reader.names)
+        else:
+            rows, read = _named_tensors(inputs, values)
+        return Question(rows, read, details=(request.id, wanted))
+
+    def write(self, snapshot: Snapshot, question: Question, prediction: Prediction) -> Reply:
+        id, wanted = question.details
+        outputs = [
+            tensors.encode(output, *_output(snapshot.decision, output, prediction.predicted), binary)
+            for output, binary in wanted.items()
+        ]
+        answer = {
+            "model_name": snapshot.name,
+            "id": id or "",
+            "parameters": _parameters(snapshot, prediction.warnings),
+            "outputs": [entry for entry, _ in outputs],
+        }
+        head = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+        if not any(wanted.values()):
+            return head, JSON
+        headers = (b"content-type", b"application/octet-stream"), (_JSON_LENGTH, b"%d" % len(head))
+        return b"".join([head, *(data for _, data in outputs)]), headers
+
+    def write_error(self, problem: Problem) -> bytes:
+        document = problem.document()
+        return orjson.dumps(document | {"error": document["detail"]})  # The protocol's clients look there.
 
 
-def metadata(name: str, snapshot: Snapshot) -> dict[str, Any]:
+def metadata(snapshot: Snapshot) -> dict[str, Any]:
     decision, inputs = snapshot.decision, snapshot.scorer.reader.inputs
     width = [len(decision.classes)] if decision else []
     shape = [-1, *width] if decision and decision.kind == "multilabel" else [-1]
@@ -90,7 +103,7 @@ def metadata(name: str, snapshot: Snapshot) -> dict[str, Any]:
     if decision:
         outputs.append({"name": "predict_proba", "datatype": "FP64", "shape": [-1, *width]})
     return {
-        "name": name,
+        "name": snapshot.name,
         "versions": [],
         "platform": "linserve",
         "inputs": [{"name": i.name, "datatype": _INPUT_TYPES[i.type], "shape": [-1]} for i in inputs],
@@ -123,7 +136,10 @@ def _wanted_outputs(snapshot: Snapshot, request: InferRequest) -> dict[str, bool
     return wanted or dict.fromkeys(offered, binary)
 
 
-def _lone_tensor(tensor: Tensor, values: Values, width: int) -> tuple[int, Read]:
+def _lone_tensor(tensor: Tensor, values: Values, names: list[str]) -> tuple[int, Read]:
+    width = len(names)
+    if width > 1 and len(tensor.shape) == 1 and tensor.name in names:
+        return _named_tensors([tensor], [values])  # It is one input's column, and the others are lacking.
     if tensor.shape[-1] != width and not (len(tensor.shape) == width == 1):
         detail = f"A lone tensor must have the shape [rows, {width}], not {tensor.shape}."
         raise invalid("invalid_tensor", f"{detail} Or send a tensor for each input, by name.")
@@ -148,20 +164,28 @@ def _output(decision: Decision | None, name: str, predicted: Floats) -> tuple[st
     verdicts, datatype = decision.decide(predicted), _prediction_type(decision)
     if decision.kind == "multilabel":
         return datatype, verdicts
-    if datatype == "BYTES":
-        return datatype, np.array([*map(str, decision.classes), ""], object).take(verdicts)
-    return datatype, decision.class_array.take(verdicts)
+    labels = list(map(str, decision.classes)) if datatype == "BYTES" else decision.classes
+    declining = [_undecided(decision)] if decision.kind == "softmax" else []
+    return datatype, np.array([*labels, *declining], object if datatype == "BYTES" else None).take(verdicts)
 
 
 def _prediction_type(decision: Decision | None) -> str:
-    """A tensor has no null, so a softmax that may decline answers in text, and declines with ""."""
+    """It depends on the model alone, so that no threshold can change it under a caller."""
     if decision is None:
         return "FP64"
     if decision.kind == "multilabel":
         return "BOOL"
-    if decision.kind == "softmax" and decision.threshold:
-        return "BYTES"
-    return _CLASS_TYPES.get(decision.class_array.dtype.kind, "BYTES")
+    datatype = _CLASS_TYPES.get(decision.class_array.dtype.kind, "BYTES")
+    return (
+        "BYTES" if datatype == "BOOL" and decision.kind == "softmax" else datatype
+    )  # It needs a third value.
+
+
+def _undecided(decision: Decision) -> int | str:
+    """A tensor has no null, so a softmax declines with a value of its labels' type that is none of them."""
+    if _prediction_type(decision) == "BYTES":
+        return ""
+    return next(number for number in itertools.count(-1, -1) if number not in decision.classes)
 
 
 def _parameters(snapshot: Snapshot, warnings: list[Notice]) -> dict[str, Any]:
@@ -171,6 +195,8 @@ def _parameters(snapshot: Snapshot, warnings: list[Notice]) -> dict[str, Any]:
         threshold = snapshot.threshold
         found["threshold"] = orjson.dumps(threshold).decode() if type(threshold) is dict else threshold
         found["classes"] = orjson.dumps(snapshot.decision.classes).decode()
+        if snapshot.decision.kind == "softmax":
+            found["undecided"] = _undecided(snapshot.decision)
     if warnings:
         found["warnings"] = orjson.dumps(warnings).decode()
     return found

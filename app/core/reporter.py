@@ -1,0 +1,147 @@
+"""Work that grows with a model, a log or a file, which a serving worker hands to another process.
+
+A call is one connection to a Unix socket, in a folder that only the service's user can open. The worker sends
+a function and its arguments. The other process calls it with a database connection of its own, and sends back
+the result, or a document that the worker passes on to its client piece by piece.
+"""
+
+import asyncio
+import pickle
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+from sqlalchemy import Connection
+from starlette.types import Receive, Scope, Send
+
+from app.core.errors import Problem, unavailable
+from app.core.settings import MiB
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Work: TypeAlias = Callable[Concatenate[Connection, Arguments], Result]
+
+PIECE_BYTES = MiB // 4
+"""A document is passed on in pieces of this size, and one that is no larger is sent whole."""
+LENGTH_BYTES = 8
+
+_RUNNING = 2
+"""So many calls of one function run at a time. Each function has its own turns, so none starves another."""
+_MOST_WAITING = 256
+_MOST_DOWNLOADS = 32
+"""A large document takes disk space until its client has read it."""
+
+
+@dataclass(frozen=True)
+class Call:
+    work: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    keywords: Mapping[str, Any]
+    wants_document: bool
+
+
+@dataclass(frozen=True)
+class Reply:
+    result: Any = None
+    problem: Problem | None = None
+    document_bytes: int = 0
+    """So many bytes follow on the connection."""
+
+
+class Reporter:
+    """A worker's way to one such process. The functions that it is given must not write to the database."""
+
+    def __init__(self, address: Path) -> None:
+        self._address = address
+        self._turns = defaultdict[object, asyncio.Semaphore](lambda: asyncio.Semaphore(_RUNNING))
+        self._waiting = Counter[object]()
+        self._downloads: set[Response] = set()
+
+    def is_backed_up(self, work: Callable[..., Any]) -> bool:
+        """Whether calls of this function are already waiting for a turn."""
+        return self._waiting[work] > 2 * _RUNNING
+
+    async def call(
+        self, work: Work[Arguments, Result], *arguments: Arguments.args, **keywords: Arguments.kwargs
+    ) -> Result:
+        """The function's result, which must be small."""
+        reply, _, writer = await self._ask(Call(work, arguments, keywords, wants_document=False))
+        writer.close()
+        result: Result = reply.result
+        return result
+
+    async def respond(
+        self, work: Work[Arguments, Any], *arguments: Arguments.args, **keywords: Arguments.kwargs
+    ) -> Response:
+        """The function's result as JSON, of any size. A result that is an iterator of bytes goes as it is."""
+        reply, reader, writer = await self._ask(Call(work, arguments, keywords, wants_document=True))
+        if not reply.document_bytes:
+            writer.close()
+            return Response(reply.result, media_type="application/json")
+        if len(self._downloads) >= _MOST_DOWNLOADS:
+            writer.close()
+            raise unavailable("busy", "Too many large answers are being read. Try again.")
+        return _Download(reader, writer, reply.document_bytes, self._downloads)
+
+    async def _ask(self, call: Call) -> tuple[Reply, asyncio.StreamReader, asyncio.StreamWriter]:
+        async with self._turn(call.work):
+            # A process that died is replaced, and its socket holds the second try until then.
+            for _ in range(2):
+                with suppress(OSError, asyncio.IncompleteReadError):
+                    return await self._exchange(call)
+        raise unavailable("report_failed", "The process that works this out has stopped. Try again.")
+
+    async def _exchange(self, call: Call) -> tuple[Reply, asyncio.StreamReader, asyncio.StreamWriter]:
+        reader, writer = await asyncio.open_unix_connection(self._address, limit=PIECE_BYTES)
+        try:
+            writer.write(pickle.dumps(call))
+            length = int.from_bytes(await reader.readexactly(LENGTH_BYTES))
+            reply: Reply = pickle.loads(await reader.readexactly(length))
+            if reply.problem:
+                raise reply.problem
+        except BaseException:
+            writer.close()
+            raise
+        return reply, reader, writer
+
+    @asynccontextmanager
+    async def _turn(self, work: object) -> AsyncIterator[None]:
+        if self._waiting[work] >= _MOST_WAITING:
+            raise unavailable("busy", "Too many requests of this kind are waiting. Try again.")
+        self._waiting[work] += 1
+        try:
+            async with self._turns[work]:
+                yield
+        finally:
+            self._waiting[work] -= 1
+
+
+class _Download(StreamingResponse):
+    """A document that is read from the other process only as fast as the client takes it."""
+
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, size: int, under_way: set[Response]
+    ) -> None:
+        super().__init__(
+            _pieces(reader), headers={"Content-Length": str(size)}, media_type="application/json"
+        )
+        self._writer = writer
+        self._under_way = under_way
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._under_way.add(self)
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self._under_way.remove(self)
+            self._writer.close()
+
+
+async def _pieces(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    while piece := await reader.read(PIECE_BYTES):
+        yield piece

@@ -1,0 +1,66 @@
+"""What the routes that only read show of a deployment. The process for reports works these out."""
+
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Row
+
+from app.core.errors import Problem
+from app.core.schemas import Page, Paging
+from app.core.tables import deployments, revisions
+from app.deployments import store
+from app.deployments.schemas import Deployment, Revision
+from app.deployments.state import StoredRevision
+from app.monitoring import prediction_log
+from app.monitoring.attention import last_day
+from app.monitoring.report import report_traffic
+from app.monitoring.schemas import LoggedPrediction, Recent, Traffic, Window
+
+
+def page(connection: Connection, paging: Paging) -> Page[Deployment]:
+    found = paging.fetch(connection, store.CURRENT, deployments.c.id, store.as_stored_revision)
+    days = last_day(connection, {now.id: now.model for now in found.items})
+    return Page(items=[now.describe(recent=days[now.id]) for now in found.items], next=found.next)
+
+
+def current(connection: Connection, name: str) -> tuple[StoredRevision, Recent]:
+    now = store.current(connection, name)
+    return now, last_day(connection, {now.id: now.model})[now.id]
+
+
+def history(connection: Connection, name: str, paging: Paging) -> Page[Revision]:
+    query = store.HISTORY.where(deployments.c.id == store.current(connection, name).id)
+    return paging.fetch(
+        connection, query, revisions.c.revision, lambda row: Revision(**row._asdict() | row.state)
+    )
+
+
+def traffic(connection: Connection, name: str, window: Window) -> Traffic:
+    now = store.current(connection, name)
+    return report_traffic(connection, now.id, now.model, window)
+
+
+def prediction(connection: Connection, name: str, id: str) -> LoggedPrediction:
+    now = store.current(connection, name)
+    if (row := prediction_log.latest(connection, now.id, id)) is None:
+        detail = (
+            f"{name!r} has logged no prediction with the id {id!r}. A new one can take seconds to appear."
+        )
+        raise Problem(404, "prediction_not_found", detail)
+    return _as_answered(row, store.earlier(connection, now, row.revision))
+
+
+def _as_answered(row: Row[*tuple[Any, ...]], then: StoredRevision) -> LoggedPrediction:
+    decision, predicted = then.decision, prediction_log.as_table(row.predicted, 1)[0].tolist()
+    answers = decision.name(prediction_log.as_verdicts(then.kind, row.verdict, 1)) if decision else predicted
+    return LoggedPrediction(
+        id=row.id,
+        prediction=answers[0],
+        probabilities=predicted if decision else None,
+        classes=decision.classes if decision else None,
+        threshold=then.threshold,
+        revision=then.revision,
+        model=then.model,
+        predicted_at=row.predicted_at,
+        label=orjson.loads(row.label or "null"),
+    )

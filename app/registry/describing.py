@@ -1,0 +1,53 @@
+"""A model's document, written piece by piece: the coefficients of a large one are hundreds of megabytes."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+
+import orjson
+from pydantic_core import to_json
+from sqlalchemy import Connection
+
+from app.core import files
+from app.core.reporter import PIECE_BYTES
+from app.core.settings import Settings
+from app.registry import store
+from app.registry.coefficients import coefficients_by_output
+from app.registry.schemas import Scaling, Shape
+from models.errors import Notice
+from models.model import Model
+
+_MOST_IN_BRIEF = 100_000
+"""The coefficients that a brief document may hold. So many are about 17 MB."""
+_LEFT_OUT = Notice(
+    "coefficients_left_out", "This answer omits the many coefficients. GET the model for them."
+)
+
+
+def describe(connection: Connection, settings: Settings, id: str, *, brief: bool = False) -> Iterator[bytes]:
+    """A `ModelDocument` as JSON. The report was checked on its way in, and is too long to check again."""
+    model = store.load(connection, id)
+    summary = store.summary(connection, id)
+    report = store.report(connection, id)
+    if brief and model.weights.size > _MOST_IN_BRIEF:
+        report |= {"coefficients": [], "warnings": [*report["warnings"], asdict(_LEFT_OUT)]}
+    coefficients = report.pop("coefficients", None)
+    scaler = map(Scaling, model.encoder.names, model.scaler.mean, model.scaler.scale)
+    shape = Shape(inputs=model.encoder.inputs, scaler=list(scaler))
+    fields = (part[1:-1] for part in (to_json(summary), to_json(shape), orjson.dumps(report)))
+    yield b"{" + b",".join(fields) + b',"coefficients":'
+    if coefficients is not None:
+        yield orjson.dumps(coefficients)
+    elif summary.dataset is None:
+        yield from _from_weights(model)
+    else:
+        with (files.folder(settings, "models", id) / store.COEFFICIENTS_FILE).open("rb") as file:
+            yield from iter(partial(file.read, PIECE_BYTES), b"")
+    yield b"}"
+
+
+def _from_weights(model: Model) -> Iterator[bytes]:
+    """An imported model's coefficients are not stored, as its weights tell all that is known of them."""
+    for at, some in enumerate(coefficients_by_output(model)):
+        yield (b"," if at else b"[") + orjson.dumps(some)[1:-1]
+    yield b"]"

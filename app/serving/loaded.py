@@ -1,0 +1,86 @@
+"""A model in a worker's memory, with all that its deployments share, and what a request to it costs."""
+
+from functools import cache, cached_property, partial
+
+import orjson
+
+from app.core.errors import Problem
+from app.core.settings import MiB
+from models.drift import Baseline
+from models.explanation import Explainer
+from models.model import Model
+from models.reading import Reader
+from models.scoring import Scorer
+
+# A model takes about so many bytes for each of these.
+_INPUT_BYTES = 1200
+_BIN_BYTES = 100
+_TERM_BYTES = 300
+_COPIES_OF_WEIGHTS = 2
+
+_NUMBER_BYTES = 25
+"""The longest that a float is in JSON, with its comma."""
+_EXPLANATION_BYTES = 70
+"""What an explanation takes beside its output's name and its contributions."""
+_MOST_ANSWER_BYTES = 32 * MiB
+_MOST_TERMS = 8_000_000
+"""Rows × dense terms. A small body can ask a model of high degree for a great many."""
+
+# A row takes about so many nanoseconds for each of these.
+_ROW_NANOSECONDS = 200
+_TERM_NANOSECONDS = 5
+_ANSWER_BYTE_NANOSECONDS = 4
+_FAULT_NANOSECONDS = 10_000
+_QUICK_NANOSECONDS = 12_000_000
+"""A request that should take no longer is answered on the event loop."""
+
+
+class LoadedModel:
+    """Making one takes time in proportion to the model, so do that on a thread."""
+
+    def __init__(self, model: Model) -> None:
+        encoder = model.encoder
+        self.model = model
+        self.baseline = Baseline(encoder.inputs)
+        self.scorer = cache(partial(Scorer, model, reader=Reader(encoder.inputs)))
+        """Gives the scorer for a deployment's `on_missing` and `on_unseen`."""
+        model.scores(encoder.fills[None])  # This has the model lay out its weights.
+
+        inputs = len(encoder.inputs)
+        bins = len(self.baseline.training_shares.shares)
+        self.size = inputs * _INPUT_BYTES + bins * _BIN_BYTES + encoder.width * _TERM_BYTES
+        self.size += _COPIES_OF_WEIGHTS * model.weights.nbytes
+
+        labels = [len(orjson.dumps(label)) + 1 for label in model.classes] or [0]
+        label_bytes = sum(labels) if model.kind == "multilabel" else max(labels)
+        self._row_bytes = _NUMBER_BYTES * len(labels) + label_bytes
+        names = len(orjson.dumps([input.name for input in encoder.inputs]))
+        parts = _NUMBER_BYTES * (inputs + len(encoder.products))
+        self._explained_bytes = len(model.intercept) * (_EXPLANATION_BYTES + max(labels) + names + parts)
+        self._spare_nanoseconds = _QUICK_NANOSECONDS - inputs * _FAULT_NANOSECONDS
+        self._row_nanoseconds = _ROW_NANOSECONDS + len(encoder.dense_terms) * _TERM_NANOSECONDS
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.model)
+
+    def answer_bytes(self, rows: int, explain: bool) -> int:
+        """The most that the answer can take. A request that asks too much is refused here."""
+        row_bytes = self._row_bytes + self._explained_bytes if explain else self._row_bytes
+        if rows > 1:
+            most = max(min(_MOST_ANSWER_BYTES // row_bytes, _MOST_TERMS // self._dense_terms), 1)
+            if rows > most:
+                verb = "explains" if explain else "takes"
+                detail = f"This model {verb} {most} rows a request. Send fewer, or start a batch job."
+                raise Problem(413, "too_many_rows", detail)
+        return rows * row_bytes
+
+    def is_quick(self, rows: int, answer_bytes: int) -> bool:
+        """It allows for a fault in every input."""
+        return (
+            rows * self._row_nanoseconds + answer_bytes * _ANSWER_BYTE_NANOSECONDS < self._spare_nanoseconds
+        )
+
+    @cached_property
+    def _dense_terms(self) -> int:
+        return max(len(self.model.encoder.dense_terms), 1)

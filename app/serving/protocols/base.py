@@ -1,0 +1,32 @@
+"""What the gateway and a wire protocol hand each other."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, TypeAlias
+
+import orjson
+
+from app.core.errors import Problem
+from app.serving.snapshot import Prediction, Question, Snapshot
+
+Headers: TypeAlias = dict[bytes, bytes]
+Reply: TypeAlias = tuple[bytes, tuple[tuple[bytes, bytes], ...]]
+"""An answer's body and headers."""
+
+JSON = ((b"content-type", b"application/json"),)
+
+
+class WireProtocol(ABC):
+    paths: ClassVar[tuple[str, ...]]
+    """Where its requests are posted. `{name}` stands for a deployment's name, and `{id}` for a model's id."""
+    prefix: ClassVar[str | None] = None
+    """Errors under this path take the protocol's form, also on routes that FastAPI answers."""
+    error_type: ClassVar[str] = "application/problem+json"
+
+    @abstractmethod
+    def parse(self, snapshot: Snapshot, body: bytes, headers: Headers) -> Question: ...
+
+    @abstractmethod
+    def write(self, snapshot: Snapshot, question: Question, prediction: Prediction) -> Reply: ...
+
+    def write_error(self, problem: Problem) -> bytes:
+        return orjson.dumps(problem.document())

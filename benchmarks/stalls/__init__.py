@@ -1,0 +1,1 @@
+"""Whether one caller can stall the others."""
