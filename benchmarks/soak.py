@@ -1,6 +1,6 @@
-"""Predictions, threshold changes and training, with a random process killed every few seconds.
+"""Predictions, threshold changes and training, with a random kill or restore every few seconds.
 
-python -m benchmarks.soak [minutes]
+python -m benchmarks.soak [minutes] [postgres]
 """
 
 import itertools
@@ -11,7 +11,8 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -19,11 +20,13 @@ import numpy as np
 import psutil
 
 from tests.support.faults import await_deaths, ended, family, insist, is_dead, kill, new_order, scratch
-from tests.support.postgres import free_port
+from tests.support.postgres import Postgres, free_port
+from tests.support.restores import restored_afterwards
 from tests.support.service import Client, Service, eventually, ok
 
 SECONDS_BETWEEN_KILLS = 2, 6
 VICTIMS = {"worker": 8, "runner": 6, "trainer": 4, "supervisor": 1}
+SHARE_OF_RESTORES = 0.15
 ROWS = [[x] for x in np.linspace(-3, 3, 7).tolist()]
 
 
@@ -38,21 +41,40 @@ class Soak:
         self.datasets, self.jobs, self.seen = [], [], set()
         self.answers, self.statuses, self.memory = [], [], []
         self.done = threading.Event()
+        self.writers = {self.change: threading.Lock(), self.train: threading.Lock()}
+        self.doomed = {}
+        """Each threshold that a restore is meant to lose, with the last lasting revision before it."""
 
     def repeat(self, step, server):
         with Client(server.url, server.key) as client:
             client.event_hooks["response"] = [lambda response: self.statuses.append(response.status_code)]
             for count in itertools.takewhile(lambda _: not self.done.is_set(), itertools.count()):
-                step(client, count)
+                with self.writers.get(step, suppress()):
+                    step(client, count)
+                time.sleep(0.002)  # This lets a restore take the writer's lock.
 
     def predict(self, client, count):
         body = {"instances": ROWS, "ids": [f"{count}-{row}" for row in range(len(ROWS))]}
         floor = self.latest
         answer = ok(insist(lambda: client.post(f"{self.path}/predict", json=body)))
         decided = [int(p >= answer["threshold"]) for _, p in answer["probabilities"]]
-        self.answers.append(answer["revision"] >= floor and answer["predictions"] == decided)
-        self.seen.add((answer["revision"], answer["threshold"]))
-        time.sleep(0.002)
+        # A doomed threshold is stale once a lasting one has been acknowledged after it.
+        is_doomed = answer["threshold"] in self.doomed
+        is_fresh = self.doomed[answer["threshold"]] >= floor if is_doomed else answer["revision"] >= floor
+        self.answers.append(is_fresh and answer["predictions"] == decided)
+        if not is_doomed:
+            self.seen.add((answer["revision"], answer["threshold"]))
+
+    def restore(self):
+        """Loses some changes that every worker has served. Other acknowledged writes are made to wait."""
+        with ExitStack() as waiting:
+            for lock in self.writers.values():
+                waiting.enter_context(lock)
+            with restored_afterwards(self.survivor):
+                for _ in range(random.randint(1, 20)):
+                    self.doomed[threshold := random.uniform(0.6, 0.7)] = self.latest
+                    ok(insist(partial(self.survivor.client.patch, self.path, json={"threshold": threshold})))
+                    time.sleep(0.02)
 
     def change(self, client, _):
         change = {"threshold": random.uniform(0.49, 0.51)}
@@ -133,10 +155,16 @@ def audit(soak):
     }, jobs.values()
 
 
-def main(minutes=10):
+def main(minutes=10, database="sqlite"):
     kills, known = Counter(), set()
-    with tempfile.TemporaryDirectory() as folder:
-        settings = {"data_dir": Path(folder, "data"), "log_level": "info", "lease_seconds": 3}
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
+        url = running.enter_context(Postgres()).new_database() if database == "postgres" else None
+        settings = {
+            "data_dir": Path(folder, "data"),
+            "database_url": url,
+            "log_level": "info",
+            "lease_seconds": 3,
+        }
         with (
             Service(**settings, port=free_port(), workers=2) as service,
             Service(**settings, fit_slots=0, upload_slots=0) as survivor,
@@ -149,7 +177,11 @@ def main(minutes=10):
                 try:
                     while time.monotonic() < deadline and not any(client.done() for client in clients):
                         time.sleep(random.uniform(*SECONDS_BETWEEN_KILLS))
-                        kills[strike(service, known)] += 1
+                        if random.random() < SHARE_OF_RESTORES:
+                            soak.restore()
+                            kills["restore"] += 1
+                        else:
+                            kills[strike(service, known)] += 1
                         # On a slow machine, workers could otherwise die faster than they start.
                         ok(insist(lambda: service.client.get("/readyz")))
                 finally:
@@ -162,6 +194,7 @@ def main(minutes=10):
     retried, failed = sum(job["attempts"] > 1 for job in jobs), sum(job["status"] == "failed" for job in jobs)
     rows = {
         "Kills": ", ".join(f"{kills[role]} {role}s" for role in VICTIMS),
+        "Restores of the database": kills["restore"],
         "Predictions answered": f"{len(soak.answers):,}",
         "Threshold changes acknowledged": f"{len(soak.thresholds) - 1:,}",
         "Uploads acknowledged": len(soak.datasets),

@@ -20,6 +20,8 @@ BULKY_BYTES = MiB
 
 _PARSED_BYTES_A_SECOND = 40 * MiB
 _LOOK_SECONDS = 0.002
+_RIGHT_OF_WAY_SECONDS = 0.5
+"""A request that takes longer is a wait for a job or a download, and is in no hurry."""
 
 
 class InFlight:
@@ -50,15 +52,21 @@ class BulkWork:
         self._turn = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1)
         self._others = 0
+        self._other_began = 0.0
 
     @contextmanager
     def other_request(self) -> Iterator[None]:
         """Marks a request that is no prediction as under way."""
         self._others += 1
+        self._other_began = time.monotonic()
         try:
             yield
         finally:
             self._others -= 1
+
+    def takes(self, size: int) -> bool:
+        """Whether a body of this size, which is not small, is to be parsed here and not on the event loop."""
+        return size > BULKY_BYTES or self._is_in_the_way()
 
     async def run(self, work: Callable[[], Result]) -> Result:
         """Runs it on a thread. While other requests are under way, the next turn waits as long again."""
@@ -74,8 +82,11 @@ class BulkWork:
         await self._turn.acquire()
         asyncio.get_running_loop().call_later(size / _PARSED_BYTES_A_SECOND, self._turn.release)
 
+    def _is_in_the_way(self) -> bool:
+        return self._others > 0 and time.monotonic() - self._other_began < _RIGHT_OF_WAY_SECONDS
+
     def _end_turn(self, latest: float) -> None:
-        if self._others and time.monotonic() < latest:
+        if self._is_in_the_way() and time.monotonic() < latest:
             asyncio.get_running_loop().call_later(_LOOK_SECONDS, self._end_turn, latest)
         else:
             self._turn.release()

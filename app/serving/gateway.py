@@ -7,6 +7,7 @@ import itertools
 import logging
 import re
 import secrets
+import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from functools import partial
@@ -97,14 +98,16 @@ class Gateway:
                 snapshot = self._cache.get(endpoint.subject) or await self._load(endpoint)
                 deployment = endpoint.deployment  # Only names that exist become labels, which bounds those.
                 asked = endpoint.protocol, snapshot, content, headers, body, notices
-                reply = answer(*asked, True) or await self._bulk.run(partial(answer, *asked, False))
+                is_bulky = len(content) > SMALL_BYTES and self._bulk.takes(len(content))
+                reply = None if is_bulky else answer(*asked, True)
+                reply = reply or await self._bulk.run(partial(answer, *asked, False))
                 assert reply
                 await self._reply(scope, send, 200, reply)
             else:
                 await self._delegate(scope, receive, send, headers, body)
         except Exception as error:
-            problem = as_problem(error).with_traceback(None)  # Its frames would keep the parsed body alive.
-            problem.__context__ = problem.__cause__ = None
+            problem = as_problem(error)
+            _clear_frames(error)
             if "status" not in scope:  # Otherwise the answer has begun, and can only be cut short.
                 await self._refuse(scope, send, endpoint, problem)
         finally:
@@ -148,6 +151,16 @@ class Gateway:
         headers = {"content-type": protocol.error_type, **problem.headers}
         pairs = tuple((name.encode(), value.encode()) for name, value in headers.items())
         await self._reply(scope, send, problem.status, (protocol.write_error(problem), pairs))
+
+
+def _clear_frames(error: BaseException | None) -> None:
+    """An error and its frames refer to each other, and would keep a parsed body until the next collection."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error.__traceback__ = None
+        cause = error.__context__
+        error.__context__ = None
+        error = cause
 
 
 def _log(scope: Scope, problem: Problem | None, seconds: float) -> None:

@@ -36,7 +36,8 @@ def serve(settings: Settings) -> None:
 
         def starter(role: str, own: socket.socket) -> Starter:
             module = f"app.cli.processes.{role}"
-            environment = {"PROMETHEUS_MULTIPROC_DIR": shared}
+            # By default glibc gives each thread a heap of its own, and each heap keeps its peak.
+            environment = {"PROMETHEUS_MULTIPROC_DIR": shared, "MALLOC_ARENA_MAX": "1"}
             return partial(spawn, module, settings, threads=1, share=[own.fileno()], environment=environment)
 
         reporters = []
