@@ -11,7 +11,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -49,7 +49,7 @@ class Soak:
         with Client(server.url, server.key) as client:
             client.event_hooks["response"] = [lambda response: self.statuses.append(response.status_code)]
             for count in itertools.takewhile(lambda _: not self.done.is_set(), itertools.count()):
-                with self.writers.get(step, suppress()):
+                with self.writers.get(step, nullcontext()):
                     step(client, count)
                 time.sleep(0.002)  # This lets a restore take the writer's lock.
 
