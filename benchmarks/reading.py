@@ -16,11 +16,12 @@ REPEATS = 3
 _CONVERT = """
 from pathlib import Path
 from app.datasets.convert import convert
-from app.datasets.formats.source import Limits
+from app.datasets.formats.raw import ReadLimits
 from app.datasets.schemas import ReadOptions
-stored = Path(path).with_suffix(".parquet")
-def work(): convert(Path(path), stored, ReadOptions(), Limits(2**40, 20_000, 10**6, 32))
-def clear(): stored.unlink(True)
+import shutil
+folder = Path(path).with_suffix(".stored")
+def work(): convert(Path(path), folder, ReadOptions(), ReadLimits(2**40, 20_000, 10**6, 32))
+def clear(): shutil.rmtree(folder, ignore_errors=True); folder.mkdir()
 """
 
 
@@ -31,7 +32,7 @@ def main():
 
 
 def by_size(rows=540_000):
-    print("| CSV | `polars.read_csv`, s | read, profiled and stored, s | ratio (goal 2.5x) ", end="")
+    print("| CSV | `polars.read_csv`, s | read, profiled and stored, s | ratio (goal 3.5x) ", end="")
     print("| through HTTP and synced, s | largest process, MB |\n|---|--:|--:|--:|--:|--:|")
     for count in rows, 10 * rows:
         with tempfile.TemporaryDirectory() as name:

@@ -31,6 +31,11 @@ _USUAL_TRUTHS: dict[object, float] = {False: 0.0, True: 1.0} | {
 _is_bare_number = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?").fullmatch
 
 
+def takes_numbers(input: Input) -> bool:
+    """Tells whether an input reads its values as numbers, which a category of numbers does too."""
+    return input.numeric if isinstance(input, Category) else input.type == "number"
+
+
 def takes_numbers_as_they_are(input: Input) -> bool:
     """Not so where a number such as -999 marks a missing value."""
     return input.type == "number" and not missing_numbers(input.spelling)
@@ -76,7 +81,13 @@ class _Levels:
 
     def __init__(self, input: Category) -> None:
         self._input = input
-        self._exact = {level: float(code) for code, level in enumerate(input.levels) if level is not None}
+        # A file may be scored with further missing markers, which then outrank levels of the same text.
+        missing = input.spelling.na
+        self._exact = {
+            level: float(code)
+            for code, level in enumerate(input.levels)
+            if level is not None and level not in missing
+        }
         self._by_number: dict[float, float] = {}
 
     def cell(self, value: Any) -> float:
@@ -126,9 +137,9 @@ class _Levels:
 
 
 def spellings(input: Category) -> dict[tuple[bool, float], list[str]]:
-    """The levels that spell each truth value (keyed True) or number (False).
+    """Returns the levels that spell each truth value (keyed True) or number (keyed False).
 
-    A file that happens to hold only T and F of a category's levels, or only 1.0 and 2.5, has lost their text.
+    A caller, a workbook or a Parquet file may give the level "2.50" as the number 2.5, or "T" as true.
     """
     found: dict[tuple[bool, float], list[str]] = {}
     for level in input.levels:

@@ -31,6 +31,19 @@ def coded(column: Column) -> Coded:
     return Coded(np.searchsorted(values, column), _values(values))
 
 
+def concatenated(columns: Sequence[Column]) -> Column:
+    """Joins the blocks of one column. A value may then have several codes."""
+    arrays = [column for column in columns if not isinstance(column, Coded)]
+    if len(arrays) == len(columns):
+        return np.concatenate(arrays)
+    codes = []
+    values: list[object] = []
+    for block in map(coded, columns):
+        codes.append(block.codes + len(values))
+        values += block.values
+    return Coded(np.concatenate(codes), values)
+
+
 def _values(numbers: Floats) -> list[int | float | None]:
     return [as_label(number) for number in numbers.tolist()]
 
@@ -47,11 +60,11 @@ def distinct(column: Column) -> list[Any]:
     return sorted(value for value in values if value is not None)
 
 
-def class_indices(column: Column, classes: Sequence[Label | None]) -> Floats:
+def class_indices(column: Column, classes: Sequence[Label | None], spelling: Spelling = Spelling()) -> Floats:
     """NaN for a missing value, and `len(classes)` for one that is no class. It is read as a category is."""
     levels = tuple(read_level(label, Spelling()) for label in classes)
     numeric = all(type(label) in (int, float) for label in classes)
-    reader = Reader([Category("", levels, (), numeric=numeric)])
+    reader = Reader([Category("", levels, (), spelling=spelling, numeric=numeric)])
     codes, values = coded(column)
     if numeric:
         values = [int(value) if isinstance(value, bool) else value for value in values]

@@ -9,6 +9,7 @@ import numpy as np
 from models.arrays import Floats, Integers, Matrix
 from models.encoder import Encoder
 from models.links import LINKS, softmax
+from models.values import Spelling
 
 Kind: TypeAlias = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
 Label: TypeAlias = bool | int | float | str
@@ -42,6 +43,8 @@ class Model:
     class_weights: tuple[float, ...] = ()
     """As the fit used them, by class; for multi-label, each label's positive ÷ negative. Empty if none."""
     converged: bool = True
+    target_spelling: Spelling | None = None
+    """How the training file wrote the target, so that an evaluation reads its outcomes alike, if known."""
 
     @property
     def outputs(self) -> tuple[Label | None, ...]:

@@ -18,7 +18,7 @@ from models.cells import CellReader, cell_reader, takes_numbers_as_they_are
 from models.columns import Coded
 from models.errors import Refusal
 from models.inputs import Input
-from models.values import missing_numbers
+from models.values import missing_numbers, tidy
 from models.wording import listing, nearest
 
 Sent: TypeAlias = NDArray[Any] | Coded | list[Any]
@@ -55,7 +55,7 @@ class Reader:
             for row in records:
                 values += row if type(row) is list and len(row) == width else self._pick(row)
         except (KeyError, TypeError):
-            raise self._misshapen(records) from None
+            values = [value for at, row in enumerate(records) for value in self._row(at, row)]
         plain = False
         if self._only_numbers and (types := set(map(type, values))) <= _NUMBERS:
             cells, plain = np.fromiter(values, np.float64, len(values)), NoneType not in types
@@ -68,7 +68,7 @@ class Reader:
     def columns(self, columns: Mapping[str, Sent]) -> Reading:
         """Columns by name. Others than the inputs are ignored."""
         try:
-            picked = self._pick(columns)
+            picked = self._pick_by_name(columns)
         except KeyError:
             raise Refusal("absent_input", f"The data has no {self._absent(columns)}") from None
         if all(type(column) is list and len(column) <= _FEW_ROWS for column in picked):
@@ -79,7 +79,7 @@ class Reader:
     def matrix(self, matrix: NDArray[Any]) -> Reading:
         """Numbers, a column for each input in order."""
         if matrix.shape[1:] != (len(self.names),):
-            raise self._misshapen(matrix[:1].tolist())
+            raise self._misshapen(0, matrix[0].tolist())
         if self._only_numbers:
             return Reading(matrix.astype(float, copy=False), lambda row, at: matrix[row, at].item())
         if len(matrix) <= _FEW_ROWS:
@@ -110,13 +110,26 @@ class Reader:
             read = {value: read(value) for value in set(values)}.__getitem__
         return np.fromiter(map(read, values), float, len(values))
 
-    def _misshapen(self, records: Sequence[Any]) -> Refusal:
-        for at, row in enumerate(records):
-            if isinstance(row, dict):
-                if absent := self._absent(row):
-                    return Refusal("absent_input", f"Row {at} has no {absent} Send null for a missing value.")
-            elif not isinstance(row, list) or len(row) != len(self.names):
-                break
+    def _row(self, at: int, row: Any) -> Sequence[Any]:
+        """Returns one row's values in the order of the inputs, or refuses the row."""
+        if isinstance(row, list) and len(row) == len(self.names):
+            return row
+        if not isinstance(row, dict):
+            raise self._misshapen(at, row)
+        try:
+            return self._pick_by_name(row)
+        except KeyError:
+            message = f"Row {at} has no {self._absent(row)} Send null for a missing value."
+            raise Refusal("absent_input", message) from None
+
+    def _pick_by_name(self, given: Mapping[str, Any]) -> Sequence[Any]:
+        """An upload tidies the names in a file's header, so a caller may use those names as they stood."""
+        try:
+            return self._pick(given)
+        except KeyError:
+            return self._pick({tidy(name): value for name, value in given.items()} | dict(given))
+
+    def _misshapen(self, at: int, row: Any) -> Refusal:
         found = f"has {len(row)} values" if isinstance(row, list) else f"is {reprlib.repr(row)}"
         return Refusal(
             "misshapen_row",
@@ -124,10 +137,9 @@ class Reader:
             f"or an array of {len(self.names)} values in this order: {listing(self.names, 40)}.",
         )
 
-    def _absent(self, given: Mapping[str, object]) -> str | None:
-        absent = [name for name in self.names if name not in given]
-        if not absent:
-            return None
+    def _absent(self, given: Mapping[str, object]) -> str:
+        present = {*given, *map(tidy, given)}
+        absent = [name for name in self.names if name not in present]
         spare = [key for key in list(given.keys() - self.names)[:1000] if len(key) < 200]
         near = nearest(absent[0], spare)
         hint = "" if near is None else f" Is {near!r} meant to be {absent[0]!r}?"

@@ -50,8 +50,7 @@ class Fault:
             if self.code == "invalid_value" and isinstance(sent, int | float):
                 rivals = listing(spellings(self.input).get((type(sent) is bool, sent), []))
                 return (
-                    f"{name} is {value}, which does not tell the levels {rivals} apart. Send it as a string. "
-                    "In a file, a column keeps its spelling only if it also holds other text."
+                    f"{name} is {value}, which does not tell the levels {rivals} apart. Send it as a string."
                 )
             known = reprlib.repr([level for level in self.input.levels if level is not None])
             return f"{name} is {value}, which is none of the levels seen in training: {known}."

@@ -24,12 +24,24 @@ TRUTHS = {
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"], 0.0),
 }
 
-_CURRENCY = r"(?:US|[ACR])?\$|[€£¥₩₹₽₺₪₫₱฿]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|KRW|INR|kr\.?|zł|원|円"
+_CURRENCY = r"[A-Z]{0,2}\$|[¢-¥֏৳฿៛₠-⃀]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|KRW|INR|kr\.?|zł|원|円"
 _MEASURE = r"[%°]|°[CF]|[kmµ]g|lbs?|oz|[cmk]m|m²|ft|sq ?ft|km/h|mph|m[lL]|kWh?|b?hp|cc|CC|mmHg|kcal|ms"
-_SIGNED = re.compile(
-    rf"([-+]?) ?({_CURRENCY})? ?([-+]?)([.,]?\d(?:[\d.,' ]*[\d.])?(?:[eE][-+]?\d+)?)"
-    rf" ?({_CURRENCY}|{_MEASURE})?(-?)"
+_is_currency = re.compile(_CURRENCY).fullmatch
+_is_measure = re.compile(_MEASURE).fullmatch
+
+# Any short word beside a number may be its unit: Rp 500, 500 Kč, 4.2 mmol/L. Only its column can tell.
+_LETTER = r"[^\W\d_²³]"
+_ANY_PREFIX = rf"{_LETTER}{{1,3}}(?:\.|(?= ))|(?![a-zA-Z]){_LETTER}"
+_ANY_SUFFIX = (
+    r"(?!(?i:st|nd|rd|th|am|pm)$)"  # 9th and 10 am are no amounts.
+    rf"(?:{_LETTER}|[°‰])(?:{_LETTER}|[./²³]){{0,11}}[23]?|(?:{_CURRENCY})/{_LETTER}{{1,6}}[²³23]?"
 )
+_SIGNED = re.compile(
+    rf"([-+]?) ?({_CURRENCY}|{_ANY_PREFIX})? ?([-+]?)([.,]?\d(?:[\d.,' ]*[\d.,])?(?:[eE][-+]?\d+)?)"
+    rf" ?({_CURRENCY}|{_MEASURE}|{_ANY_SUFFIX})?(-?)"
+)
+# In 650,- and 650.- the dash stands for "no cents". It is no minus sign.
+_NO_CENTS = re.compile(r"(?<=\d)[.,]--?(?!\d)")
 _DIGITS = {
     # Whole digits, grouped in threes or the Indian way, then the fraction and the exponent.
     mark: re.compile(
@@ -38,6 +50,7 @@ _DIGITS = {
     )
     for mark, group in (".,", ",.")
 }
+_PLURAL = re.compile(r"(?<=[a-zA-Z]{3})s$")  # "1 day" and "2 days" have one unit.
 _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _INVISIBLE = str.maketrans(dict.fromkeys("\0\u200b\u200e\u200f\ufeff"))
 
@@ -63,14 +76,15 @@ def read_number(value: object, spelling: Spelling) -> float:
         return math.nan
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError(value)
+    mark = spelling.decimal if isinstance(value, str) else "."
     text = (
         tidy(value) if isinstance(value, str) else repr(float(value) if isinstance(value, float) else value)
     )
     if is_missing(text, spelling):
         return math.nan
     # A program that sends "7.25" means that, even for a column that was written as 7,25.
-    amount = (isinstance(value, str) and parse_amount(text, spelling.decimal)) or parse_amount(text, ".")
-    if amount is None or not _fits(amount.unit, spelling.unit):
+    amount = parse_amount(text, mark, any_unit=True) or parse_amount(text, ".", any_unit=True)
+    if amount is None or not unit_fits(amount.unit, spelling.unit):
         raise ValueError(value)
     return math.nan if amount.number in missing_numbers(spelling) else amount.number
 
@@ -132,10 +146,15 @@ def parse_truth(text: str) -> float | None:
     return TRUTHS.get(text.casefold())
 
 
-def parse_amount(text: str, decimal: Mark) -> Amount | None:
-    """The finite number that tidy text spells with this decimal mark: 1e3, 1,234.5, -$5, (5), 5-, 12 %."""
+def parse_amount(text: str, decimal: Mark, any_unit: bool = False) -> Amount | None:
+    """Returns the finite number that tidy text spells with this decimal mark: 1e3, 1,234.5, -$5, (5), 12 %.
+
+    Its unit must be a common one, unless the caller passes `any_unit` and judges the unit itself.
+    """
     if not text.isascii():
         text = "".join(_narrow(character) for character in text.translate(_LOOKALIKES))
+    if "-" in text:
+        text = _NO_CENTS.sub("", text)
     bracketed = text.startswith("(") and text.endswith(")")
     signed = _SIGNED.fullmatch(text[1:-1] if bracketed else text)
     if not signed:
@@ -150,15 +169,30 @@ def parse_amount(text: str, decimal: Mark) -> Amount | None:
         if whole and exponent:
             return None
         whole = "".join(filter(str.isdecimal, whole))
+    unit = prefix or suffix
+    if unit and not is_common_unit(unit):
+        if not any_unit:
+            return None
+        unit = _PLURAL.sub("", unit)
     number = float(f"{sign}{whole}.{fraction}{exponent}")
-    return Amount(number, prefix or suffix) if math.isfinite(number) else None
+    return Amount(number, unit) if math.isfinite(number) else None
+
+
+def is_common_unit(unit: str) -> bool:
+    """Tells whether a unit is so well known that one cell is enough to show it, as € and kg are."""
+    return bool(_is_currency(unit) or _is_measure(unit))
+
+
+def is_measure(unit: str) -> bool:
+    """Tells whether a unit is known not to be money."""
+    return bool(_is_measure(unit))
+
+
+def unit_fits(unit: str, expected: str) -> bool:
+    """Tells whether a unit leaves no doubt of the scale. Beside plain numbers, 12% could be 12 or 0.12."""
+    return unit in ("", expected) or (not expected and bool(_is_currency(unit)))
 
 
 def _narrow(character: str) -> str:
     """A full-width digit or sign as its usual self. Normalising everything would turn 10² into 102."""
     return unicodedata.normalize("NFKC", character) if "\uff00" < character < "\uffef" else character
-
-
-def _fits(unit: str, expected: str) -> bool:
-    """Whether a sign leaves no doubt of the scale: beside plain numbers, 12% could be 12 or 0.12."""
-    return unit in ("", expected) or (not expected and bool(re.fullmatch(_CURRENCY, unit)))

@@ -12,43 +12,48 @@ from app.core.errors import Problem, invalid
 from app.core.ids import new_id
 from app.datasets import store
 from app.datasets.convert import convert
-from app.datasets.formats.source import Limits
+from app.datasets.formats.raw import ReadLimits
 from app.datasets.schemas import Dataset, Preview, ReadOptions
 from app.jobs.task import Outcome, Task
 from models.errors import Refusal
 
-PREVIEW_CELLS = 20_000
+# The preview is kept in the database, so its cells, its rows and the length of a cell are bounded.
+_PREVIEW_CELLS = 20_000
+_PREVIEW_ROWS = (5, 100)
+_PREVIEW_CHARACTERS = 1000
 
 
 def ingest(task: Task) -> Outcome:
     settings = task.settings
-    upload, target = files.scratch(settings) / task.request["file"], task.scratch / store.TABLE
+    upload = files.scratch(settings) / task.request["file"]
     if not upload.exists():
         raise invalid("upload_abandoned", "The request that brought this file has ended. Upload it again.")
     options = ReadOptions(**task.request["options"])
-    limits = Limits(
+    limits = ReadLimits(
         settings.max_upload_bytes, settings.max_columns, settings.max_cell_length, settings.max_nesting
     )
     try:
-        table = convert(upload, target, options, limits)
+        table = convert(upload, task.scratch, options, limits)
     except Refusal as refusal:
         raise Problem(
             413 if refusal.code == "body_too_large" else 422, refusal.code, refusal.message
         ) from None
-    id, size = new_id("ds"), task.request["bytes"]
+    id = new_id("ds")
     dataset = Dataset.model_validate(
-        {"id": id, "name": options.name, "created_at": time.time(), "bytes": size} | vars(table)
+        {"id": id, "name": options.name, "created_at": time.time(), "bytes": task.request["bytes"]}
+        | vars(table)
     )
-    write = store.insertion(dataset, _preview(target, len(dataset.columns)))
+    write = store.insertion(dataset, _preview(task.scratch / store.TABLE, len(dataset.columns)))
     return Outcome({"dataset": id}, [write], files.folder(settings, "datasets", id))
 
 
 def _preview(path: Path, width: int) -> Preview:
-    frame = pl.scan_parquet(path, glob=False).head(min(max(PREVIEW_CELLS // width, 5), 100)).collect()
+    fewest, most = _PREVIEW_ROWS
+    frame = pl.scan_parquet(path, glob=False).head(min(max(_PREVIEW_CELLS // width, fewest), most)).collect()
     return Preview(columns=frame.columns, rows=[[_shown(value) for value in row] for row in frame.rows()])
 
 
 def _shown(value: str | float | bool | datetime | None) -> JsonValue:
     if isinstance(value, datetime):
         return value.isoformat()
-    return value[:1000] if isinstance(value, str) else value
+    return value[:_PREVIEW_CHARACTERS] if isinstance(value, str) else value

@@ -11,7 +11,8 @@ from models.errors import Notice
 from models.values import Spelling, parse_amount, tidy
 
 ColumnType: TypeAlias = Literal["number", "boolean", "category", "datetime", "text"]
-Format: TypeAlias = Literal["csv", "json", "jsonl", "parquet", "xlsx"]
+Format: TypeAlias = Literal["csv", "json", "jsonl", "parquet", "xlsx", "arff"]
+Quote: TypeAlias = Literal['"', "'", "none"]
 
 
 class ReadOptions(BaseModel):
@@ -22,6 +23,7 @@ class ReadOptions(BaseModel):
     name: Words | None = Field(None, description="What to call the dataset.")
     encoding: str | None = Field(None, description="Such as `utf-8`, `cp1252` or `cp949`.")
     delimiter: str | None = Field(None, description="One character, or `tab`, `space` or `semicolon`.")
+    quote: Quote | None = Field(None, description="What encloses a cell of delimited text, if anything does.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     header: bool | None = Field(None, description="Whether the table's first row holds its names.")
     names: list[str] = Field([], description="Column names, repeated or separated by commas.")
@@ -53,6 +55,7 @@ class ReadAs(BaseModel):
     compression: Literal["gzip", "zip"] | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    quote: Quote | None = None
     decimal: Literal[".", ","] | None = None
     header: bool | None = None
     skip: int | None = None
@@ -88,6 +91,8 @@ class ColumnProfile(BaseModel):
     identifier: bool = Field(False, description="Whether it names rows rather than describes them.")
     stray: Stray | None = Field(None, description="Set on a `text` column that is nearly all numbers.")
     spelling: Spelling = Spelling()
+    without_unit: int = Field(0, description="Where the column has a unit, how many of its numbers lack it.")
+    percentages: bool = Field(False, description="Whether a workbook shows it in percent: 0.12 as 12%.")
 
 
 class Dataset(BaseModel):

@@ -10,6 +10,8 @@ from app.datasets.schemas import Dataset, Preview
 from app.jobs import queue
 
 TABLE = "table.parquet"
+ORIGINAL = "original"  # The uploaded file, unpacked. A model reads its cells by the model's own formats.
+RECIPE = "original.json"  # Release 0.1.0 stored neither this nor the original.
 
 
 def table_path(data_dir: Path, id: str) -> Path:

@@ -1,97 +1,90 @@
 """What the batches so far say of a table's columns."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-import polars as pl
+from pydantic import BaseModel
 
-from app.datasets.columns.cells import Cells, tidy_cells
-from app.datasets.columns.evidence import Evidence
-from app.datasets.columns.kinds import Kind, kind_of
-from app.datasets.columns.reading import ColumnReading
-from app.datasets.columns.verdict import Judge, Verdict, file_decimal
-from app.datasets.formats.source import Batch, Limits, Source, quoted
+from app.datasets.columns.decimals import file_mark
+from app.datasets.columns.evidence import ColumnEvidence
+from app.datasets.columns.inference import InferredColumn
+from app.datasets.formats.raw import RawTable, ReadLimits, RowBatch, quoted
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
 from models.values import Spelling, tidy
 
+_FORMATS_THAT_TYPE_STRINGS = ("json", "jsonl", "parquet")
 
-@dataclass(frozen=True)
-class Planned:
-    """Equal plans store the same column."""
 
-    position: int
-    name: str
-    reading: ColumnReading
-    verdict: Verdict = field(compare=False)
-    evidence: Evidence = field(compare=False)
+class ReadRecipe(BaseModel):
+    """What it takes to get a dataset's rows from its original file again."""
+
+    options: ReadOptions
+    limits: ReadLimits
+    positions: dict[str, int]
+    """The place of each stored column among the file's columns."""
 
 
 @dataclass
-class Survey:
-    source: Source
+class TableSurvey:
+    table: RawTable
     options: ReadOptions
-    limits: Limits
+    limits: ReadLimits
     rows: int = 0
     names: Sequence[str] = ()
-    evidence: list[Evidence] = field(default_factory=list)
-    kind_of: Callable[[str], Kind] = field(default_factory=lambda: lru_cache(2**16)(kind_of))
-    """With one memory for all columns, which often share their values."""
+    evidence: list[ColumnEvidence] = field(default_factory=list)
 
-    def add(self, batch: Batch) -> list[Cells]:
+    def add(self, batch: RowBatch) -> RowBatch:
+        """Counts a batch in, and passes it on."""
         spelling = Spelling(na=tuple(self.options.na))
-        mark = self.source.read_as.decimal or "."
-        self.evidence += [Evidence(spelling, mark, self.kind_of) for _ in batch.names[len(self.names) :]]
-        self.names, self.rows = batch.names, self.rows + len(batch.places)
-        for column in batch.columns:
-            self._check_length(column, batch.places)
-        columns = list(map(tidy_cells, batch.columns))
-        for at, (evidence, cells) in enumerate(zip(self.evidence, columns, strict=True)):
-            evidence.add(cells, batch.places, at in batch.strings)
-        return columns
-
-    def _check_length(self, column: pl.Series, places: Sequence[int]) -> None:
+        types_strings = self.table.read_as.format in _FORMATS_THAT_TYPE_STRINGS
+        for _ in batch.names[len(self.names) :]:
+            self.evidence.append(ColumnEvidence(spelling, strings=Counter() if types_strings else None))
+        self.names = batch.names
+        self.rows += len(batch.places)
         limit = self.limits.max_cell_length
-        if column.dtype != pl.String or column.estimated_size() <= limit:
-            return
-        if (column.str.len_bytes() > limit).any() and (long := column.str.len_chars() > limit).any():
-            raise self.limits.long_cell(self.source.place(places[long.arg_max() or 0]))
+        for evidence, cells in zip(self.evidence, batch.columns, strict=True):
+            if cells.text.estimated_size() > limit and (too_long := cells.text.str.len_chars() > limit).any():
+                place = self.table.place(batch.places[too_long.arg_max() or 0])
+                found = f"A cell at {place} is longer than the limit of {limit:,} characters."
+                remedy = "Look for a quote that is never closed, or raise LINSERVE_MAX_CELL_LENGTH."
+                raise Refusal("cell_too_long", f"{found} {remedy}")
+            evidence.add(cells, batch.places)
+        return batch
 
-    def columns(self) -> list[Planned]:
-        """The columns as the rows so far show them."""
+    def columns(self) -> list[InferredColumn]:
+        """Returns the columns as the rows so far show them."""
         given = self.options.names
         if len(given) == 1 and len(self.names) > 1:
             given = given[0].split(",")
-        kept = list(range(len(self.names))) if len(given) == len(self.names) else self._in_use()
-        names = _final_names([tidy(self.names[at]) for at in kept], [tidy(name) for name in given])
-        judge = Judge(self.source, self.options, file_decimal(self.evidence, self.options))
-        verdicts = [judge.verdict(name, self.evidence[at]) for at, name in zip(kept, names, strict=True)]
-        return [
-            Planned(at, name, verdict.reading, verdict, self.evidence[at])
-            for at, name, verdict in zip(kept, names, verdicts, strict=True)
-        ]
+        positions = range(len(given)) if len(given) == len(self.names) else self._positions_in_use()
+        names = _final_names([tidy(self.names[at]) for at in positions], list(map(tidy, given)))
+        evidence = [column.without_false_units() for column in self.evidence]
+        mark = file_mark(evidence)
+        columns = []
+        for at, name in zip(positions, names, strict=True):
+            is_unnamed = not self.names[at] and self.table.read_as.header is not False
+            columns.append(InferredColumn(at, name, is_unnamed, evidence[at], self.table))
+            columns[-1].infer(self.options, mark)
+        return columns
 
-    def _in_use(self) -> list[int]:
-        """The columns with a name or a value. Without a header, those between hold their place too."""
+    def _positions_in_use(self) -> list[int]:
+        """Returns the columns with a name or a value. Without a header, those between them count too."""
         used = [at for at, name in enumerate(self.names) if name or self.evidence[at].is_filled]
-        return list(range(used[0], used[-1] + 1)) if used and self.source.read_as.header is False else used
+        return list(range(used[0], used[-1] + 1)) if used and self.table.read_as.header is False else used
 
 
 def _final_names(found: list[str], given: list[str]) -> list[str]:
     if not found:
         raise Refusal("empty_table", "The table has no columns.")
     if given and len(given) != len(found):
-        raise Refusal(
-            "wrong_names", f"`names` has {len(given)} names, and the table has {len(found)} columns."
-        )
+        message = f"`names` has {len(given)} names, and the table has {len(found)} columns."
+        raise Refusal("wrong_names", message)
     names = [name or f"column_{number}" for number, name in enumerate(given or found, 1)]
-    name, count = Counter(names).most_common(1)[0]
+    [(name, count)] = Counter(names).most_common(1)
     if count > 1:
         numbers = " and ".join([str(number) for number, other in enumerate(names, 1) if other == name][:5])
-        message = (
-            f"Columns {numbers} are all called {quoted(name)}. Rename them in the file, or with `names=`."
-        )
-        raise Refusal("duplicate_column", message.replace("are all", "are both") if count == 2 else message)
+        found_twice = f"Columns {numbers} are {'both' if count == 2 else 'all'} called {quoted(name)}."
+        raise Refusal("duplicate_column", f"{found_twice} Rename them in the file, or with `names=`.")
     return names

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictFloat,
 from app.core.schemas import Body, Words
 from models.inputs import Transform
 from models.model import Kind
+from models.values import tidy
 
 
 def _not_vanishing(number: float) -> float:
@@ -24,6 +25,8 @@ def _a_penalty(alpha: float) -> float:
 
 
 Name: TypeAlias = Annotated[str, Field(max_length=2000)]
+ColumnName: TypeAlias = Annotated[Name, AfterValidator(tidy)]
+"""An upload tidies the names in a file's header, and a request may give them as they stood."""
 Value: TypeAlias = StrictBool | StrictInt | StrictFloat | Name
 Share: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1)]
 Positive: TypeAlias = Annotated[StrictFloat, Field(gt=0, le=1e100), AfterValidator(_not_vanishing)]
@@ -32,14 +35,16 @@ Candidates: TypeAlias = Annotated[list[Positive], Field(min_length=1, max_length
 Alphas: TypeAlias = Annotated[
     list[Annotated[Alpha, AfterValidator(_a_penalty)]], Field(min_length=1, max_length=1000)
 ]
-Interaction: TypeAlias = Annotated[list[Name], Field(min_length=2, max_length=10)]
+Interaction: TypeAlias = Annotated[list[ColumnName], Field(min_length=2, max_length=10)]
 
 
 class Split(Body):
     """One of the two. The column is no input, unless `features` names it."""
 
-    group: Name | None = Field(None, description="Rows that share a value here stay on one side.")
-    time: Name | None = Field(None, description="A date or a number. The latest rows are the test rows.")
+    group: ColumnName | None = Field(None, description="Rows that share a value here stay on one side.")
+    time: ColumnName | None = Field(
+        None, description="A date or a number. The latest rows are the test rows."
+    )
 
 
 class TrainingRequest(Body):
@@ -61,19 +66,19 @@ class TrainingRequest(Body):
     )
 
     dataset: Words
-    target: Name | Annotated[list[Name], Field(min_length=1)] | None = Field(
+    target: ColumnName | Annotated[list[ColumnName], Field(min_length=1)] | None = Field(
         None, description="The column to predict; a list for `multilabel`. Required without `like`."
     )
     kind: Kind | None = Field(None, description="Required without `like`.")
     like: Words | None = Field(None, description="A model whose request and inputs fill in what is left out.")
     name: Words | None = Field(None, description="What to call the model.")
 
-    features: list[Name] | None = Field(
+    features: list[ColumnName] | None = Field(
         None, description="Default: all but identifiers, dates and free text."
     )
-    exclude: list[Name] | None = Field(None, description="Columns to leave out.")
-    categorical: list[Name] | None = Field(None, description="Number columns to treat as categories.")
-    reference: dict[Name, Value] | None = Field(
+    exclude: list[ColumnName] | None = Field(None, description="Columns to leave out.")
+    categorical: list[ColumnName] | None = Field(None, description="Number columns to treat as categories.")
+    reference: dict[ColumnName, Value] | None = Field(
         None, description="The base level of a category, or of a softmax's target, in an unpenalised fit."
     )
     positive_class: Value | None = Field(
@@ -96,11 +101,13 @@ class TrainingRequest(Body):
     class_weight: Literal["balanced"] | dict[Name, Positive] | None = Field(
         None, description="By label; a label left out weighs 1."
     )
-    sample_weight: Name | None = Field(None, description="A column of weights. 2 counts as two rows.")
+    sample_weight: ColumnName | None = Field(None, description="A column of weights. 2 counts as two rows.")
 
     degree: StrictInt = Field(1, ge=1, le=20, description="Highest power or product of the number columns.")
     interactions: list[Interaction] | None = Field(None, description="Columns to multiply.")
-    transforms: dict[Name, Transform] | None = Field(None, description="Applied before any power or product.")
+    transforms: dict[ColumnName, Transform] | None = Field(
+        None, description="Applied before any power or product."
+    )
     standardize: StrictBool = Field(True, description="Scale the number terms before the penalty.")
     fit_intercept: StrictBool = True
 
@@ -136,5 +143,5 @@ class EvaluationRequest(Body):
     threshold: Share | dict[Name, Share] | None = Field(
         None, description="As a deployment's. Default: 0.5, or 0 for a softmax."
     )
-    by: Name | None = Field(None, description="A column. Each of its levels gets metrics of its own.")
-    target: Name | None = Field(None, description="The column of outcomes, if not the model's target.")
+    by: ColumnName | None = Field(None, description="A column. Each of its levels gets metrics of its own.")
+    target: ColumnName | None = Field(None, description="The column of outcomes, if not the model's target.")

@@ -1,16 +1,18 @@
 """Fuzzes the table reader: python -m tests.fuzz.table_layout [seconds]
 
-Any file must give a table or a refusal, and the same one whether it is read whole, a line at a time, in
-bulk, or without the fast ways. A table that is saved in any of the usual ways must come back as it was.
+Any file must give a table or a refusal, and the same one whether it is read whole, a line at a time or in
+bulk. Numbers must be what `predict` makes of their cells. A table that is saved in any of the usual ways must
+come back as it was.
 """
 
 import csv
 import io
 import json
+import math
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,25 +20,25 @@ import polars as pl
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from app.datasets.columns import cells as column_cells
-from app.datasets.columns import kinds, reading
+from app.datasets import cells as cells_module
+from app.datasets.cells import Cells
+from app.datasets.columns import conversion, evidence, kinds
 from app.datasets.convert import convert
-from app.datasets.formats import source
-from app.datasets.formats.delimited import blocks, lines
-from app.datasets.formats.delimited.regular import RegularBlocks
-from app.datasets.formats.json import values
-from app.datasets.formats.layout import trimming
-from app.datasets.formats.source import Limits
+from app.datasets.formats import json as json_format
+from app.datasets.formats.delimited import table as delimited_table
+from app.datasets.formats.raw import ReadLimits
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
+from models.values import Spelling, read_number
 
-LIMITS = Limits(max_upload_bytes=10**6, max_columns=100, max_cell_length=1000, max_nesting=8)
+LIMITS = ReadLimits(max_upload_bytes=10**6, max_columns=100, max_cell_length=1000, max_nesting=8)
 CELLS = [
     *["", " ", "NA", "n/a", "-", "0", "1", "-1", "+1", "007", "2.5", "2,5", "1.234", "1,234", " 3 ", "1e5"],
     *["1e999", "9007199254740993", "9007199254740994", "nan", "inf", "$5", "5%", "0.5", "(5)", "−1 234,5 €"],
     *["true", "No", "y", "a", "A", "b c", "é", "e\u0301", "b\xa0 c", "Total", "# x", "\0", "\x1a"],
     *["2024-01-31", "2024-02-30", "01/02/2024", "1/13/24 2:30 PM", "31/12/9999 23:59-11:00"],
-    *['"', '""', '"a,b"', '"a\nb"', 'a"b', '"1"'],
+    *['"', '""', '"a,b"', '"a\nb"', 'a"b', '"1"', ' "a"', r'"a\"b"', "'", "'a'", "\\"],
+    *["2-", "650", "1.230", "5 Kč", "Rp 1.500", "5 m2", "7 m3", "650,-", "20141013T000000"],
 ]
 JSON_KEYS = ["p", "q", "r", "p.x", "a:b", "nullable"]
 JSON_VALUES = [
@@ -50,13 +52,13 @@ rounds = settings(max_examples=50, deadline=None, database=None, suppress_health
 
 def outcome(content, **options):
     with tempfile.TemporaryDirectory() as folder:
-        upload, stored = Path(folder, "upload"), Path(folder, "table.parquet")
+        upload = Path(folder, "upload")
         upload.write_bytes(content)
         try:
-            table = convert(upload, stored, ReadOptions(**options), LIMITS)
+            table = convert(upload, Path(folder), ReadOptions(**options), LIMITS)
         except Refusal:
             return None
-        frame = pl.read_parquet(stored)
+        frame = pl.read_parquet(Path(folder, "table.parquet"))
     assert [(column.name, column.missing) for column in table.columns] == [
         (s.name, s.null_count()) for s in frame
     ]
@@ -67,7 +69,9 @@ def outcome(content, **options):
 @contextmanager
 def in_bulk():
     """Treats a few values as it would thousands."""
-    with patch.object(column_cells, "FEW", 0), patch.object(kinds, "FEW", 0), patch.object(reading, "FEW", 0):
+    with ExitStack() as stack:
+        for module in cells_module, kinds, conversion:
+            stack.enter_context(patch.object(module, "FEW_VALUES", 0))
         yield
 
 
@@ -88,17 +92,33 @@ def scrambled(draw):
 )
 def every_way_of_reading_agrees(content, options):
     whole = outcome(content, **options)
-    with patch.object(RegularBlocks, "read", return_value=None):
-        assert outcome(content, **options) == whole
     with in_bulk():
         assert outcome(content, **options) == whole
-    # With a head of three rows, the fast way meets surprises. A footer needs a whole batch.
-    with patch.object(lines, "HEAD_ROWS", 3), patch.object(trimming, "_is_footer", return_value=False):
+    with patch.object(evidence, "_PROBED_CELLS", 0):
+        assert outcome(content, **options) == whole
+    # With a head of three rows, the rest of the file brings surprises.
+    with patch.object(delimited_table, "HEAD_ROWS", 3):
         early = outcome(content, **options)
-        with patch.object(source, "BLOCK_CHARACTERS", 1), patch.object(blocks, "FOOT_BYTES", 0):
+        with patch.object(delimited_table, "BLOCK_CHARACTERS", 1):
             assert outcome(content, **options) == early
-        with patch.object(RegularBlocks, "read", return_value=None):
-            assert outcome(content, **options) == early
+
+
+@rounds
+@given(
+    st.lists(cells | st.text("0123456789.,-+ e()$%m", max_size=9), min_size=1),
+    st.builds(
+        Spelling, st.sampled_from(".,"), st.sampled_from([(), ("1",)]), st.sampled_from(["", "%", "Kč", "m2"])
+    ),
+)
+def numbers_in_bulk_are_those_of_predict(texts, spelling):
+    def one(text):
+        with suppress(ValueError):
+            return None if math.isnan(number := read_number(text, spelling)) else number
+
+    with in_bulk():
+        assert conversion.Conversion("number", spelling).apply(Cells(pl.Series(texts))).to_list() == list(
+            map(one, texts)
+        )
 
 
 @st.composite
@@ -120,14 +140,10 @@ def records(draw):
 
 @rounds
 @given(records())
-def the_fast_way_through_json_loses_nothing(content):
-    def filled():
-        table = outcome(content)
-        return (table and {name: column for name, column in table.items() if set(column) != {None}}) or None
-
-    fast = filled()
-    with patch.object(values, "read_regular", return_value=None):
-        assert filled() == fast
+def json_is_the_same_wherever_a_block_ends(content):
+    whole = outcome(content)
+    with patch.object(json_format, "BLOCK_CHARACTERS", 60), patch.object(json_format, "BATCH_CELLS", 100):
+        assert outcome(content) == whole
 
 
 @rounds
@@ -166,7 +182,8 @@ def a_saved_table_comes_back(rows, delimiter, end, quoting, titles, encoding):
 
 CHECKS = (
     every_way_of_reading_agrees,
-    the_fast_way_through_json_loses_nothing,
+    numbers_in_bulk_are_those_of_predict,
+    json_is_the_same_wherever_a_block_ends,
     nothing_crashes,
     a_saved_table_comes_back,
 )

@@ -1,1 +1,1 @@
-"""From cells to typed columns: gather evidence, settle on a reading, profile the result."""
+"""From cells to typed columns: gather evidence, infer a conversion from it, and profile the result."""

@@ -7,17 +7,21 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from app.datasets.columns.cells import shapes
+from app.datasets.cells import nulled
+from app.datasets.columns.shapes import shapes
 
-Order: TypeAlias = Literal["dmy", "mdy"]
+DateOrder: TypeAlias = Literal["dmy", "mdy"]
 
-INSTANT = pl.Datetime("us")
+_INSTANT = pl.Datetime("us")
+_YEARS = (2, 9999)  # The year 1 is what programs write for "no date".
+_YEARS_WITHOUT_A_DAY = (1900, 2099)  # Outside these years, the likes of 4711-08 are more likely codes.
 
 # A group's first letter is its code in `strptime`, but i and j are the day and month in either order.
 _YEAR = r"\d{4}|\d\d"
 _MONTH = r"sep(?=t\b)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAYS = (
     r"(?P<Y1>\d{4})[-/.](?P<m1>\d\d?)[-/.](?P<d1>\d\d?)",
+    r"(?P<Y8>\d{4})(?P<m8>\d\d)(?P<d8>\d\d)(?=[T ])",  # Without a time, 20141013 is a number.
     r"(?P<Y2>\d{4})-(?P<m2>\d\d)",
     rf"(?=\d\d\.\d\d|[\d.]*\d{{4}})(?P<d3>\d\d?)\.(?P<m3>\d\d?)\.(?P<Y3>{_YEAR})",
     rf"(?P<i>\d\d?)[-/](?P<j>\d\d?)[-/](?P<Y4>{_YEAR})",
@@ -27,38 +31,40 @@ _DAYS = (
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _TIME = (
-    r"[T, ]+(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?P<f>\.\d+)?)?"
+    r"(?:[T, ]+(?=\d\d?:)|T(?=\d{4})|(?<=\d{8}) (?=\d{6}))"
+    r"(?P<H>\d\d?):?(?P<M>\d\d)(?::?(?P<S>\d\d)(?P<f>\.\d+)?)?"
     r" ?(?P<p>[ap]m)? ?(?:z|utc|gmt)?(?P<z>[-+]\d\d(?::?\d\d)?)?"
 )
 _DATE = re.compile(f"(?:{_WEEKDAY})?(?:{'|'.join(_DAYS)})(?:{_TIME})?", re.IGNORECASE | re.ASCII)
 
 
-def looks_like_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text))
+def match_date(text: str) -> re.Match[str] | None:
+    """The match has the group `i` if the date's form lets the day or the month come first."""
+    return _DATE.fullmatch(text)
 
 
-def read_dates(text: pl.Series, *orders: Order) -> list[pl.Series]:
-    """The instants for each order, which matters only for the likes of 01/02/2024. Null for no date."""
-    shape, alike = shapes(text), defaultdict(list)
+def read_dates(text: pl.Series, order: DateOrder) -> pl.Series:
+    """Returns the instants of tidy text, and null for no date. The order is for the likes of 01/02/2024."""
+    shape = shapes(text)
     distinct = shape.unique().to_list()
+    shapes_by_format = defaultdict(list)
     for one in distinct:
-        if match := _DATE.fullmatch(one):
-            alike[tuple(_format(match, order) for order in orders)].append(one)
-    found = [pl.Series(dtype=INSTANT).clear(text.len()) for _ in orders]
-    for formats, members in alike.items():
-        chosen = text if len(members) == len(distinct) else text.set(~shape.is_in(members), None)
-        parsed = {format: _parse(chosen, format) for format in set(formats)}
-        found = [instants.fill_null(parsed[format]) for instants, format in zip(found, formats, strict=True)]
-    return found
+        if match := match_date(one):
+            shapes_by_format[_format(match, order)].append(one)
+    instants = pl.Series(dtype=_INSTANT).clear(text.len())
+    for format, members in shapes_by_format.items():
+        chosen = text if len(members) == len(distinct) else nulled(text, ~shape.is_in(members))
+        instants = instants.fill_null(_parse(chosen, format))
+    return instants
 
 
 def in_utc(instants: pl.Series) -> pl.Series:
-    """Without a zone, and within the years that Python has."""
-    return instants.cast(INSTANT).clip(datetime.min, datetime.max)
+    """Drops the zone, and clips to the years that Python has."""
+    return instants.cast(_INSTANT).clip(datetime.min, datetime.max)
 
 
-def _format(match: re.Match[str], order: Order) -> str:
-    """The date with a code in place of each field: 31 Jan 24 is %d %b %y."""
+def _format(match: re.Match[str], order: DateOrder) -> str:
+    """Returns the date with a code in place of each field: 31 Jan 24 is %d %b %y."""
     codes = {"i": order[0], "j": order[1], "b": "B", "H": "I" if match["p"] else "H", "f": ".f", "z": "#z"}
     by_length = {("Y", 2): "y", ("b", 3): "b", ("f", 4): ".3f", ("f", 7): ".6f"}
     format = match.string
@@ -70,12 +76,13 @@ def _format(match: re.Match[str], order: Order) -> str:
 
 
 def _parse(text: pl.Series, format: str) -> pl.Series:
-    first, last = 2, 9999
+    first, last = _YEARS if "%d" in format else _YEARS_WITHOUT_A_DAY
     if "%d" not in format:
-        text, format, first, last = "1 " + text, f"%d {format}", 1900, 2099  # 4711-08 is more likely a code.
+        text = "1 " + text
+        format = f"%d {format}"
     instants = in_utc(text.str.to_datetime(format, time_unit="us", strict=False, cache=False))
     if "%I" in format and instants.count() < text.count():  # 14:30 PM
         of_24_hours = format.replace("%I", "%H").replace("%p", "")
         instants = instants.fill_null(_parse(text.str.replace("(?i)[ap]m", ""), of_24_hours))
     is_likely = instants.is_between(datetime(first, 1, 1), datetime.max.replace(year=last))
-    return instants.set(~is_likely.fill_null(True), None)
+    return nulled(instants, ~is_likely)

@@ -1,103 +1,136 @@
-"""What kind of thing a cell is, judged one value at a time or, among many, one shape at a time."""
+"""What kind of thing a cell's text is, before its column has been judged."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
+from enum import Flag, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 import polars as pl
 
-from app.datasets.columns.cells import FEW, Tally, shapes
-from app.datasets.columns.dates import looks_like_date, read_dates
+from app.datasets.cells import FEW_VALUES
+from app.datasets.columns.dates import match_date, read_dates
+from app.datasets.columns.shapes import shapes
 from models.values import Spelling, is_missing, parse_amount
 
-NUMBERS = (
-    "whole",  # 12, which needs no decimal mark
-    ".",  # 2.5 or 1,234.5
-    ",",  # 2,5 or 1.234,5
-    "1.234",  # These two are numbers under either mark, but not the same one.
-    "1,234",
-)
-DATES = ("date", "dmy", "mdy", "either order")  # 2024-01-02, 31/01/2024, 01/31/2024, 01/02/2024
-CODES = ("padded", "long")  # 007, and a whole number that a float would round
-MARKER = "marker"  # NA, which is missing among numbers and a level among words
-WORD = "word"
-LEVELS = (WORD, *CODES)
 
-_PADDED = re.compile(r"0\d+")
-_MAY_NOT_FIT = r"^[-+]?([0-9]{17}|9[0-9]{15})[0-9]*$|[0-9.,][eE][-+]?[0-9]{3}$"
-_SURELY_LEVELS = 1_000
+class CellForm(Flag):
+    MARKER = auto()  # NA, which is missing among numbers and a level among words
+    WORD = auto()
+    PADDED = auto()  # 007
+    LONG = auto()  # a whole number that a float would round
+    BIT = auto()  # 0 or 1
+    WHOLE = auto()
+    TRAILING_MINUS = auto()  # 2-, which is a grade at school and a debit in a ledger
+    TYPED_FRACTION = auto()  # a number that the file holds as such, and so has no decimal mark
+    POINT = auto()  # 2.5 or 1,234.5
+    COMMA = auto()  # 2,5 or 1.234,5
+    COMMA_OR_THOUSANDS = auto()  # 1,234
+    POINT_OR_THOUSANDS = auto()  # 1.234
+    POINT_OR_ROUND_THOUSANDS = auto()  # 1.230
+    DATE = auto()  # 2024-01-02
+    DAY_FIRST = auto()  # 31/01/2024
+    MONTH_FIRST = auto()  # 01/31/2024
+    EITHER_FIRST = auto()  # 01/02/2024
+
+    CODES = PADDED | LONG
+    LEVELS = WORD | CODES
+    INTEGERS = BIT | WHOLE | TRAILING_MINUS
+    FRACTIONS = TYPED_FRACTION | POINT | COMMA
+    AMBIGUOUS = COMMA_OR_THOUSANDS | POINT_OR_THOUSANDS | POINT_OR_ROUND_THOUSANDS
+    NUMBERS = INTEGERS | FRACTIONS | AMBIGUOUS
+    DATES = DATE | DAY_FIRST | MONTH_FIRST | EITHER_FIRST
 
 
-class Kind(NamedTuple):
-    name: str
+class CellKind(NamedTuple):
+    form: CellForm
     unit: str = ""
-    size: float = 0
-    """Of a number, or the largest of several."""
 
 
-def kind_of(text: str) -> Kind:
-    """Of one tidy cell. Whether a date's day comes first is left to `sort_by_kind`."""
+WORD = CellKind(CellForm.WORD)
+
+# A column with more shapes of words than this is text, whatever its rarer shapes are.
+_MOST_WORD_SHAPES = 1000
+_LONGEST_VALUE = 400  # The largest float has 309 digits.
+_REMEMBERED_VALUES = 2**16  # Columns often share their values, and batches always do.
+
+# The shape does not settle a single digit, a number that a float may not hold, or a unit such as m2.
+_DIGITS_MATTER = r"^.$|^[-+]?[0-9]{16,}$|[0-9.,][eE][-+]?[0-9]{3}$|[0-9] ?[^0-9 .,]{1,12}[23]$"
+
+
+def classify(text: str) -> tuple[CellKind, float]:
+    """Returns the kind of a tidy cell and, if it is a number, its absolute value."""
+    return _classify(text) if len(text) <= _LONGEST_VALUE else (WORD, 0)
+
+
+@lru_cache(_REMEMBERED_VALUES)
+def _classify(text: str) -> tuple[CellKind, float]:
     if is_missing(text, Spelling()):
-        return Kind(MARKER)
-    if _PADDED.fullmatch(text):
-        return Kind("padded")
-    point, comma = parse_amount(text, "."), parse_amount(text, ",")
-    if (amount := point or comma) is None:
-        return Kind("date" if looks_like_date(text) else WORD)
+        return CellKind(CellForm.MARKER), 0
+    if re.fullmatch(r"0\d+", text):
+        return CellKind(CellForm.PADDED), 0
+    if date := match_date(text):
+        return CellKind(CellForm.EITHER_FIRST if date["i"] else CellForm.DATE), 0
+    with_point = parse_amount(text, ".", any_unit=True)
+    with_comma = parse_amount(text, ",", any_unit=True)
+    if (amount := with_point or with_comma) is None:
+        return WORD, 0
     if text.lstrip("+-").isdecimal() and Decimal(text) != amount.number:
-        return Kind("long")
-    if point and comma:
-        name = "whole" if point == comma else "1,234" if "," in text else "1.234"
+        return CellKind(CellForm.LONG), 0
+    if not (with_point and with_comma):
+        form = CellForm.POINT if with_point else CellForm.COMMA
+    elif with_point != with_comma and re.search(r"\d,\d", text):
+        form = CellForm.COMMA_OR_THOUSANDS
+    elif with_point != with_comma:
+        is_round = re.search(r"\d\.\d\d0", text)
+        form = CellForm.POINT_OR_ROUND_THOUSANDS if is_round else CellForm.POINT_OR_THOUSANDS
+    elif re.fullmatch(r"\d+-", text):
+        form = CellForm.TRAILING_MINUS
     else:
-        name = "." if point else ","
-    return Kind(name, amount.unit, abs(amount.number))
+        form = CellForm.BIT if text in ("0", "1") else CellForm.WHOLE
+    return CellKind(form, amount.unit), abs(amount.number)
 
 
-def sort_by_kind(tally: Tally, kind_of: Callable[[str], Kind]) -> Iterator[tuple[Kind, Tally]]:
-    """The values in parts, each of one kind and unit."""
-    keys, samples = _samples(tally)
-    members, sizes, levels = defaultdict(list), defaultdict[tuple[str, str], float](float), 0
-    for key, sample in samples:
-        name, unit, size = kind_of(sample)
-        members[name, unit].append(key)
-        sizes[name, unit] = max(sizes[name, unit], size)
-        if (levels := levels + (name in LEVELS)) > _SURELY_LEVELS:
-            break
-    # The kind with most keys is whatever the others leave, which includes any that were not judged.
-    *others, commonest = sorted(members, key=lambda kind: (kind[0] in LEVELS, len(members[kind]))) or [
-        (WORD, "")
-    ]
-    for kind in others:
-        chosen = keys.is_in(members[kind])
-        yield from _by_order(Kind(*kind, sizes[kind]), tally.where(chosen))
-        tally, keys = tally.where(~chosen), keys.filter(~chosen)
-    yield from _by_order(Kind(*commonest, sizes[commonest]), tally)
+def group_by_kind(values: list[str]) -> Iterator[tuple[CellKind, float, list[str]]]:
+    """Yields distinct tidy values in groups of one kind, each with the size of its largest number."""
+    members: dict[CellKind, list[str]] = defaultdict(list)
+    sizes: dict[CellKind, float] = defaultdict(float)
+    word_shapes = 0
+    for alike in _group_by_shape(values):
+        kind, size = classify(max(alike)) if word_shapes < _MOST_WORD_SHAPES else (WORD, 0)
+        word_shapes += kind.form in CellForm.LEVELS
+        members[kind] += alike
+        sizes[kind] = max(sizes[kind], size)
+    for kind, group in members.items():
+        if kind.form in CellForm.DATES:
+            yield from _group_dates(kind.form, pl.Series(group))
+        else:
+            yield kind, sizes[kind], group
 
 
-def _samples(tally: Tally) -> tuple[pl.Series, Iterator[tuple[str, str]]]:
-    """A key for each value, and the value that speaks for each key, the commonest first."""
-    text = tally.values
-    if text.len() <= FEW:
-        return text, ((value, value) for value in text.to_list())
-    keys = text.zip_with(text.str.contains(_MAY_NOT_FIT), shapes(text))
-    groups = pl.DataFrame({"key": keys, "text": text, "count": tally.counts}).group_by("key")
-    greatest = groups.agg(pl.max("text"), pl.sum("count")).sort("count", descending=True)
-    return keys, greatest.drop("count").iter_rows()
+def _group_by_shape(values: list[str]) -> list[list[str]]:
+    """Returns the groups with the largest first."""
+    if len(values) <= FEW_VALUES:
+        return [[value] for value in values]
+    text = pl.Series(values)
+    keys = text.zip_with(text.str.contains(_DIGITS_MATTER), shapes(text))
+    groups = pl.DataFrame({"key": keys, "text": text}).group_by("key").agg("text")["text"]
+    return sorted(groups.to_list(), key=len, reverse=True)
 
 
-def _by_order(kind: Kind, tally: Tally) -> Iterator[tuple[Kind, Tally]]:
-    """Dates are parted by the orders that they can be read in. One that no calendar has is a word."""
-    if kind.name != "date":
-        yield kind, tally
-        return
-    dmy, mdy = read_dates(tally.values, "dmy", "mdy")
-    parts = {
-        "date": dmy == mdy,
-        "either order": dmy != mdy,
-        "dmy": dmy.is_not_null() & mdy.is_null(),
-        "mdy": dmy.is_null() & mdy.is_not_null(),
-        WORD: dmy.is_null() & mdy.is_null(),
+def _group_dates(form: CellForm, text: pl.Series) -> Iterator[tuple[CellKind, float, list[str]]]:
+    """Parts dates by the orders in which they can be read. A date that no calendar has is a word."""
+    day_first = read_dates(text, "dmy")
+    month_first = read_dates(text, "mdy") if form == CellForm.EITHER_FIRST else day_first
+    masks = {
+        CellForm.DATE: day_first == month_first,
+        CellForm.EITHER_FIRST: day_first != month_first,
+        CellForm.DAY_FIRST: day_first.is_not_null() & month_first.is_null(),
+        CellForm.MONTH_FIRST: day_first.is_null() & month_first.is_not_null(),
+        CellForm.WORD: day_first.is_null() & month_first.is_null(),
     }
-    yield from ((Kind(name), tally.where(chosen)) for name, chosen in parts.items() if chosen.any())
+    for found, mask in masks.items():
+        if mask.any():
+            yield CellKind(found), 0, text.filter(mask).to_list()

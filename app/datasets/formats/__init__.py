@@ -1,1 +1,1 @@
-"""Each file format, read into the same batches of cells."""
+"""One parser for each file format. Each gives a `RawTable`."""

@@ -1,89 +1,100 @@
-"""From an uploaded file to its cells. The content says what format it is; names and media types often lie."""
+"""Unpacking a file and choosing its parser. Its content decides, since names and media types often lie."""
 
 import gzip
+import os
 import re
+import shutil
 import zipfile
 import zlib
-from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
-from app.datasets.formats.columnar import open_parquet
+from app.datasets.formats.delimited.arff import STARTS_AS_ARFF, open_arff
 from app.datasets.formats.delimited.table import open_delimited
-from app.datasets.formats.json.records import STARTS_AS_JSON, open_records
-from app.datasets.formats.source import Limits, Source
-from app.datasets.formats.text import Text, find_encoding
+from app.datasets.formats.json import STARTS_AS_JSON, open_json
+from app.datasets.formats.parquet import open_parquet
+from app.datasets.formats.raw import RawTable, ReadLimits
+from app.datasets.formats.text import TextFile, find_encoding
 from app.datasets.formats.workbook import open_workbook
 from app.datasets.schemas import ReadOptions
-from models.errors import Notice, Refusal
+from models.errors import Refusal
 
-_FORMATS = "Send delimited text, JSON records, JSON Lines, Parquet or xlsx; any of them may be gzipped."
+# The format is told from this much of the file. Pages of comments may come before an ARFF header.
+_BEGINNING = 2**16
+_COPIED_BYTES = 2**20  # The size is checked after each such piece, so a file cannot unpack without end.
+_MOST_CONTROL_SHARE = 0.05  # Text has hardly any control characters, and random bytes have twice this share.
+
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_PARQUET_SIGNATURE = re.compile(rb"PAR1[^\s -~]")
+_OLD_WORKBOOK_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x19\x1c-\x1e]")
+_DOCUMENT = re.compile(r"\s*(<!doctype|<html|<\?xml|%pdf)", re.IGNORECASE)
+_LIBSVM = re.compile(r"(#.*\n+)*([-+.,\deE]+( +qid:\d+)?( +\d+:[-+.\deE]+)* *(#.*)?\n+){2}")
+_LIBSVM_FEATURES = re.compile(r" \d+:(?!\d\d(?!\S))")  # Unlike 10:30 11:45.
 
 
-def open_source(path: Path, options: ReadOptions, limits: Limits, unpacked: Path) -> Source:
-    """A compressed file is written out to `unpacked` first."""
+def unpack(upload: Path, target: Path, limits: ReadLimits) -> Literal["gzip", "zip"] | None:
+    """Puts the table at `target`, and returns how it was compressed. The upload stays, for a retry."""
+    with upload.open("rb") as file:
+        signature = file.read(len(_ZIP_SIGNATURE))
     try:
-        compression = _unpack(path, unpacked, limits)
+        if signature.startswith(_GZIP_SIGNATURE):
+            _copy(gzip.GzipFile(upload), target, limits)
+            return "gzip"
+        if signature == _ZIP_SIGNATURE:
+            with zipfile.ZipFile(upload) as archive:
+                members = [name for name in archive.namelist() if name[-1:] != "/" and "__MACOSX" not in name]
+                if len(members) == 1:
+                    _copy(archive.open(members[0]), target, limits)
+                    return "zip"
     except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise Refusal(
-            "unreadable_file", f"The compressed file is damaged, locked or cut short: {error}"
-        ) from None
-    source = _open_plain(unpacked if compression else path, options, limits)
-    return replace(source, read_as=source.read_as.model_copy(update={"compression": compression}))
-
-
-def _unpack(path: Path, target: Path, limits: Limits) -> str | None:
-    start = _start(path)
-    if start.startswith(b"\x1f\x8b"):
-        with gzip.open(path) as packed:
-            _copy(packed, target, limits)
-        return "gzip"
-    if start.startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(path) as archive:
-            files = [
-                file for file in archive.infolist() if not file.is_dir() and "__MACOSX" not in file.filename
-            ]
-            if len(files) == 1:
-                with archive.open(files[0]) as packed:
-                    _copy(packed, target, limits)
-                return "zip"
+        raise Refusal("unreadable_file", f"The archive is damaged, locked or cut short: {error}") from None
+    try:
+        os.link(upload, target)
+    except OSError:  # Some shared file systems have no hard links.
+        shutil.copyfile(upload, target)
     return None
 
 
-def _copy(packed: IO[bytes] | gzip.GzipFile, target: Path, limits: Limits) -> None:
-    with target.open("wb") as file:
-        while block := packed.read(2**20):
-            limits.check_bytes(file.tell() + len(block))
-            file.write(block)
+def _copy(packed: IO[bytes] | gzip.GzipFile, target: Path, limits: ReadLimits) -> None:
+    with packed, target.open("wb") as file:
+        while piece := packed.read(_COPIED_BYTES):
+            limits.check_bytes(file.tell() + len(piece))
+            file.write(piece)
 
 
-def _start(path: Path) -> bytes:
+def open_table(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTable:
     with path.open("rb") as file:
-        return file.read(8)
-
-
-def _open_plain(path: Path, options: ReadOptions, limits: Limits) -> Source:
-    start = _start(path)
-    if re.match(rb"PAR1[^\s -~]", start):
+        beginning = file.read(_BEGINNING)
+    if _PARQUET_SIGNATURE.match(beginning):
         return open_parquet(path, limits)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if beginning.startswith((_ZIP_SIGNATURE, _OLD_WORKBOOK_SIGNATURE)):
         return open_workbook(path, options, limits)
     encoding = options.encoding or find_encoding(path)
-    if encoding is None:
-        raise Refusal("unknown_format", f"The file is not a table in a known format. {_FORMATS}")
-    text = Text(path, encoding)
-    with text.open() as file:
-        beginning = file.read(4096)
-    if beginning.lstrip()[:9].lower().startswith(("<!doctype", "<html", "<?xml", "%pdf")):
-        raise Refusal("unknown_format", f"The file is a web page or a document, not a table. {_FORMATS}")
-    source = (
-        open_records(text, not beginning.lstrip().startswith("{"), limits)
-        if STARTS_AS_JSON.match(beginning)
-        else open_delimited(text, options, limits)
-    )
+    text = beginning.decode(encoding, errors="replace").lstrip("\ufeff").replace("\r", "\n")
+    if len(_CONTROL.findall(text)) > max(1, _MOST_CONTROL_SHARE * len(beginning)):
+        raise _unknown_format("neither text nor a table in a known format")
+    table = _open_text(TextFile(path, encoding), text, options, limits)
+    table.read_as.encoding = encoding
     if not options.encoding and not encoding.startswith("utf"):
-        message = (
-            f"The file is not Unicode, and was read as {encoding}. If letters look wrong, set `encoding=`."
-        )
-        source.notices["encoding_guessed"] = Notice("encoding_guessed", message)
-    return replace(source, read_as=source.read_as.model_copy(update={"encoding": encoding}))
+        found = f"The file is not Unicode, and was read as {encoding}."
+        table.warnings["encoding_guessed"] = f"{found} If letters look wrong, set `encoding=`."
+    return table
+
+
+def _open_text(text: TextFile, beginning: str, options: ReadOptions, limits: ReadLimits) -> RawTable:
+    if STARTS_AS_JSON.match(beginning):
+        return open_json(text, not beginning.lstrip().startswith("{"), limits)
+    if STARTS_AS_ARFF.match(beginning):
+        return open_arff(text, options, limits)
+    if _DOCUMENT.match(beginning):
+        raise _unknown_format("a web page or a document, not a table")
+    if not options.delimiter and _LIBSVM.match(beginning + "\n") and _LIBSVM_FEATURES.search(beginning):
+        raise _unknown_format("in the sparse libsvm (svmlight) format, which linserve does not read")
+    return open_delimited(text, options, limits)
+
+
+def _unknown_format(what: str) -> Refusal:
+    formats = "delimited text, JSON records, JSON Lines, Parquet, xlsx or ARFF"
+    return Refusal("unknown_format", f"The file is {what}. Send {formats}; any of them may be gzipped.")

@@ -1,53 +1,63 @@
-"""Bytes as text."""
+"""A file's bytes as text."""
 
+import codecs
+import json
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-import chardet
+from chardetng_py import EncodingDetector
 
-from app.datasets.formats.source import quoted
+from app.datasets.formats.raw import quoted
 from models.errors import Refusal
 
-_SAMPLE_BYTES = 2**23
-# With further single-byte code pages on offer, a lone é or ° is as often taken for Cyrillic or Thai.
-_CANDIDATES = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp949", "cp932", "gb18030", "big5"),
-)
+_SAMPLE_BYTES = 2**23  # The encoding is chosen from this much of the file.
+# The detector is slow, so it sees only so much of the sample's lines that are not ASCII.
+_DETECTED_BYTES = 2**16
+
+# The detector uses the web's names, which stand for these wider code pages of Windows.
+_WINDOWS_NAMES = {"EUC-KR": "cp949", "Shift_JIS": "cp932", "Big5": "cp950", "GBK": "gb18030"}
 
 
-def find_encoding(path: Path) -> str | None:
-    """The file's encoding, or None if it is not text."""
+def find_encoding(path: Path) -> str:
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
-    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_CANDIDATES, compat_names=False)
-    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+    # chardetng leaves byte order marks, UTF-16 and UTF-32 to its caller. The standard library has them.
+    if (unicode := json.detect_encoding(sample)) != "utf-8":
+        return unicode
+    lines = [] if sample.isascii() else [line for line in sample.splitlines(True) if not line.isascii()]
+    detector = EncodingDetector()
+    detector.feed(b"".join(lines)[:_DETECTED_BYTES], last=False)
+    name = detector.guess(tld=None, allow_utf8=True)
+    return codecs.lookup(_WINDOWS_NAMES.get(name, name)).name
 
 
 @dataclass(frozen=True)
-class Text:
+class TextFile:
     path: Path
     encoding: str
 
     @contextmanager
-    def open(self) -> Iterator[TextIO]:
-        """The file without a byte order mark, and with every line ending in a line feed."""
+    def open(self, skip: int = 0) -> Iterator[TextIO]:
+        """Opens the file past any byte order mark and so many lines. Every line ends in a line feed."""
         try:
             with self.path.open(encoding=self.encoding) as file:
                 if file.read(1) != "\ufeff":
                     file.seek(0)
+                deque(islice(file, skip), maxlen=0)
                 yield file
         except UnicodeError as error:
-            raise Refusal(
-                "wrong_encoding", f"{self._undecodable(error)} Set `encoding=` to what it was saved as."
-            ) from None
+            message = f"{self._undecodable(error)} Set `encoding=` to what it was saved as."
+            raise Refusal("wrong_encoding", message) from None
 
     def _undecodable(self, error: UnicodeError) -> str:
-        if not isinstance(error, UnicodeDecodeError):
-            return f"The file is not {self.encoding}."
-        with self.path.open(encoding=self.encoding, errors="replace") as file:
-            number, line = next(((n, line) for n, line in enumerate(file, 1) if "\ufffd" in line), (1, ""))
-        return f"Line {number} is not {self.encoding}: {quoted(line.strip())}."
+        if isinstance(error, UnicodeDecodeError):
+            with self.path.open(encoding=self.encoding, errors="replace") as file:
+                for number, line in enumerate(file, 1):
+                    if "\ufffd" in line:
+                        return f"Line {number} is not {self.encoding}: {quoted(line.strip())}."
+        return f"The file is not {self.encoding}."

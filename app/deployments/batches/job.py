@@ -11,16 +11,17 @@ import polars as pl
 from app.core import files
 from app.core.errors import not_found
 from app.core.settings import Settings
-from app.datasets import parquet
 from app.datasets import store as datasets
 from app.deployments import store
-from app.deployments.batches.results import write_results
+from app.deployments.batches.results import AnsweredBlock, write_results
 from app.jobs.task import Outcome, Task
 from app.registry import store as registry
 from app.training.rows.pieces import rows_per_piece
+from app.training.rows.scored import ScoredDataset
 from models.arrays import Floats
 from models.decision import UNDECIDED, Decision
 from models.model import Model
+from models.reading import Reader
 from models.scoring import Fault, Scorer, tolerance_notices
 
 
@@ -33,24 +34,28 @@ def score_batch(task: Task) -> Outcome:
         stored = store.earlier(connection, now, request["revision"])
         model = registry.load(connection, stored.model)
         dataset = datasets.get(connection, request["dataset"])
-    scorer = Scorer(model, stored.on_missing, stored.on_unseen)
-    table = datasets.table_path(task.settings.data_dir, dataset.id)
-    names = [input.name for input in model.encoder.inputs]
+    scored = ScoredDataset(dataset, task.settings.data_dir, model.encoder.inputs)
+    scorer = Scorer(model, stored.on_missing, stored.on_unseen, Reader(scored.inputs))
     size = _rows_a_block(task.settings, len(dataset.columns), model)
-    errors, tolerated = 0, Counter[tuple[str, str]]()
+    read_differently = set(scored.read_differently())
+    errors = 0
+    tolerated: Counter[tuple[str, str]] = Counter()
 
-    def answers() -> Iterator[pl.DataFrame]:
+    def answers() -> Iterator[AnsweredBlock]:
         nonlocal errors
-        for done, block in enumerate(parquet.blocks(table, names, size)):
+        for done, block in enumerate(scored.blocks(size)):
             task.progress(done * size / dataset.rows)
-            scores, refused, excused = scorer.score(scorer.reader.columns(block))
+            scores, refused, excused = scorer.score(scorer.reader.columns(block.values))
             reasons = _errors(len(scores), refused)
             errors += reasons.count()
             tolerated.update({(fault.code, fault.input.name): len(fault.rows) for fault in excused})
-            yield _answers(stored.decision, model.predict(scores), reasons)
+            as_written = {
+                name: cells.as_text() for name, cells in block.cells.items() if name in read_differently
+            }
+            yield AnsweredBlock(_answers(stored.decision, model.predict(scores), reasons), as_written)
 
-    write_results(task.scratch, table, dataset, answers())
-    warnings = list(map(asdict, tolerance_notices(tolerated)))
+    write_results(task.scratch, datasets.table_path(task.settings.data_dir, dataset.id), dataset, answers())
+    warnings = list(map(asdict, [*scored.notices(), *tolerance_notices(tolerated)]))
     result = {"model": stored.model, "revision": stored.revision, "threshold": stored.threshold}
     result |= {"rows": dataset.rows, "errors": errors, "warnings": warnings}
     return Outcome(result, folder=files.folder(task.settings, "jobs", task.id))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,13 @@ _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 
-def write_results(folder: Path, table: Path, dataset: Dataset, answers: Iterable[pl.DataFrame]) -> None:
+class AnsweredBlock(NamedTuple):
+    answers: pl.DataFrame
+    as_written: dict[str, pl.Series]
+    """The file's own text of the inputs whose stored values are not what the model read."""
+
+
+def write_results(folder: Path, table: Path, dataset: Dataset, answers: Iterable[AnsweredBlock]) -> None:
     """Each block of answers goes beside the next rows of the table. Only a few blocks are held at a time."""
     blocks = _beside_rows(table, dataset, answers)
     first = next(blocks)
@@ -33,13 +40,16 @@ def write_results(folder: Path, table: Path, dataset: Dataset, answers: Iterable
         )
 
 
-def _beside_rows(table: Path, dataset: Dataset, answers: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    rows, start = _rows(table, dataset), 0
-    for block in answers:
-        given = rows.slice(start, len(block)).collect()
-        given.columns = _apart(given.columns, block.columns, "input_")
-        yield given.hstack(block)
-        start += len(block)
+def _beside_rows(table: Path, dataset: Dataset, blocks: Iterable[AnsweredBlock]) -> Iterator[pl.DataFrame]:
+    rows = _rows(table, dataset)
+    start = 0
+    for answers, as_written in blocks:
+        given = rows.slice(start, len(answers)).collect()
+        for name, text in as_written.items():
+            given.replace_column(given.get_column_index(name), text.alias(name))
+        given.columns = _apart(given.columns, answers.columns, "input_")
+        yield given.hstack(answers)
+        start += len(answers)
 
 
 def _rows(table: Path, dataset: Dataset) -> pl.LazyFrame:

@@ -1,12 +1,15 @@
 """A dataset's columns by name, with errors that guess what was meant."""
 
+import math
 from collections.abc import Iterable
 
-from app.core.errors import invalid
+from app.core.errors import Problem, invalid
 from app.datasets.schemas import ColumnProfile, Dataset
+from models.cells import cell_reader, takes_numbers
 from models.inputs import Input
 from models.labels import as_label
 from models.model import Label
+from models.values import tidy, unit_fits
 from models.wording import listing, nearest
 
 
@@ -16,9 +19,9 @@ class Columns:
         self._by_name = {column.name: column for column in dataset.columns}
 
     def find(self, name: str, field: str) -> ColumnProfile:
-        """`field` is the part of the request that names it."""
-        if name in self._by_name:
-            return self._by_name[name]
+        """`field` is the part of the request that names it. An imported model's names may be untidy."""
+        if column := self._by_name.get(name) or self._by_name.get(tidy(name)):
+            return column
         near = nearest(name, self._by_name)
         hint = f"It has {listing(list(self._by_name), 30)}." if near is None else f"Did you mean {near!r}?"
         raise invalid(
@@ -36,12 +39,23 @@ class Columns:
         return column
 
     def require_readable(self, inputs: Iterable[Input], field: str) -> None:
-        """Another dataset's inputs must be here, with numbers where they are numbers, in the same units."""
+        """Refuses a dataset whose profile shows a value that these inputs cannot take."""
         for input in inputs:
             column = self.find(input.name, field)
-            if input.type == "number" and column.distinct:
+            shown = [column.stray.value] if column.stray else [level.value for level in column.levels]
+            if input.type == "number" and any(map(math.isinf, map(cell_reader(input), shown))):
                 self.number(input.name, field)
             require_same_meaning(column, input)
+
+    def require_like(self, inputs: Iterable[Input]) -> None:
+        """A model that replaces another must take numbers where that one does, and in the same units."""
+        for input in inputs:
+            column = self.find(input.name, "like")
+            if input.type == "number" and column.distinct:
+                self.number(input.name, "like")
+                _require_unit(column, input)
+                if column.percentages and input.spelling.unit == "%":
+                    raise _unit_mismatch(column, "in fractions that are shown as percent", input)
 
 
 def refuse_stray(column: ColumnProfile, otherwise: str = "") -> None:
@@ -56,21 +70,22 @@ def refuse_stray(column: ColumnProfile, otherwise: str = "") -> None:
 
 
 def require_same_meaning(column: ColumnProfile, input: Input) -> None:
-    """A bad cell spoils only its row. These would be stored as numbers, and give every row a wrong answer."""
-    unit = column.spelling.unit
+    """A bad cell spoils only its row, but with these columns no row could be scored."""
     if column.type == "datetime" and input.type == "number":
         raise invalid("not_a_number", f"{column.name!r} holds dates, and the model takes a number there.")
-    if (
-        column.type == "number"
-        and unit
-        and unit != input.spelling.unit
-        and (input.spelling.unit or unit == "%")
-    ):
-        trained = f"in {input.spelling.unit}" if input.spelling.unit else "without a unit"
-        detail = (
-            f"{column.name!r} is in {unit} here, and was {trained} in training. Write it as it was there."
-        )
-        raise invalid("unit_mismatch", detail)
+    if takes_numbers(input) and not column.without_unit:
+        _require_unit(column, input)
+
+
+def _require_unit(column: ColumnProfile, input: Input) -> None:
+    if column.type == "number" and not unit_fits(column.spelling.unit, input.spelling.unit):
+        raise _unit_mismatch(column, f"in {column.spelling.unit}", input)
+
+
+def _unit_mismatch(column: ColumnProfile, here: str, input: Input) -> Problem:
+    trained = f"in {input.spelling.unit}" if input.spelling.unit else "without a unit"
+    detail = f"{column.name!r} is {here} here, and was {trained} in training. Write it as it was there."
+    return invalid("unit_mismatch", detail)
 
 
 def describe(column: ColumnProfile) -> str:

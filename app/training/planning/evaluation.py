@@ -11,6 +11,7 @@ from app.registry import store as registry
 from app.training.planning.columns import Columns
 from app.training.schemas import EvaluationRequest
 from models.decision import Decision, default_decision, with_threshold
+from models.inputs import Number
 from models.model import Model
 
 _MOST_LEVELS = 1000
@@ -32,7 +33,11 @@ def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest)
     columns.require_readable(model.encoder.inputs, "dataset")
     targets = _targets(model, request, columns.dataset)
     for name in targets:
-        (columns.find if model.classes else columns.number)(name, "target")
+        column = columns.find(name, "target")
+        if not model.classes:
+            columns.require_readable(
+                [Number(name, spelling=model.target_spelling or column.spelling)], "target"
+            )
     if request.by is not None and columns.find(request.by, "by").distinct > _MOST_LEVELS:
         detail = (
             f"{request.by!r} has more than {_MOST_LEVELS:,} values. For `by`, choose a column with fewer."

@@ -24,6 +24,7 @@ from models.fitting.specification import Family, Specification, Strength
 from models.inputs import Category, Input
 from models.labels import position
 from models.model import Kind
+from models.values import tidy
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def resolve(connection: Connection, request: TrainingRequest) -> TrainingRequest
     completed = defaults.complete(request, inherited)
     columns = Columns(datasets.get(connection, request.dataset))
     kept = set(completed.features or ()) - {*(completed.exclude or ()), *(completed.categorical or ())}
-    columns.require_readable([input for input in model.encoder.inputs if input.name in kept], "like")
+    columns.require_like(input for input in model.encoder.inputs if tidy(input.name) in kept)
     return completed
 
 

@@ -1,9 +1,10 @@
-"""Scoring a stored table's labelled rows, exactly as they would be served."""
+"""Scoring labelled rows, exactly as they would be served."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,14 +12,23 @@ from app.core.settings import Settings
 from app.datasets import parquet
 from app.datasets import store as datasets
 from app.datasets.schemas import Dataset
+from app.training.planning.columns import Columns
 from app.training.rows.outcomes import read_outcomes
 from app.training.rows.pieces import Workers, rows_per_piece
-from app.training.rows.table import Rows, Table
+from app.training.rows.scored import ScoredDataset
+from app.training.rows.table import Rows, Table, take
 from models.arrays import Floats
+from models.columns import Column
 from models.errors import Notice, Refusal
+from models.inputs import Category, Input, Number
 from models.labelled import Labelled
+from models.labels import affirmative, concatenated
 from models.model import Model
+from models.reading import Reader
 from models.scoring import Scorer, tolerance_notices
+
+Predicted: TypeAlias = tuple[Floats, dict[tuple[str, str], int]]
+"""Some rows' predictions, and how many of the rows had each tolerated fault, by its code and its input."""
 
 
 @dataclass(frozen=True)
@@ -33,36 +43,90 @@ class RowScorer:
     def score_dataset(
         self, dataset: Dataset, targets: Sequence[str], weight: str | None
     ) -> tuple[Rows, Labelled, list[Notice]]:
-        """The rows are weighted if the dataset has a column named `weight`."""
-        path = datasets.table_path(self.settings.data_dir, dataset.id)
-        weight = weight if any(column.name == weight for column in dataset.columns) else None
-        columns = parquet.read(path, [*targets, *([] if weight is None else [weight])])
-        rows, left_out = read_outcomes(
-            columns, self.model.kind, targets, self.model.classes, weight, self.noun
-        )
-        scores, notices = self.score(Table(path), rows)
-        return rows, scores, left_out + notices
+        """Scores another dataset than the model's own, reading its cells by the model's formats."""
+        data_dir = self.settings.data_dir
+        outcomes = ScoredDataset(dataset, data_dir, [self._target(dataset, name) for name in targets])
+        features = ScoredDataset(dataset, data_dir, self.model.encoder.inputs)
+        warnings = features.notices() + outcomes.notices()
+        try:
+            rows, left_out = self._read_outcomes(dataset, outcomes, weight)
+            found, tolerated = self._collect(self._predict_dataset(features, rows), rows)
+        except Refusal as refusal:  # The warnings may name its cause, and a failed job shows none.
+            message = " ".join([refusal.message, *(warning.message for warning in warnings)])
+            raise Refusal(refusal.code, message) from None
+        return rows, found, warnings + left_out + tolerated
 
     def score(self, table: Table, rows: Rows) -> tuple[Labelled, list[Notice]]:
+        """Scores rows of the table that the model was trained on."""
+        calls = (partial(_predict_stored, self.model, table, piece) for piece in rows.cut(self._piece_rows))
+        return self._collect(self.workers.run(calls), rows)
+
+    @property
+    def _piece_rows(self) -> int:
         encoder = self.model.encoder
-        pieces = rows.cut(rows_per_piece(self.settings, max(len(encoder.inputs), len(encoder.dense_terms))))
+        return rows_per_piece(self.settings, max(len(encoder.inputs), len(encoder.dense_terms)))
+
+    def _target(self, dataset: Dataset, name: str) -> Input:
+        """A model that does not know how its target was written takes it as this dataset has it."""
+        spelling = self.model.target_spelling or Columns(dataset).find(name, "target").spelling
+        classes = self.model.classes
+        if self.model.kind == "multilabel" or affirmative(classes) is not None:
+            return Number(name, "boolean", spelling=spelling)
+        if all(type(label) in (int, float) for label in classes):
+            return Number(name, spelling=spelling)
+        return Category(name, tuple(map(str, classes)), (), spelling=spelling)
+
+    def _read_outcomes(
+        self, dataset: Dataset, outcomes: ScoredDataset, weight: str | None
+    ) -> tuple[Rows, list[Notice]]:
+        """The rows are weighted if the dataset has a column named `weight`."""
+        targets = [input.name for input in outcomes.inputs]
+        blocks = [block.values for block in outcomes.blocks(rows_per_piece(self.settings, len(targets)))]
+        columns = {name: concatenated([block[name] for block in blocks]) for name in targets}
+        if weight is not None and any(column.name == weight for column in dataset.columns):
+            columns = (
+                parquet.read(datasets.table_path(self.settings.data_dir, dataset.id), [weight]) | columns
+            )
+        else:
+            weight = None
+        spelling = outcomes.inputs[0].spelling
+        return read_outcomes(
+            columns, self.model.kind, targets, self.model.classes, weight, self.noun, spelling
+        )
+
+    def _predict_dataset(self, features: ScoredDataset, rows: Rows) -> Iterator[Predicted]:
+        reader = Reader(features.inputs)
+        size = self._piece_rows
+        for index, block in enumerate(features.blocks(size)):
+            start = index * size
+            piece = rows[slice(*rows.at.searchsorted([start, start + size]))]
+            if len(piece):
+                columns = {name: take(column, piece.at - start) for name, column in block.values.items()}
+                yield _predict(self.model, reader, columns, piece)
+
+    def _collect(self, pieces: Iterable[Predicted], rows: Rows) -> tuple[Labelled, list[Notice]]:
         parts: list[Floats] = []
         tolerated: Counter[tuple[str, str]] = Counter()
-        for predicted, counts in self.workers.run(
-            partial(_predict, self.model, table, piece) for piece in pieces
-        ):
+        for predicted, counts in pieces:
             parts.append(predicted)
             tolerated.update(counts)
-            self.progress(len(parts) / len(pieces))
-        notices = tolerance_notices(tolerated, self.noun)
-        return Labelled(np.concatenate(parts), rows.actual, rows.weights), notices
+            self.progress(sum(map(len, parts)) / len(rows))
+        return Labelled(np.concatenate(parts), rows.actual, rows.weights), tolerance_notices(
+            tolerated, self.noun
+        )
 
 
-def _predict(model: Model, table: Table, rows: Rows) -> tuple[Floats, dict[tuple[str, str], int]]:
-    columns = table.take([input.name for input in model.encoder.inputs], rows)
-    scorer = Scorer(model, on_missing="impute")
-    scores, refused, tolerated = scorer.score(scorer.reader.columns(columns))
+def _predict_stored(model: Model, table: Table, rows: Rows) -> Predicted:
+    reader = Reader(model.encoder.inputs)
+    return _predict(model, reader, table.take(reader.names, rows), rows)
+
+
+def _predict(model: Model, reader: Reader, columns: Mapping[str, Column], rows: Rows) -> Predicted:
+    scores, refused, tolerated = Scorer(model, on_missing="impute", reader=reader).score(
+        reader.columns(columns)
+    )
     if refused:
-        fault, row = refused[0], int(refused[0].rows[0])
+        fault = refused[0]
+        row = int(fault.rows[0])
         raise Refusal(fault.code, f"In row {rows.at[row] + 1:,}, {fault.describe(row)}")
     return model.predict(scores), {(fault.code, fault.input.name): len(fault.rows) for fault in tolerated}

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from app.training.planning.columns import Columns
 from app.training.planning.training import Plan
 from app.training.rows.division import Division
 from app.training.rows.encoding import Encoded
@@ -37,4 +38,5 @@ class Trained:
             link=plan.spec.link,
             class_weights=tuple(class_weights.tolist()),
             converged=bool(fitted.converged),
+            target_spelling=Columns(plan.dataset).find(plan.targets[0], "target").spelling,
         )

@@ -1,5 +1,6 @@
 """Each row's outcome and weight, and which rows have none."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -10,10 +11,11 @@ from models.arrays import Flags, Floats
 from models.columns import Coded, Column
 from models.errors import Notice, Refusal
 from models.inputs import Number
-from models.labels import class_indices, coded
+from models.labels import affirmative, class_indices, coded
 from models.model import Kind, Label
 from models.reading import Reader
 from models.scoring import LARGEST
+from models.values import Spelling, read_boolean
 from models.wording import listing
 
 
@@ -24,18 +26,22 @@ def read_outcomes(
     classes: Sequence[Label],
     weight: str | None,
     noun: str = "row",
+    spelling: Spelling = Spelling(),
 ) -> tuple[Rows, list[Notice]]:
-    """The rows that count. One that weighs 0 is not there, and needs no mention."""
+    """The rows that count. One that weighs 0 is not there, and needs no mention.
+
+    `spelling` is for targets that are still text, as the file had them.
+    """
     if kind in ("logistic", "softmax"):
-        actual = class_indices(columns[targets[0]], classes)
+        actual = _classes(columns[targets[0]], classes, spelling)
     else:
-        actual = _amounts(columns, targets, "boolean" if kind == "multilabel" else "number")
+        actual = _amounts(columns, targets, "boolean" if kind == "multilabel" else "number", spelling)
     blank = np.isnan(actual if actual.ndim == 1 else actual.sum(axis=1))
     notices = left_out("missing_target", blank, noun, f"no value for {listing(targets)}", targets)
     kept = ~blank
     if kind in ("logistic", "softmax") and (strange := actual == len(classes)).any():
         codes, values = coded(columns[targets[0]])
-        found = listing(sorted((values[code] for code in np.unique(codes[strange])), key=str))
+        found = listing(sorted({values[code] for code in np.unique(codes[strange])}, key=str))
         cause = f"{found} for {targets[0]!r}, where the classes are {listing(classes)}"
         notices += left_out("unknown_class", strange, noun, cause, targets)
         kept &= ~strange
@@ -58,12 +64,40 @@ def left_out(code: str, which: Flags, noun: str, cause: str, columns: Sequence[s
     return [Notice(code, f"{rows} {cause}.", tuple(columns))] if count else []
 
 
+def _classes(column: Column, classes: Sequence[Label], spelling: Spelling) -> Floats:
+    """Two classes that mean yes and no answer to every spelling of those."""
+    if isinstance(column, Coded) and affirmative(classes) is not None:
+        column = Coded(column.codes, [_as_truth(value, spelling) for value in column.values])
+    return class_indices(column, classes, spelling)
+
+
+def _as_truth(value: object, spelling: Spelling) -> object:
+    """Returns True or False, None for a missing value, or else the value as it is."""
+    try:
+        truth = read_boolean(value, spelling)
+    except ValueError:
+        return value
+    return None if math.isnan(truth) else bool(truth)
+
+
+def _holds_truths(column: Column, spelling: Spelling) -> bool:
+    return isinstance(column, Coded) and all(
+        isinstance(_as_truth(value, spelling), bool | None) for value in column.values
+    )
+
+
 def _amounts(
-    columns: Mapping[str, Column], names: Sequence[str], type: Literal["number", "boolean"]
+    columns: Mapping[str, Column],
+    names: Sequence[str],
+    type: Literal["number", "boolean"],
+    spelling: Spelling,
 ) -> Floats:
-    """[rows] of one column of numbers, or [rows, names] of booleans."""
-    flags = {name for name in names if isinstance(column := columns[name], Coded) and True in column.values}
-    reading = Reader([Number(name, "boolean" if name in flags else type) for name in names]).columns(columns)
+    """Returns [rows] of one column of numbers, or [rows, names] of booleans. True counts as 1."""
+    inputs = [
+        Number(name, "boolean" if _holds_truths(columns[name], spelling) else type, spelling=spelling)
+        for name in names
+    ]
+    reading = Reader(inputs).columns(columns)
     if (wrong := np.abs(reading.cells) >= LARGEST).any():
         row, at = np.argwhere(wrong)[0].tolist()
         message = (
@@ -74,7 +108,7 @@ def _amounts(
 
 
 def _weights(columns: Mapping[str, Column], name: str, kept: Flags) -> Floats:
-    weights = _amounts(columns, [name], "number")
+    weights = _amounts(columns, [name], "number", Spelling())
     if (wrong := kept & ~(weights >= 0)).any():
         row = int(wrong.argmax())
         found = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"

@@ -1,23 +1,22 @@
-import csv
+import shutil
 from dataclasses import dataclass, replace
 
 import polars as pl
 import pytest
 
-from app.datasets.convert import Converted, convert
-from app.datasets.formats import source
-from app.datasets.formats.delimited import blocks
-from app.datasets.formats.json import records
-from app.datasets.formats.source import Limits
+from app.datasets.convert import ConvertedTable, convert
+from app.datasets.formats import json
+from app.datasets.formats.delimited import table
+from app.datasets.formats.raw import ReadLimits
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
 
-LIMITS = Limits(max_upload_bytes=10**9, max_columns=20_000, max_cell_length=10**6, max_nesting=32)
+LIMITS = ReadLimits(max_upload_bytes=10**9, max_columns=20_000, max_cell_length=10**6, max_nesting=32)
 
 
 @dataclass
 class Read:
-    table: Converted
+    table: ConvertedTable
     values: dict[str, list]
 
     def __getitem__(self, name):
@@ -33,14 +32,15 @@ def read(tmp_path):
     """Converts bytes, or text in which " / " ends a line."""
 
     def read(content, limits=None, **options):
-        upload, stored = tmp_path / "upload", tmp_path / "table.parquet"
+        upload = tmp_path / "upload"
         upload.write_bytes(content.replace(" / ", "\n").encode() if isinstance(content, str) else content)
-        table = convert(upload, stored, ReadOptions(**options), replace(LIMITS, **limits or {}))
-        return Read(table, pl.read_parquet(stored).to_dict(as_series=False))
+        folder = tmp_path / "dataset"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        converted = convert(upload, folder, ReadOptions(**options), replace(LIMITS, **limits or {}))
+        return Read(converted, pl.read_parquet(folder / "table.parquet").to_dict(as_series=False))
 
-    limit = csv.field_size_limit()  # Converting sets it for the whole process.
-    yield read
-    csv.field_size_limit(limit)
+    return read
 
 
 @pytest.fixture
@@ -61,6 +61,6 @@ def refusal(read):
 def any_batches(request, monkeypatch):
     """What is read must not depend on where the batches end."""
     if request.param == "many batches":
-        monkeypatch.setattr(source, "BLOCK_CHARACTERS", 300)
-        monkeypatch.setattr(blocks, "FOOT_BYTES", 0)
-        monkeypatch.setattr(records, "BATCH_CELLS", 100)
+        monkeypatch.setattr(table, "BLOCK_CHARACTERS", 300)
+        monkeypatch.setattr(json, "BLOCK_CHARACTERS", 300)
+        monkeypatch.setattr(json, "BATCH_CELLS", 100)

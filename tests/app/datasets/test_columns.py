@@ -6,7 +6,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from app.datasets.columns.cells import tidy_cells
+from app.datasets.cells import Cells
 from models.values import Spelling, read_level, read_number
 
 
@@ -95,7 +95,7 @@ def test_bulk_reading_agrees_with_reading_one_value(column, form, decimal):
 def test_bulk_tidying_agrees_with_reading_one_value():
     cells = [f"a{chr(code)}" for code in range(0x10000) if not 0xD800 <= code < 0xE000]
     cells += [" a", "a  b", "a\r\n b", "N/A", " ? ", "\u200b"]
-    assert tidy_cells(pl.Series(cells)).series.to_list() == [read_level(cell, Spelling()) for cell in cells]
+    assert Cells(pl.Series(cells)).tidied.text.to_list() == [read_level(cell, Spelling()) for cell in cells]
 
 
 @pytest.mark.parametrize("odd", ["9007199254740993", "0900719925474099"])

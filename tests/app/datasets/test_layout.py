@@ -2,8 +2,7 @@
 
 import pytest
 
-from app.datasets.formats import source
-from app.datasets.formats.delimited import blocks
+from app.datasets.formats.delimited import table
 
 CLEAN = {"city": ["Lugo", "New York", "Lugo", "Leeds"], "price": [7.25, 2480.5, None, 3], "y": [1, 0, 1, 0]}
 HEADER, ROWS = "city,price,y", "Lugo,7.25,1 / New York,2480.5,0 / Lugo,,1 / Leeds,3,0"
@@ -89,8 +88,7 @@ def test_totals_and_notes_are_dropped_on_evidence(read, content):
 
 
 def test_a_total_is_checked_against_every_batch(read, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_CHARACTERS", 300)
-    monkeypatch.setattr(blocks, "FOOT_BYTES", 100)
+    monkeypatch.setattr(table, "BLOCK_CHARACTERS", 300)
     rows = "shop,x,share / " + "a,1.5,0.5 / " * 3000
     assert [read(f"{rows}Total,{total},0.5").table.rows for total in (4500, 4000)] == [3000, 3001]
 
@@ -157,7 +155,7 @@ def test_quotes_inside_a_quoted_cell_are_not_dropped_by_the_fast_way(read):
 
 
 def test_totals_are_found_just_past_the_end_of_a_block(read, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_CHARACTERS", len(ROWS.replace(" / ", "\n")) - 1)
+    monkeypatch.setattr(table, "BLOCK_CHARACTERS", len(ROWS.replace(" / ", "\n")) - 1)
     assert read(SAVED["totals and notes"]).values == CLEAN
 
 

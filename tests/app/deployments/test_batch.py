@@ -47,10 +47,12 @@ def test_levels_are_known_in_a_file_that_holds_only_those_like_numbers_or_boolea
     assert api.predict(path, [["T", 7]])["warnings"][0]["code"] == "unseen_level"
 
 
-def test_a_number_that_spells_two_levels_is_an_error(api):
+def test_text_tells_two_levels_apart_and_a_number_that_spells_both_is_an_error(api):
     rows = [f"{['1.1', '1.10', '2.0', 'beta'][n % 4]},{n % 4}\n" for n in range(40)]
     path = api.deploy(api.train("version,y\n" + "".join(rows), "y", "linear"))
     _, frame, _ = run(api, path, api.upload("version\n1.1\n1.10\n2.0\n"))
+    assert frame["prediction"].to_list() == pytest.approx([0, 1, 2], abs=1e-9)
+    _, frame, _ = run(api, path, api.upload({"version": [1.1, 1.10, 2.0]}))
     assert frame["prediction"].to_list() == [None, None, pytest.approx(2)]
     assert "'1.1' and '1.10'" in frame["error"][1]
     assert api.predict(path, [["1.10"]])["predictions"] == pytest.approx([1])

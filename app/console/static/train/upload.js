@@ -25,6 +25,7 @@ export function readAgain(file) {
   const choice = (...options) => select([["", "Work it out"], ...options]);
   const options = {
     delimiter: ["Delimiter", input({ placeholder: "; or tab" })],
+    quote: ["Quotes", choice(['"', 'Double: "a"'], ["'", "Single: 'a'"], ["none", "None"])],
     decimal: ["Decimal mark", choice([".", "Point: 1.5"], [",", "Comma: 1,5"])],
     header: ["First row", choice([true, "Column names"], [false, "Data"])],
     encoding: ["Encoding", input({ placeholder: "cp1252" })],

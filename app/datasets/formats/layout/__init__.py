@@ -1,1 +1,0 @@
-"""Which lines of a text file, or rows of a sheet, are the table."""
