@@ -1,10 +1,11 @@
 """An evaluation checked against its model and its dataset's profile, before any row is read."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from app.core.errors import invalid
+from app.core.errors import Problem, invalid
 from app.datasets import store as datasets
 from app.datasets.schemas import Dataset
 from app.registry import store as registry
@@ -28,16 +29,16 @@ class EvaluationPlan:
 
 
 def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest) -> EvaluationPlan:
-    model = registry.load(connection, id)
+    model = _with_target_spelling(connection, id, registry.load(connection, id))
     columns = Columns(datasets.get(connection, request.dataset))
     columns.require_readable(model.encoder.inputs, "dataset")
     targets = _targets(model, request, columns.dataset)
     for name in targets:
-        column = columns.find(name, "target")
-        if not model.classes:
-            columns.require_readable(
-                [Number(name, spelling=model.target_spelling or column.spelling)], "target"
-            )
+        spelling = model.target_spelling or columns.find(name, "target").spelling
+        if model.classes:
+            columns.find(name, "target")
+        else:
+            columns.require_readable([Number(name, spelling=spelling)], "target")
     if request.by is not None and columns.find(request.by, "by").distinct > _MOST_LEVELS:
         detail = (
             f"{request.by!r} has more than {_MOST_LEVELS:,} values. For `by`, choose a column with fewer."
@@ -45,6 +46,16 @@ def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest)
         raise invalid("too_many_levels", detail)
     weight = registry.request_of(connection, id).get("sample_weight")
     return EvaluationPlan(model, columns.dataset, targets, weight, _decision(model, request.threshold))
+
+
+def _with_target_spelling(connection: Connection, id: str, model: Model) -> Model:
+    """A model of release 0.1.0 did not record how its target was written, but its dataset may still tell."""
+    trained_on = registry.request_of(connection, id).get("dataset")
+    if model.target_spelling is None and trained_on and isinstance(model.target, str):
+        with suppress(Problem):
+            column = Columns(datasets.get(connection, trained_on)).find(model.target, "target")
+            return replace(model, target_spelling=column.spelling)
+    return model
 
 
 def _targets(model: Model, request: EvaluationRequest, dataset: Dataset) -> tuple[str, ...]:

@@ -95,17 +95,15 @@ class ScoredDataset:
             return input
         options = self._recipe.options
         decimal = options.decimal or input.spelling.decimal
-        return replace(
-            input, spelling=replace(input.spelling, decimal=decimal, na=(*input.spelling.na, *options.na))
-        )
+        na = (*input.spelling.na, *options.na)
+        return replace(input, spelling=replace(input.spelling, decimal=decimal, na=na))
 
     def _is_read_differently(self, input: Input) -> bool:
         column = self._profiles[tidy(input.name)]
         if column.type in ("category", "text"):
             lost_markers = bool(column.missing and set(column.spelling.na) - set(input.spelling.na))
-            merged = any(
-                n.code == "levels_merged" and column.name in n.columns for n in self._dataset.warnings
-            )
+            codes = [notice.code for notice in self._dataset.warnings if column.name in notice.columns]
+            merged = "levels_merged" in codes
             return isinstance(input, Category) and (lost_markers or (merged and _case_matters(input)))
         if not column.distinct:
             return False

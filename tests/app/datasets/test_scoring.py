@@ -118,6 +118,11 @@ def test_a_dataset_without_its_original_scores_and_asks_for_the_file_where_that_
         for job in batch(api, api.deploy(by_age), stored)[0], evaluate(api, by_age, stored):
             assert (job["warnings"][0]["code"], job["warnings"][0]["columns"]) == ("upload_again", ["age"])
 
+        # A model of that release learns from its own dataset that its target has a decimal point.
+        ridge = {"id": ok(api.get("/v1/deployments/ridge"))["model"]}
+        later = api.upload("size;age;city;member;price\n2;30;Lugo;true;1.500\n3;30;Lugo;true;7,5\n")
+        assert "'7,5'" in evaluate(api, ridge, later)["error"]["detail"]
+
         old = api.upload("size,price\n2.500,1\n")
         (service.data_dir / "datasets" / old["id"] / "original.json").unlink()
         assert batch(api, api.deploy(model), old)[0]["warnings"][0]["code"] == "upload_again"
