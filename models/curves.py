@@ -7,7 +7,6 @@ import numpy as np
 from models.arrays import Flags, Floats
 from models.labelled import Labelled
 from models.metrics import defined
-from models.model import Kind
 from models.sweep import sweep
 
 
@@ -43,19 +42,21 @@ Events = tuple[Floats, Flags, Floats | None]
 """Probabilities, whether each came true, and their weights."""
 
 
-def events(scores: Labelled, kind: Kind, label: int | None) -> Events:
-    """One class or label against the rest. With none named, what the kind's threshold is set on: the positive
-    class, a softmax's confidence that its first choice is right, or every label alike."""
-    predicted, actual, weights = scores.predicted, scores.actual, scores.weights
-    if kind == "multilabel" and label is None:
-        pooled = None if weights is None else weights.repeat(predicted.shape[1])
+def events(scores: Labelled, label: int | None) -> Events:
+    """A named class or label stands against the rest.
+
+    With none named, a multi-label model's labels are pooled, and otherwise the event is that the likeliest
+    class is the true one.
+    """
+    predicted = scores.predicted
+    actual = scores.actual
+    if label is not None:
+        happened = actual[:, label] == 1 if scores.is_multilabel else actual == label
+        return predicted[:, label], happened, scores.weights
+    if scores.is_multilabel:
+        pooled = None if scores.weights is None else scores.weights.repeat(predicted.shape[1])
         return predicted.ravel(), actual.ravel() == 1, pooled
-    if kind == "multilabel":
-        return predicted[:, label], actual[:, label] == 1, weights
-    if kind == "softmax" and label is None:
-        return predicted.max(axis=1), predicted.argmax(axis=1) == actual, weights
-    label = 1 if label is None else label
-    return predicted[:, label], actual == label, weights
+    return predicted.max(axis=1), predicted.argmax(axis=1) == actual, scores.weights
 
 
 def curve(events: Events, most: int) -> list[Point]:

@@ -6,9 +6,10 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from models import verdicts
 from models.arrays import Floats
-from models.decision import UNDECIDED, Decision, flagged
+from models.decisions.histogram import histogram
+from models.decisions.policies.base import UNDECIDED, Verdicts, reaches
+from models.decisions.policies.multiclass import MulticlassPolicy
 from models.intervals import Interval, mean_interval, share_interval
 from models.labelled import Labelled
 from models.metrics import confusion, defined
@@ -123,10 +124,10 @@ class SweptScores:
             histograms=self._histograms[at],
         )
 
-    def class_outcomes(self, decision: Decision, costs: Floats) -> ClassOutcomes:
-        actual, count = np.asarray(self.scores.actual, np.intp), len(decision.classes)
-        sure = flagged(self._confidence, np.array(decision.threshold))
-        decided = np.where(sure, self._answers(replace(decision, threshold=0.0)), UNDECIDED)
+    def class_outcomes(self, policy: MulticlassPolicy, costs: Floats) -> ClassOutcomes:
+        actual, count = np.asarray(self.scores.actual, np.intp), len(policy.classes)
+        sure = reaches(self._confidence, np.array(policy.threshold))
+        decided = np.where(sure, self._answers(replace(policy, threshold=0.0)), UNDECIDED)
         full = confusion(actual, decided, count, self.scores.weights)
         table, total, undecided = full[:, :count], float(full.sum()), float(full[:, UNDECIDED].sum())
         answered = float(table.sum())
@@ -136,7 +137,7 @@ class SweptScores:
             return rate, None if rate is None else share_interval(rate, whole * self._rows_a_unit)
 
         per_class = []
-        for at, label in enumerate(decision.classes):
+        for at, label in enumerate(policy.classes):
             precision, recall = share(table[at, at], table[:, at].sum()), share(table[at, at], full[at].sum())
             spans = {"precision": precision[1], "recall": recall[1]}
             per_class.append(PerClass(label, precision[0], recall[0], spans))
@@ -161,7 +162,7 @@ class SweptScores:
     def _histograms(self) -> list[dict[str, list[float]]]:
         return [
             {
-                side: verdicts.histogram(swept.thresholds[1:], steps).tolist()
+                side: histogram(swept.thresholds[1:], steps).tolist()
                 for side, steps in zip(("negative", "positive"), swept.steps, strict=True)
             }
             for swept in self.sweeps
@@ -172,15 +173,15 @@ class SweptScores:
         return np.asarray(self.scores.predicted.max(axis=1))
 
     @cached_property
-    def _answers(self) -> Callable[[Decision], verdicts.Verdicts]:
+    def _answers(self) -> Callable[[MulticlassPolicy], Verdicts]:
         """A slider moves the least confidence, and leaves each row's best class as it is."""
-        return lru_cache(maxsize=2)(partial(Decision.decide, probabilities=self.scores.predicted))
+        return lru_cache(maxsize=2)(partial(MulticlassPolicy.decide, probabilities=self.scores.predicted))
 
     @cached_property
     def _confidence_histograms(self) -> dict[str, list[float]]:
         weights, right = self.scores.weights, self.scores.predicted.argmax(axis=1) == self.scores.actual
         return {
-            side: verdicts.histogram(self._confidence, rows * (1.0 if weights is None else weights)).tolist()
+            side: histogram(self._confidence, rows * (1.0 if weights is None else weights)).tolist()
             for side, rows in (("right", right), ("wrong", ~right))
         }
 

@@ -14,6 +14,10 @@ class Labelled:
     weights: Floats | None = None
     """Sample weights, never class weights."""
 
+    @property
+    def is_multilabel(self) -> bool:
+        return self.actual.ndim == 2
+
     def take(self, rows: Integers) -> "Labelled":
         return Labelled(
             self.predicted[rows], self.actual[rows], None if self.weights is None else self.weights[rows]

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import logit
 
 from models.arrays import Floats
+from models.decisions.policies.base import Policy, Verdicts
 from models.labelled import Labelled
 from models.metrics import (
     ClassMetrics,
@@ -19,10 +20,8 @@ from models.metrics import (
     class_totals,
     one_vs_rest,
 )
-from models.model import Kind, Label
 from models.scoring import LARGEST
 from models.sweep import Sweep, sweep
-from models.verdicts import Verdicts
 
 _RANK_BINS = 2048
 """The ROC and precision-recall curves are drawn from so many bins of the scores, shared among the classes."""
@@ -39,9 +38,9 @@ class ClassSums:
     """The four scalars of `ClassTotals`, its confusion tables, and the rows by [class, outcome, rank bin]."""
 
     @classmethod
-    def of(cls, scores: Labelled, verdicts: Verdicts, kind: Kind) -> Self:
-        totals = class_totals(scores, verdicts, kind)
-        columns = list(one_vs_rest(scores, kind))
+    def of(cls, scores: Labelled, verdicts: Verdicts) -> Self:
+        totals = class_totals(scores, verdicts)
+        columns = list(one_vs_rest(scores))
         bins = _rank_bins(len(columns))
         ranks = [
             np.bincount(positive * bins + _rank_bin(probability, bins), minlength=2 * bins)
@@ -75,14 +74,14 @@ class ClassSums:
     def __neg__(self) -> Self:
         return type(self)(-self.numbers)
 
-    def metrics(self, kind: Kind, classes: tuple[Label, ...]) -> ClassMetrics:
-        count = len(classes)
-        shape = (count, 2, 3) if kind == "multilabel" else (1, count, count + 1)
+    def metrics(self, policy: Policy) -> ClassMetrics:
+        count = len(policy.classes)
+        shape = (count, 2, 3) if policy.per_label else (1, count, count + 1)
         scalars, tables, ranks = np.split(self.numbers, [_SCALARS, _SCALARS + math.prod(shape)])
         weight, right, log_loss, brier = scalars.tolist()
         totals = ClassTotals(self.rows, weight, right, log_loss, brier, tables.astype(int).reshape(shape))
-        columns = 1 if count == 2 and kind != "multilabel" else count
-        return class_metrics(totals, _sweeps(ranks.reshape(columns, -1)), kind, classes)
+        columns = 1 if count == 2 and not policy.per_label else count
+        return class_metrics(totals, _sweeps(ranks.reshape(columns, -1)), policy)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.arrays import Flags, Floats, Integers
-from models.decision import UNDECIDED, Decision
+from models.decisions.policies.base import UNDECIDED, Policy, Verdicts
 from models.labelled import Labelled
-from models.model import Kind, Label
+from models.model import Label
 from models.sweep import Counts, Sweep, sweep
 
 Count: TypeAlias = int | float
@@ -82,35 +82,30 @@ class ClassTotals:
     """[tables, true, predicted], as `confusion` counts them: one table, or one for each label."""
 
 
-def measure(scores: Labelled, decision: Decision | None) -> Metrics:
-    """Of at least one row that has weight. A regression has no decision."""
-    if decision is None:
+def measure(scores: Labelled, policy: Policy | None, verdicts: Verdicts | None = None) -> Metrics:
+    """At least one row must have weight. `verdicts` are those that were given, if not the policy's own."""
+    if policy is None:
         return _regression(scores)
-    return measure_verdicts(scores, decision.decide(scores.predicted), decision.kind, decision.classes)
+    totals = class_totals(scores, policy.decide(scores.predicted) if verdicts is None else verdicts)
+    sweeps = (sweep(*column, scores.weights) for column in one_vs_rest(scores))
+    return class_metrics(totals, sweeps, policy)
 
 
-def measure_verdicts(
-    scores: Labelled, verdicts: Flags | Integers, kind: Kind, classes: tuple[Label, ...]
-) -> ClassMetrics:
-    sweeps = (sweep(*column, scores.weights) for column in one_vs_rest(scores, kind))
-    return class_metrics(class_totals(scores, verdicts, kind), sweeps, kind, classes)
-
-
-def one_vs_rest(scores: Labelled, kind: Kind) -> Iterator[tuple[Floats, Flags]]:
-    """Each class's or label's probabilities, and whether it was so. Of two classes, the second's will do."""
+def one_vs_rest(scores: Labelled) -> Iterator[tuple[Floats, Flags]]:
+    """Each class or label has its probabilities, and whether it was so. Of two classes, one will do."""
     predicted = scores.predicted
     for at in range(predicted.shape[1]):
-        if kind == "multilabel":
+        if scores.is_multilabel:
             yield predicted[:, at], scores.actual[:, at] == 1
         elif at or predicted.shape[1] > 2:
             yield predicted[:, at], scores.actual == at
 
 
-def class_totals(scores: Labelled, verdicts: Flags | Integers, kind: Kind) -> ClassTotals:
+def class_totals(scores: Labelled, verdicts: Verdicts) -> ClassTotals:
     predicted = scores.predicted
     weights = scores.weights
     rows, count = predicted.shape
-    if kind == "multilabel":
+    if scores.is_multilabel:
         truth = scores.actual.astype(bool)
         tables = [confusion(truth[:, at].astype(np.intp), verdicts[:, at], 2, weights) for at in range(count)]
         right = _total((verdicts == truth).all(axis=1), weights)
@@ -120,7 +115,7 @@ def class_totals(scores: Labelled, verdicts: Flags | Integers, kind: Kind) -> Cl
         tables = [confusion(actual, verdicts, count, weights)]
         right = float(tables[0].trace())
         given = predicted[np.arange(rows), actual]
-    is_binary = kind == "multilabel" or count == 2
+    is_binary = scores.is_multilabel or count == 2
     brier = _total(
         (1 - given) ** 2 if is_binary else np.vecdot(predicted, predicted) - 2 * given + 1, weights
     )
@@ -128,11 +123,10 @@ def class_totals(scores: Labelled, verdicts: Flags | Integers, kind: Kind) -> Cl
     return ClassTotals(rows, float(tables[0].sum()), right, log_loss, brier, np.array(tables))
 
 
-def class_metrics(
-    totals: ClassTotals, sweeps: Iterator[Sweep], kind: Kind, classes: tuple[Label, ...]
-) -> ClassMetrics:
+def class_metrics(totals: ClassTotals, sweeps: Iterator[Sweep], policy: Policy) -> ClassMetrics:
     """`sweeps` are of the columns that `one_vs_rest` gives."""
-    is_multilabel = kind == "multilabel"
+    classes = policy.classes
+    is_multilabel = policy.per_label
     is_binary = len(classes) == 2 and not is_multilabel
     rankings = _rankings_of_both(next(sweeps)) if is_binary else list(map(_ranking, sweeps))
     reports = [

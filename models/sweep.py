@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Flags, Floats
-from models.decision import flagged
+from models.decisions.policies.base import reaches
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Sweep(Counts):
 
     def place(self, threshold: float) -> int:
         """The entry that flags the same rows as `threshold`."""
-        return int(np.count_nonzero(flagged(self.thresholds[1:], threshold)))
+        return int(np.count_nonzero(reaches(self.thresholds[1:], threshold)))
 
     @cached_property
     def flagged_rows(self) -> Floats:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from models import verdicts
 from models.arrays import Flags, Floats
-from models.decision import Decision
+from models.decisions.histogram import histogram
+from models.decisions.policies.base import Policy, Verdicts, differ
 from models.intervals import Interval, share_interval
 from models.sweep import effective_rows
 
@@ -25,22 +25,20 @@ class TrafficEffect:
 
 
 def traffic_effect(
-    decision: Decision, predicted: Floats, weights: Floats, present: verdicts.Verdicts | None
+    policy: Policy, predicted: Floats, weights: Floats, present: Verdicts | None
 ) -> TrafficEffect:
     """`present` is how the current revision decides the same rows."""
-    decided, total = decision.decide(predicted), float(weights.sum())
+    decided, total = policy.decide(predicted), float(weights.sum())
 
     def rate(rows: Flags) -> float:
         return min(float(weights @ rows) / total, 1.0)
 
-    flag_rate = rate(verdicts.flags(decision.kind, decided))
+    flag_rate = rate(policy.flags(decided))
     return TrafficEffect(
         rows=round(total),
         flag_rate=flag_rate,
-        flip_rate=None if present is None else rate(verdicts.differ(decided, present)),
-        rates=(verdicts.spread(decision, decided, weights) / total).tolist(),
+        flip_rate=None if present is None else rate(differ(decided, present)),
+        rates=(policy.count(decided, weights) / total).tolist(),
         intervals={"flag_rate": share_interval(flag_rate, effective_rows(weights))},
-        histograms=[
-            verdicts.histogram(scores, weights).tolist() for scores in verdicts.gauged(decision, predicted).T
-        ],
+        histograms=[histogram(scores, weights).tolist() for scores in policy.compared(predicted).T],
     )

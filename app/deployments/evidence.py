@@ -118,10 +118,10 @@ class ScoreEvidence(Evidence):
                 f"{model_id} has scored no traffic here in the last day. Let it serve or shadow first, "
                 'or send the rule without "on".',
             )
-        predicted, many = sample.predicted[model_id], self.model(model_id).kind == "multilabel"
-        return SweptScores(
-            Labelled(predicted, np.zeros(predicted.shape if many else len(predicted)), sample.weights)
-        )
+        predicted = sample.predicted[model_id]
+        policy = self.model(model_id).default_policy
+        no_outcomes = np.zeros(predicted.shape if policy and policy.per_label else len(predicted))
+        return SweptScores(Labelled(predicted, no_outcomes, sample.weights))
 
 
 def _stored(settings: Settings, owner_id: str, part: scores.Part) -> SweptScores | None:

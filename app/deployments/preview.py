@@ -12,16 +12,19 @@ from app.core.reporter import Reporter
 from app.core.settings import Settings
 from app.deployments.choosing import cost_table
 from app.deployments.evidence import ScoreEvidence
-from app.deployments.rule import RULES, Costs, Rule
+from app.deployments.rule import Costs, Rules
 from app.deployments.schemas import Effect, Side
-from app.deployments.state import State, StoredRevision
+from app.deployments.state import State, StoredRevision, Variant
 from app.monitoring.sample import Sample
-from models.decision import Decision
+from models.decisions.policies import AnyPolicy
+from models.decisions.policies.base import Verdicts
+from models.decisions.policies.binary import BinaryPolicy
+from models.decisions.policies.multiclass import MulticlassPolicy
+from models.decisions.policies.multilabel import MultilabelPolicy
 from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, SweptScores
 from models.errors import Notice
 from models.labels import by_label
 from models.traffic_effect import TrafficEffect, traffic_effect
-from models.verdicts import Verdicts
 
 _CHANGE_SECONDS = 1.0
 """A change is in force before its preview begins, and its answer waits no longer than this for one."""
@@ -68,7 +71,13 @@ class Previewer:
 def _without_figures(before: State | None, after: State, why: str) -> Effect:
     def side(state: State) -> Side:
         warnings = [Notice("no_preview", why)]
-        return Side(model=state.model, threshold=state.threshold, test=None, traffic=None, warnings=warnings)
+        return Side(
+            model=state.serving.model,
+            threshold=state.shown()["threshold"],
+            test=None,
+            traffic=None,
+            warnings=warnings,
+        )
 
     return Effect(before=side(before) if before else None, after=side(after))
 
@@ -93,72 +102,78 @@ def _effect(
 ) -> Effect:
     """Both sides count cost alike: at `prices`, else by the new rule, else by the old, else 1 a mistake."""
     evidence = ScoreEvidence(connection, settings, after.id)
-    comparable = [state for state in (before, after) if state and _terms(state) == _terms(after)]
-    rules = [RULES.validate_python(state.rule) for state in comparable]
+    comparable = [
+        state
+        for state in (before, after)
+        if state and (state.kind, state.classes) == (after.kind, after.classes)
+    ]
+    rules = [state.rule for state in comparable]
 
     def side(state: State, traffic: TrafficEffect | None) -> Side:
         test = None
         warnings = []
         try:
-            if state.decision and (swept_scores := evidence.test(state.model)):
-                its_rules = rules if state in comparable else [RULES.validate_python(state.rule)]
-                test = _outcomes(swept_scores, state.decision, its_rules, prices)
+            if (policy := state.serving.policy) and (swept_scores := evidence.test(state.serving.model)):
+                its_rules = rules if state in comparable else [state.rule]
+                test = _outcomes(swept_scores, policy, its_rules, prices)
         except Exception as error:
             problem = as_problem(error)
             warnings.append(Notice(problem.code, f"There are no figures for the test rows. {problem.detail}"))
         return Side(
-            model=state.model, threshold=state.threshold, test=test, traffic=traffic, warnings=warnings
+            model=state.serving.model,
+            threshold=state.shown()["threshold"],
+            test=test,
+            traffic=traffic,
+            warnings=warnings,
         )
 
-    old, new = _traffic_effects(evidence, before, after) if before else (None, None)
+    old, new = _traffic_effects(evidence, before.serving, after.serving) if before else (None, None)
     return Effect(before=side(before, old) if before else None, after=side(after, new))
 
 
-def _terms(state: State) -> object:
-    return state.decision and (state.decision.kind, state.decision.classes)
-
-
 def _outcomes(
-    swept_scores: SweptScores,
-    decision: Decision,
-    rules: list[Rule | dict[str, Rule] | None],
-    prices: Prices | None,
+    swept_scores: SweptScores, policy: AnyPolicy, rules: list[Rules | None], prices: Prices | None
 ) -> Outcomes | ClassOutcomes | LabelOutcomes:
-    """Of `rules`, the later wins."""
+    """Where several of the `rules` have costs, the last one's count."""
     costs = {
         at: one.costs
         for rule in filter(None, rules)
-        for at, one in by_label(rule, decision.classes, "rule").items()
+        for at, one in by_label(rule, policy.classes, "rule").items()
         if one.costs
     }
-    if decision.kind == "softmax":
-        matrix = costs.get(0)
-        return swept_scores.class_outcomes(
-            decision, cost_table(matrix if isinstance(matrix, dict) else {}, decision.classes)
-        )
 
     def priced(at: int) -> Prices:
         pair = costs.get(at)
         return prices or (Prices(**pair.model_dump()) if isinstance(pair, Costs) else Prices())
 
-    if not isinstance(decision.threshold, tuple):
-        return swept_scores.outcomes(0, decision.classes[1], decision.threshold, priced(0))
-    pairs = enumerate(zip(decision.classes, decision.threshold, strict=True))
-    labels = [swept_scores.outcomes(at, label, threshold, priced(at)) for at, (label, threshold) in pairs]
-    return LabelOutcomes(len(swept_scores.scores.actual), labels)
+    match policy:
+        case BinaryPolicy():
+            return swept_scores.outcomes(0, policy.classes[1], policy.threshold, priced(0))
+        case MulticlassPolicy():
+            matrix = costs.get(0)
+            table = cost_table(matrix if isinstance(matrix, dict) else {}, policy.classes)
+            return swept_scores.class_outcomes(policy, table)
+        case MultilabelPolicy():
+            pairs = enumerate(zip(policy.classes, policy.thresholds, strict=True))
+            labels = [
+                swept_scores.outcomes(at, label, threshold, priced(at)) for at, (label, threshold) in pairs
+            ]
+            return LabelOutcomes(len(swept_scores.scores.actual), labels)
 
 
-def _traffic_effects(evidence: ScoreEvidence, before: State, after: State) -> list[TrafficEffect | None]:
+def _traffic_effects(evidence: ScoreEvidence, before: Variant, after: Variant) -> list[TrafficEffect | None]:
     """Input values are not kept, so a model can be tried only on traffic that it served or shadowed."""
-    if before.decision and (shared := evidence.traffic(list({before.model, after.model}))):
-        present = before.decision.decide(shared.predicted[before.model])
-        return [_traffic_effect(state, shared, present) for state in (before, after)]
+    if before.policy and (shared := evidence.traffic(list({before.model, after.model}))):
+        present = before.policy.decide(shared.predicted[before.model])
+        return [_traffic_effect(variant, shared, present) for variant in (before, after)]
     if before.model == after.model:
         return [None, None]
-    return [_traffic_effect(state, evidence.traffic([state.model]), None) for state in (before, after)]
+    return [_traffic_effect(variant, evidence.traffic([variant.model]), None) for variant in (before, after)]
 
 
-def _traffic_effect(state: State, sample: Sample | None, present: Verdicts | None) -> TrafficEffect | None:
-    if state.decision is None or sample is None:
+def _traffic_effect(
+    variant: Variant, sample: Sample | None, present: Verdicts | None
+) -> TrafficEffect | None:
+    if variant.policy is None or sample is None:
         return None
-    return traffic_effect(state.decision, sample.predicted[state.model], sample.weights, present)
+    return traffic_effect(variant.policy, sample.predicted[variant.model], sample.weights, present)

@@ -46,6 +46,10 @@ class Rule(Body):
     max_flag_rate: Portion | None = None
     on: Words | None = Field(None, description="`feedback`, `traffic`, or a finished evaluation job's id.")
 
+    @property
+    def goal(self) -> str:
+        return next(goal for goal in _GOALS if getattr(self, goal) is not None)
+
     @model_validator(mode="after")
     def _is_one_rule(self) -> Self:
         goals = [goal for goal in _GOALS if getattr(self, goal) is not None]
@@ -66,7 +70,10 @@ class Rule(Body):
 def _rules_shape(value: Any) -> str:
     """A label may be called "costs", so it is the values that tell."""
     parts = value.values() if isinstance(value, dict) else ()
-    by_label = any(isinstance(part, dict) and not part.keys().isdisjoint(_GOALS) for part in parts)
+    by_label = any(
+        isinstance(part, Rule) or (isinstance(part, dict) and not part.keys().isdisjoint(_GOALS))
+        for part in parts
+    )
     return "[labels]" if by_label else "[one]"
 
 

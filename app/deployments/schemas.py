@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, StrictBool, St
 from app.core.schemas import Body, Moment, Words
 from app.deployments.rule import Rules
 from app.monitoring.schemas import Recent
+from models.decisions.policies.base import Threshold
 from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices
 from models.errors import Notice
 from models.model import Kind, Label
@@ -15,7 +16,6 @@ from models.traffic_effect import TrafficEffect
 
 Probability = Annotated[float, Field(strict=True, ge=0, le=1)]
 Price = Annotated[float | None, Field(ge=0, le=1e15, description="What `effect` counts this mistake as.")]
-Threshold: TypeAlias = float | dict[str, float]
 NewThreshold: TypeAlias = Annotated[
     Annotated[Probability, Tag("[one]")] | Annotated[dict[str, Probability], Tag("[labels]")],
     Discriminator(lambda value: "[labels]" if isinstance(value, dict) else "[one]"),

@@ -1,43 +1,77 @@
-"""What a deployment serves by, and each revision of that."""
+"""A revision is a deployment's state at one time: its variants, its rule, and how it treats odd values."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from app.deployments.schemas import Deployment, Difference, Threshold
-from models.decision import Decision
+from pydantic import Field
+
+from app.deployments.rule import RULES, Rules
+from app.deployments.schemas import Deployment, Difference
+from models.decisions.policies import AnyPolicy
 from models.model import Kind, Label
 from models.scoring import OnMissing, OnUnseen
 
 SETTABLE = ("model", "threshold", "rule", "shadow", "on_missing", "on_unseen")
-"""What a client sets. The rest of a state follows from these."""
+"""A client sets these fields, and the rest of a state follows from them."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A variant is a model with its policy. One whose share is 0 is a shadow: its answers are never sent."""
+
+    model: str
+    policy: Annotated[AnyPolicy, Field(discriminator="type")] | None
+    share: float = 1.0
+    """The variant answers this share of the requests."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class State:
-    """All that a revision serves by, and so all that a rollback restores."""
+    """The state is all that a revision serves by, and so all that a rollback restores."""
 
-    model: str
     kind: Kind
-    threshold: Threshold | None = None
-    rule: dict[str, Any] | None = None
-    shadow: str | None = None
+    variants: tuple[Variant, ...]
+    """The serving variant comes first."""
+    rule: Rules | None = None
     on_missing: OnMissing = "reject"
     on_unseen: OnUnseen = "average"
-    decision: Decision | None = None
-    shadow_decision: Decision | None = None
+
+    @property
+    def serving(self) -> Variant:
+        return self.variants[0]
+
+    @property
+    def shadow(self) -> Variant | None:
+        return next((variant for variant in self.variants if not variant.share), None)
 
     @property
     def classes(self) -> tuple[Label, ...]:
-        return self.decision.classes if self.decision else ()
+        return self.serving.policy.classes if self.serving.policy else ()
+
+    def shown(self) -> dict[str, Any]:
+        """Clients see the state as these `SETTABLE` fields."""
+        return {
+            "model": self.serving.model,
+            "threshold": self.serving.policy and self.serving.policy.shown_threshold,
+            "rule": RULES.dump_python(self.rule, exclude_none=True),
+            "shadow": self.shadow and self.shadow.model,
+            "on_missing": self.on_missing,
+            "on_unseen": self.on_unseen,
+        }
 
     def changes_from(self, before: "State") -> list[Difference]:
-        pairs = ((name, getattr(before, name), getattr(self, name)) for name in SETTABLE)
-        return [Difference(field=name, before=old, after=new) for name, old, new in pairs if old != new]
+        old = before.shown()
+        new = self.shown()
+        return [
+            Difference(field=name, before=old[name], after=new[name])
+            for name in new
+            if old[name] != new[name]
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class StoredRevision(State):
-    """One revision of one deployment."""
+    """A stored revision adds to its state whose it is, and who made it when and why."""
 
     id: str
     name: str
@@ -50,7 +84,7 @@ class StoredRevision(State):
 
     @property
     def etag(self) -> str:
-        """It holds the id, so that it cannot match a later deployment of the same name."""
+        """The tag holds the id, so that it cannot match a later deployment of the same name."""
         return f'"{self.id}.{self.revision}"'
 
     @property
@@ -58,4 +92,5 @@ class StoredRevision(State):
         return State(**{name: getattr(self, name) for name in State.__dataclass_fields__})
 
     def describe(self, **more: object) -> Deployment:
-        return Deployment.model_validate(vars(self) | {"etag": self.etag, "classes": self.classes} | more)
+        derived = {"etag": self.etag, "classes": self.classes}
+        return Deployment.model_validate(vars(self) | self.shown() | derived | more)

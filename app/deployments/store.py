@@ -10,8 +10,8 @@ from app.core.changes import announce
 from app.core.database import upsert
 from app.core.errors import Problem, not_found
 from app.core.tables import deployments, models, revisions, totals
-from app.deployments.schemas import Threshold
 from app.deployments.state import State, StoredRevision
+from models.decisions.policies.base import Threshold
 
 
 class Totals(NamedTuple):
@@ -23,6 +23,7 @@ class Totals(NamedTuple):
     dropped: int
 
 
+_STATE = TypeAdapter(State)
 _STORED_REVISION = TypeAdapter(StoredRevision)
 
 HISTORY: Select[*tuple[Any, ...]] = select(deployments.c.id, deployments.c.name, revisions).join(revisions)
@@ -65,13 +66,17 @@ def commit(connection: Connection, new: StoredRevision) -> bool:
         )
         if not connection.execute(unchanged.values(revision=new.revision)).rowcount:
             return False
-    _require_models(connection, filter(None, (new.model, new.shadow)))
+    _require_models(connection, (variant.model for variant in new.variants))
     fields = _STORED_REVISION.dump_python(new, mode="json")
     row = {column.name: fields[column.name] for column in revisions.c if column.name in fields}
     state = {name: fields[name] for name in State.__dataclass_fields__}
     connection.execute(
         insert(revisions).values(
-            deployment_id=new.id, model_id=new.model, shadow_id=new.shadow, state=state, **row
+            deployment_id=new.id,
+            model_id=new.serving.model,
+            shadow_id=new.shadow and new.shadow.model,
+            state=state,
+            **row,
         )
     )
     announce(connection, "deployment", new.name)
@@ -92,7 +97,10 @@ def running_totals(connection: Connection) -> list[Totals]:
     query = CURRENT.outerjoin(totals, totals.c.deployment_id == deployments.c.id).with_only_columns(
         deployments.c.name, revisions.c.state, deployments.c.revision, *counts
     )
-    return [Totals(name, state["threshold"], *rest) for name, state, *rest in connection.execute(query)]
+    return [
+        Totals(name, _STATE.validate_python(state).shown()["threshold"], *rest)
+        for name, state, *rest in connection.execute(query)
+    ]
 
 
 def as_stored_revision(row: Row[*tuple[Any, ...]]) -> StoredRevision:

@@ -65,7 +65,7 @@ def _store(database: Database, name: str, feedback: Feedback) -> tuple[str, int]
     """The deployment's id, and how many of the ids have no prediction yet."""
     with database.read() as connection:
         now = store.current(connection, name)
-    labels = read_labels(now.kind, now.classes, feedback.labels)
+    labels = read_labels(now.serving.policy, feedback.labels)
     store_feedback(database, now.id, dict(zip(map(str, feedback.ids), labels, strict=True)))
     return now.id, _unmatched(database, now.id, feedback)
 

@@ -19,25 +19,23 @@ from app.monitoring.schemas import LoggedPrediction, Recent, Traffic, Window
 
 def page(connection: Connection, paging: Paging) -> Page[Deployment]:
     found = paging.fetch(connection, store.CURRENT, deployments.c.id, store.as_stored_revision)
-    days = last_day(connection, {now.id: now.model for now in found.items})
+    days = last_day(connection, {now.id: now.serving.model for now in found.items})
     return Page(items=[now.describe(recent=days[now.id]) for now in found.items], next=found.next)
 
 
 def current(connection: Connection, name: str) -> tuple[StoredRevision, Recent]:
     now = store.current(connection, name)
-    return now, last_day(connection, {now.id: now.model})[now.id]
+    return now, last_day(connection, {now.id: now.serving.model})[now.id]
 
 
 def history(connection: Connection, name: str, paging: Paging) -> Page[Revision]:
     query = store.HISTORY.where(deployments.c.id == store.current(connection, name).id)
-    return paging.fetch(
-        connection, query, revisions.c.revision, lambda row: Revision(**row._asdict() | row.state)
-    )
+    return paging.fetch(connection, query, revisions.c.revision, _as_revision)
 
 
 def traffic(connection: Connection, name: str, window: Window) -> Traffic:
     now = store.current(connection, name)
-    return report_traffic(connection, now.id, now.model, window)
+    return report_traffic(connection, now.id, now.serving.model, window)
 
 
 def prediction(connection: Connection, name: str, id: str) -> LoggedPrediction:
@@ -50,17 +48,23 @@ def prediction(connection: Connection, name: str, id: str) -> LoggedPrediction:
     return _as_answered(row, store.earlier(connection, now, row.revision))
 
 
+def _as_revision(row: Row[*tuple[Any, ...]]) -> Revision:
+    stored = store.as_stored_revision(row)
+    return Revision.model_validate(vars(stored) | stored.shown())
+
+
 def _as_answered(row: Row[*tuple[Any, ...]], then: StoredRevision) -> LoggedPrediction:
-    decision, predicted = then.decision, prediction_log.as_table(row.predicted, 1)[0].tolist()
-    answers = decision.name(prediction_log.as_verdicts(then.kind, row.verdict, 1)) if decision else predicted
+    policy = then.serving.policy
+    predicted = prediction_log.as_table(row.predicted, 1)[0].tolist()
+    answers = policy.name(prediction_log.as_verdicts(policy, row.verdict, 1)) if policy else predicted
     return LoggedPrediction(
         id=row.id,
         prediction=answers[0],
-        probabilities=predicted if decision else None,
-        classes=decision.classes if decision else None,
-        threshold=then.threshold,
+        probabilities=predicted if policy else None,
+        classes=policy and policy.classes,
+        threshold=policy and policy.shown_threshold,
         revision=then.revision,
-        model=then.model,
+        model=then.serving.model,
         predicted_at=row.predicted_at,
         label=orjson.loads(row.label or "null"),
     )

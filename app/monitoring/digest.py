@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.monitoring.prediction_log import Ids, Logged
 from app.monitoring.shadow import Shadow
 from app.monitoring.tally import Counts, draw, thin
-from models import verdicts
 from models.arrays import Flags, Floats, Integers
-from models.decision import Decision
+from models.decisions.histogram import histogram
+from models.decisions.policies.base import Policy, Verdicts
 from models.drift import Baseline
 from models.model import Model
+from models.prediction import Prediction
 from models.reading import Read
 
 _BINNED_CELLS = 32_768
@@ -26,6 +28,7 @@ class AnsweredRequest:
     time: float
     cells: Floats
     predicted: Floats
+    verdicts: Verdicts | None
     ids: Ids | None
     read: Read | None
     """It is kept for a shadow that reads its inputs in another way."""
@@ -43,7 +46,7 @@ class Digest(NamedTuple):
 class Digester:
     model: Model
     baseline: Baseline
-    decision: Decision | None
+    policy: Policy | None
     shadow: Shadow | None
 
     @cached_property
@@ -58,7 +61,8 @@ class Digester:
         predicted = _stack(answers)
         sizes = _sizes(answers)
         whole = requests[0].faults is None
-        decided, flags, counts = self._decide(predicted)
+        verdicts = _stack([request.verdicts for request in requests]) if self.policy else None
+        flags, counts = self._count_answers(predicted, verdicts)
         counts["requests"] = len(requests)
         counts["faults"] = (
             self.baseline.faults(cells) if whole else sum(r.faults for r in requests if r.faults is not None)
@@ -71,7 +75,7 @@ class Digester:
             if whole:
                 if self.needs_raw:
                     cells = self.shadow.reread([request.read for request in requests if request.read], sizes)
-                agreement, second = self.shadow.compare(cells, table, decided)
+                agreement, second = self.shadow.compare(cells, table, verdicts)
                 counts |= agreement
             sample = np.hstack([table, second])
 
@@ -80,15 +84,16 @@ class Digester:
             return Digest(counts, thin(sample), None)
         named = np.repeat([request.ids is not None for request in requests], sizes)
         times = np.repeat([request.time for request in requests], sizes)
+        decided = flags if verdicts is None else verdicts
         counts["logged"] = np.bincount(flags[named], minlength=2)
         return Digest(
             counts, thin(sample), Logged(ids, times[named], table[named], decided[named], flags[named])
         )
 
-    def count_dropped(self, predicted: Floats) -> Counts:
+    def count_dropped(self, prediction: Prediction) -> Counts:
         """A request that finds no room in the buffer still counts by what was answered."""
-        _, _, counts = self._decide(predicted)
-        return counts | {"requests": 1, "dropped": len(predicted), "unbinned": len(predicted)}
+        _, counts = self._count_answers(prediction.predicted, prediction.verdicts)
+        return counts | {"requests": 1, "dropped": counts["rows"], "unbinned": counts["rows"]}
 
     def _bins(self, cells: Floats, weights: Floats | None) -> Counts:
         weights = np.ones(len(cells)) if weights is None else weights
@@ -98,27 +103,28 @@ class Digester:
         # Σw² adds up across batches, and gives the number of rows that all their samples are worth.
         return {"bins": self.baseline.bins(cells[picked], weights), "squares": weights @ weights}
 
-    def _decide(self, predicted: Floats) -> tuple[verdicts.Verdicts, Flags, Counts]:
-        """Each row's verdict, whether that flags it, and the counts of both."""
-        if self.decision is None:
-            none = np.zeros(len(predicted), bool)
-            return none, none, {"rows": len(predicted), "flagged": 0, "sum": predicted.sum()}
-        decided = self.decision.decide(predicted)
-        flags = verdicts.flags(self.decision.kind, decided)
-        scores = verdicts.gauged(self.decision, predicted)
+    def _count_answers(self, predicted: Floats, verdicts: Verdicts | None) -> tuple[Flags, Counts]:
+        """The result also says which rows were flagged."""
+        if self.policy is None or verdicts is None:
+            return np.zeros(len(predicted), bool), {
+                "rows": len(predicted),
+                "flagged": 0,
+                "sum": predicted.sum(),
+            }
+        flags = self.policy.flags(verdicts)
         counts: Counts = {
             "rows": len(predicted),
             "flagged": np.count_nonzero(flags),
-            "verdicts": verdicts.spread(self.decision, decided),
-            "histogram": np.array([verdicts.histogram(column) for column in scores.T]),
+            "verdicts": self.policy.count(verdicts),
+            "histogram": np.array([histogram(column) for column in self.policy.compared(predicted).T]),
         }
-        return decided, flags, counts
+        return flags, counts
 
 
-def _stack(blocks: Sequence[Floats]) -> Floats:
+def _stack(blocks: Sequence[Any]) -> NDArray[Any]:
     """np.concatenate would give up the interpreter's lock for each block, and queue for it again."""
     contiguous: Iterable[Any] = map(np.ascontiguousarray, blocks)
-    return np.frombuffer(b"".join(contiguous)).reshape(-1, *blocks[0].shape[1:])
+    return np.frombuffer(b"".join(contiguous), blocks[0].dtype).reshape(-1, *blocks[0].shape[1:])
 
 
 def _sizes(blocks: Sequence[Floats]) -> Integers:

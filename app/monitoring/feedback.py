@@ -16,12 +16,12 @@ from app.monitoring.labels import LabelledRows, read_rows
 from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides
 from app.monitoring.tally import Tally
 from app.registry.signature import Signature
-from models import verdicts
 from models.arrays import Integers
+from models.decisions.policies.binary import BinaryPolicy
 from models.errors import Notice
 from models.intervals import share_interval
 from models.labelled import Labelled
-from models.metrics import ClassMetrics, Metrics, measure, measure_verdicts
+from models.metrics import ClassMetrics, Metrics, measure
 from models.rules import FEWEST_ROWS
 
 RULE_ROWS = 200_000
@@ -38,6 +38,7 @@ def report_feedback(
     """Of the labelled rows among those that the tallies count, whose models must all answer like `model`."""
     if not total(tallies, "logged"):
         return None
+    policy = model.default_policy
     warnings = []
     metrics: Metrics
     sums = _sums(connection, tallies)
@@ -46,15 +47,10 @@ def report_feedback(
     )
     if rows and len(rows.scores.actual):
         by_side = rows.by_side
-        decided = rows.verdicts
-        metrics = (
-            measure(rows.scores, None)
-            if decided is None
-            else measure_verdicts(rows.scores, decided, model.kind, model.classes)
-        )
+        metrics = measure(rows.scores, policy, rows.verdicts)
     elif sums and sums.metrics.rows:
         by_side = sums.by_side
-        metrics = sums.metrics.metrics(model.kind, model.classes) if model.classes else sums.metrics.metrics()
+        metrics = sums.metrics.metrics(policy) if policy else sums.metrics.metrics()
     else:
         return None
     if by_side.sum() >= EXACT_ROWS and feedback_sums.is_behind(connection, tallies[0].deployment_id):
@@ -63,7 +59,7 @@ def report_feedback(
     if gap := _gap(coverage):
         warnings.append(Notice("one_sided_feedback", f"{gap}, so these metrics mislead."))
     intervals = {}
-    if isinstance(metrics, ClassMetrics) and model.kind == "logistic":
+    if isinstance(metrics, ClassMetrics) and isinstance(policy, BinaryPolicy):
         table = np.array(metrics.confusion)
         for name, whole in (("precision", table[:, 1].sum()), ("recall", table[1].sum())):
             intervals[name] = share_interval(table[1, 1] / whole, whole) if whole else None
@@ -93,7 +89,8 @@ def rows_for_rule(connection: Connection, model: Signature, tallies: Sequence[Ta
     if max(spans)[0] <= min(spans)[1]:  # Chance explains the difference in coverage.
         return rows.scores
     weights = np.array([side.logged / max(side.labelled, 1) for side in sides])
-    flags = verdicts.flags(model.kind, rows.verdicts)
+    assert model.default_policy
+    flags = model.default_policy.flags(rows.verdicts)
     return Labelled(rows.scores.predicted, rows.scores.actual, weights[flags.astype(int)])
 
 
@@ -152,7 +149,5 @@ def _latest(
     texts = select(*(func.aggregate_strings(column, ",") for column in latest.c))
     predicted, decided, labels = list(connection.execute(texts).one())
     return (
-        read_rows(model.kind, model.classes, predicted, decided, orjson.loads(f"[{labels}]"))
-        if labels
-        else None
+        read_rows(model.default_policy, predicted, decided, orjson.loads(f"[{labels}]")) if labels else None
     )

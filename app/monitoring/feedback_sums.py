@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 import orjson
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Text, and_, bindparam, cast, delete, func, insert, select, tuple_
 
 from app.core.tables import feedback_sums, predictions, revisions, uncounted
@@ -20,6 +21,7 @@ from app.monitoring import outcome_log
 from app.monitoring.labels import LabelledRows, read_rows
 from app.monitoring.periods import DAY, MINUTE, Period, period_of
 from models.arrays import Integers
+from models.decisions.policies import AnyPolicy
 from models.metric_sums import ClassSums, MetricSums, RegressionSums
 
 _ROWS_A_WRITE = 2000
@@ -29,6 +31,8 @@ _PERIODS_A_WRITE = 16
 _CLASSES = b"c"
 _REGRESSION = b"r"
 """The first byte of the stored sums says which kind they are."""
+
+_POLICY: TypeAdapter[AnyPolicy | None] = TypeAdapter(AnyPolicy | None)
 
 _NEXT = (
     select(uncounted)
@@ -70,14 +74,14 @@ class FeedbackSums:
         sums: MetricSums = (
             RegressionSums.of(rows.scores)
             if rows.verdicts is None
-            else ClassSums.of(rows.scores, rows.verdicts, rows.kind)
+            else ClassSums.of(rows.scores, rows.verdicts)
         )
         return cls(rows.by_side, sums)
 
     @classmethod
     def from_row(cls, row: Row[*tuple[Any, ...]]) -> Self:
-        kind = ClassSums if row.sums[:1] == _CLASSES else RegressionSums
-        return cls(np.array([row.unflagged, row.flagged]), kind.from_bytes(row.sums[1:]))
+        sums_type = ClassSums if row.sums[:1] == _CLASSES else RegressionSums
+        return cls(np.array([row.unflagged, row.flagged]), sums_type.from_bytes(row.sums[1:]))
 
     def as_row(self) -> dict[str, Any]:
         unflagged, flagged = self.by_side.tolist()
@@ -162,11 +166,9 @@ def _changes(
     state = connection.scalar(select(revisions.c.state).where(*its))
     if state is None:  # The deployment has been deleted.
         return
-    classes = tuple(state["decision"]["classes"]) if state["decision"] else ()
+    policy = _POLICY.validate_python(state["variants"][0]["policy"])
     for name in ("new", "old"):
         labels = orjson.loads(f"[{texts[name]}]")
         if labels.count(None) < len(labels):
-            sums = FeedbackSums.of(
-                read_rows(state["kind"], classes, texts["predicted"], texts["verdicts"], labels)
-            )
+            sums = FeedbackSums.of(read_rows(policy, texts["predicted"], texts["verdicts"], labels))
             yield sums if name == "new" else -sums

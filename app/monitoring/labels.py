@@ -13,12 +13,12 @@ import numpy as np
 from app.monitoring import prediction_log
 from models.arrays import Flags, Floats, Integers
 from models.columns import Coded
+from models.decisions.policies.base import Policy, Verdicts
 from models.errors import Refusal
 from models.labelled import Labelled
 from models.labels import class_indices
-from models.model import Kind, Label
+from models.model import Label
 from models.values import Spelling, read_number
-from models.verdicts import Verdicts, flags
 from models.wording import listing
 
 
@@ -26,7 +26,6 @@ from models.wording import listing
 class LabelledRows:
     """Logged predictions that have a label."""
 
-    kind: Kind
     scores: Labelled
     """Only of the rows whose label the model knows: some labels may be for a model with other classes."""
     verdicts: Verdicts | None
@@ -35,25 +34,24 @@ class LabelledRows:
     """How many of all the rows were unflagged, and how many flagged."""
 
 
-def read_rows(
-    kind: Kind, classes: tuple[Label, ...], predicted: str, decided: str, labels: list[Any]
-) -> LabelledRows:
+def read_rows(policy: Policy | None, predicted: str, decided: str, labels: list[Any]) -> LabelledRows:
     """The texts are the log's columns, joined by commas. A row whose label is None is left out."""
-    actual, known = _as_actual(kind, classes, labels)
+    actual, known = _as_actual(policy, labels)
     table = prediction_log.as_table(predicted, len(labels))[known]
     labelled = np.array([label is not None for label in labels])
-    if not classes:
-        return LabelledRows(kind, Labelled(table[:, 0], actual[known]), None, np.array([labelled.sum(), 0]))
-    verdicts = prediction_log.as_verdicts(kind, decided, len(labels))
-    by_side = np.bincount(flags(kind, verdicts)[labelled], minlength=2)
-    return LabelledRows(kind, Labelled(table, actual[known]), verdicts[known], by_side)
+    if policy is None:
+        return LabelledRows(Labelled(table[:, 0], actual[known]), None, np.array([labelled.sum(), 0]))
+    verdicts = prediction_log.as_verdicts(policy, decided, len(labels))
+    by_side = np.bincount(policy.flags(verdicts)[labelled], minlength=2)
+    return LabelledRows(Labelled(table, actual[known]), verdicts[known], by_side)
 
 
-def read_labels(kind: Kind, classes: tuple[Label, ...], sent: Sequence[Any]) -> list[Any]:
+def read_labels(policy: Policy | None, sent: Sequence[Any]) -> list[Any]:
     """Any spelling that training would take for a class names that class. One bad label refuses them all."""
-    if not classes:
+    if policy is None:
         return [_number(row, value) for row, value in enumerate(sent)]
-    many = kind == "multilabel"
+    classes = policy.classes
+    many = policy.per_label
     for row, value in enumerate(sent):
         if isinstance(value, list) != many:
             raise _refusal(row, value, "a list of labels" if many else "one class")
@@ -69,15 +67,13 @@ def read_labels(kind: Kind, classes: tuple[Label, ...], sent: Sequence[Any]) -> 
     return [list(islice(read, len(labels))) for labels in sent] if many else list(read)
 
 
-def _as_actual(
-    kind: Kind, classes: tuple[Label, ...], labels: Sequence[Any]
-) -> tuple[Floats | Integers, Flags]:
+def _as_actual(policy: Policy | None, labels: Sequence[Any]) -> tuple[Floats | Integers, Flags]:
     """As `Labelled` holds them, and which are usable: some may be for a model with other classes."""
-    if not classes:
+    if policy is None:
         numbers = np.array([label if type(label) is float else math.nan for label in labels])
         return numbers, ~np.isnan(numbers)
-    places = {label: at for at, label in enumerate(classes)}
-    if kind != "multilabel":
+    places = {label: at for at, label in enumerate(policy.classes)}
+    if not policy.per_label:
         indices = np.array(
             [-1 if isinstance(label, list) else places.get(label, -1) for label in labels], int
         )

@@ -26,8 +26,7 @@ from app.core.tables import predictions, revisions
 from app.monitoring import outcome_log
 from app.monitoring.tally import Origin
 from models.arrays import Flags, Floats
-from models.model import Kind
-from models.verdicts import Verdicts
+from models.decisions.policies.base import Policy, Verdicts
 
 _ROWS_A_WRITE = 1000
 """Few enough that a change of threshold hardly notices waiting for one write."""
@@ -148,9 +147,9 @@ def as_table(numbers: str, rows: int) -> Floats:
     return np.frombuffer(parsed.as_buffer(of_type="d")).reshape(rows, -1)
 
 
-def as_verdicts(kind: Kind, numbers: str, rows: int) -> Verdicts:
-    table = as_table(numbers, rows).astype(np.intp if kind == "softmax" else bool)
-    return table if kind == "multilabel" else table[:, 0]
+def as_verdicts(policy: Policy, numbers: str, rows: int) -> Verdicts:
+    table = as_table(numbers, rows).astype(policy.verdict_type)
+    return table if policy.per_label else table[:, 0]
 
 
 def _is_last_of_its_id(names: list[str], times: Floats) -> Flags:

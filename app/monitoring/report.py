@@ -17,7 +17,7 @@ from app.monitoring.inputs import InputReporter
 from app.monitoring.periods import DAY, HOUR, MINUTE, TIERS
 from app.monitoring.schemas import Histogram, Period, RevisionVolume, ShadowTraffic, Share, Traffic, Window
 from app.registry.signature import Signature
-from models.verdicts import BINS, histogram
+from models.decisions.histogram import BINS, histogram
 
 _STEPS = (MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY)
 _MOST_PERIODS = 200
@@ -37,9 +37,8 @@ class _Scale:
     def volume(self, part: Sequence[Served]) -> dict[str, Any]:
         counts = defaultdict(int, total(part, "rows", "flagged"))
         ours = total((tally for tally in part if tally.model in self.alike), "rows", "sum", "histogram")
-        if self.model.classes:
-            by_kind = {"softmax": (None,), "logistic": self.model.classes[1:]}
-            labels = by_kind.get(self.model.kind, self.model.classes)
+        if policy := self.model.default_policy:
+            labels = policy.compared_labels
             table = ours.get("histogram", np.zeros((len(labels), BINS), int)).tolist()
             gist = {"flagged": counts["flagged"], "flag_rate": share(counts["flagged"], counts["rows"])}
         else:

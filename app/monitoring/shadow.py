@@ -8,13 +8,13 @@ import numpy as np
 
 from app.core.errors import Problem
 from app.monitoring.tally import Counts
-from models import verdicts
 from models.arrays import Floats, Integers
 from models.cells import UNREADABLE
-from models.decision import Decision
+from models.decisions.policies.base import Policy, Verdicts, differ
 from models.errors import Refusal
 from models.inputs import Category, Input
 from models.model import Model
+from models.prediction import predict
 from models.reading import Read, Reading
 from models.scoring import Scorer
 
@@ -23,7 +23,7 @@ from models.scoring import Scorer
 class Shadow:
     scorer: Scorer
     """It must impute what is missing."""
-    decision: Decision | None
+    policy: Policy | None
 
     def reads_like(self, other: Model) -> bool:
         """Whether any request gives both models the same cells, so that it need not be read twice."""
@@ -41,22 +41,21 @@ class Shadow:
             start += size
         return cells
 
-    def compare(self, cells: Floats, served: Floats, decided: verdicts.Verdicts) -> tuple[Counts, Floats]:
+    def compare(self, cells: Floats, served: Floats, verdicts: Verdicts | None) -> tuple[Counts, Floats]:
         """How its answers agree with those served, and those answers: NaN where it has none."""
-        scores, refused, _ = self.scorer.score(Reading(cells, lambda row, at: None))
-        second = self.scorer.model.predict(scores).reshape(served.shape)
+        own = predict(self.scorer, self.policy, Reading(cells, lambda row, at: None))
+        second = own.predicted.reshape(served.shape)
         scored = np.ones(len(cells), bool)
-        for fault in refused:
+        for fault in own.refused:
             scored[fault.rows] = False
         counts: Counts = {
             "shadow_rows": np.count_nonzero(scored),
             "shadow_failed": np.count_nonzero(~scored),
             "shadow_gap": np.abs(second - served).max(axis=1)[scored].sum(),
         }
-        if self.decision:
-            its = self.decision.decide(second)
-            counts["shadow_agreed"] = np.count_nonzero(scored & ~verdicts.differ(its, decided))
-            counts["shadow_flagged"] = np.count_nonzero(scored & verdicts.flags(self.decision.kind, its))
+        if self.policy and own.verdicts is not None and verdicts is not None:
+            counts["shadow_agreed"] = np.count_nonzero(scored & ~differ(own.verdicts, verdicts))
+            counts["shadow_flagged"] = np.count_nonzero(scored & self.policy.flags(own.verdicts))
         second[~scored] = np.nan
         return counts, second
 

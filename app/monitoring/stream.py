@@ -11,7 +11,7 @@ import numpy as np
 from app.monitoring.digest import AnsweredRequest, Digester
 from app.monitoring.prediction_log import Ids
 from app.monitoring.tally import Counts, Origin, add
-from models.arrays import Floats
+from models.prediction import Prediction
 from models.reading import Read
 from models.scoring import Fault
 
@@ -72,11 +72,18 @@ class Stream:
         # A request of any size is let into an empty buffer, and still leaves room for others.
         self._most_bytes = buffer.capacity // 2
 
-    def record(self, cells: Floats, predicted: Floats, ids: Ids | None, read: Read) -> None:
+    def record(self, prediction: Prediction, ids: Ids | None, read: Read) -> None:
         buffer = self._buffer
-        rows = len(cells)
+        rows = len(prediction.cells)
         size = _REQUEST_BYTES + rows * (self._row_bytes + _ID_BYTES if ids else self._row_bytes)
-        request = AnsweredRequest(time(), cells, predicted, ids, read if self._needs_raw else None)
+        request = AnsweredRequest(
+            time(),
+            prediction.cells,
+            prediction.predicted,
+            prediction.verdicts,
+            ids,
+            read if self._needs_raw else None,
+        )
         if rows >= _LARGE and buffer.used > self._crowded:
             self._thin(request)
             size -= (rows - len(request.cells)) * self._cell_bytes
@@ -94,7 +101,7 @@ class Stream:
                 if not self._waiting:
                     self._enlist()
         if not has_room:
-            self._note(self.digester.count_dropped(predicted))
+            self._note(self.digester.count_dropped(prediction))
         elif buffer.used > buffer.batch and not buffer.wake.is_set():
             buffer.wake.set()
 

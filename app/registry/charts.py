@@ -55,7 +55,7 @@ def _events(model: ModelSummary, found: Labelled, label: str | None) -> tuple[La
         raise invalid("not_a_classifier", "A regression has no probabilities to chart. See its residuals.")
     at = None if label is None else position(label, model.classes, "label", "the model")
     at = 1 if at is None and model.kind == "logistic" else at
-    return None if at is None else model.classes[at], curves.events(found, model.kind, at)
+    return None if at is None else model.classes[at], curves.events(found, at)
 
 
 def boundary(connection: Connection, folder: Path) -> Boundary:

@@ -1,8 +1,11 @@
 """The little that changes and reports need to know of a model. It is stored apart, so they load no model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
+from models.decisions.policies import AnyPolicy
+from models.kinds import default_policy
 from models.model import Kind, Label, Model
 
 
@@ -20,6 +23,10 @@ class Signature:
     def of(cls, model: Model) -> Self:
         inputs: dict[str, str] = {input.name: input.type for input in model.encoder.inputs}
         return cls(model.kind, model.classes, model.link, model.class_weights, model.converged, inputs)
+
+    @cached_property
+    def default_policy(self) -> AnyPolicy | None:
+        return default_policy(self.kind, self.classes)
 
     def has_classes_of(self, other: Self) -> bool:
         """To Python true is 1, but to a caller it is not."""

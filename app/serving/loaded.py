@@ -8,6 +8,7 @@ from app.core.errors import Problem
 from app.core.settings import MiB
 from models.drift import Baseline
 from models.explanation import Explainer
+from models.kinds import default_policy
 from models.model import Model
 from models.reading import Reader
 from models.scoring import Scorer
@@ -51,8 +52,9 @@ class LoadedModel:
         self.size = inputs * _INPUT_BYTES + bins * _BIN_BYTES + encoder.width * _TERM_BYTES
         self.size += _COPIES_OF_WEIGHTS * model.weights.nbytes
 
+        policy = default_policy(model.kind, model.classes)
         labels = [len(orjson.dumps(label)) + 1 for label in model.classes] or [0]
-        label_bytes = sum(labels) if model.kind == "multilabel" else max(labels)
+        label_bytes = sum(labels) if policy and policy.per_label else max(labels)
         self._row_bytes = _NUMBER_BYTES * len(labels) + label_bytes
         names = len(orjson.dumps([input.name for input in encoder.inputs]))
         parts = _NUMBER_BYTES * (inputs + len(encoder.products))

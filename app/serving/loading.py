@@ -14,7 +14,7 @@ from app.registry import store as registry
 from app.serving.cache import Cache, Cached
 from app.serving.loaded import LoadedModel
 from app.serving.snapshot import Snapshot
-from models.decision import default_decision, default_threshold
+from models.kinds import default_policy
 
 _COST_BYTES = 50
 """What one entry of a softmax's cost matrix takes."""
@@ -41,10 +41,8 @@ class SnapshotLoader:
     async def _model(self, id: str) -> Cached:
         loaded = await asyncio.get_running_loop().run_in_executor(self._thread, self._load, id)
         model = loaded.model
-        decision = default_decision(model.kind, model.classes) if model.classes else None
-        threshold = default_threshold(model.kind) if model.classes else None
-        scorer = loaded.scorer("reject", "average")
-        return Cached(Snapshot(id, id, loaded, scorer, decision, threshold), loaded.size)
+        policy = default_policy(model.kind, model.classes)
+        return Cached(Snapshot(id, id, loaded, loaded.scorer("reject", "average"), policy), loaded.size)
 
     def _load(self, id: str) -> LoadedModel:
         with self._urgent.database.read() as connection:
@@ -53,16 +51,15 @@ class SnapshotLoader:
 
     async def _deployment(self, name: str) -> Cached:
         now = await self._urgent.read(lambda connection: deployments.current(connection, name))
-        loaded = (await self.of_model(now.model)).loaded
+        serving = now.serving
+        loaded = (await self.of_model(serving.model)).loaded
         shadow = None
         if now.shadow:
-            second = (await self.of_model(now.shadow)).loaded
-            shadow = Shadow(second.scorer("impute", "average"), now.shadow_decision or now.decision)
-        digester = Digester(loaded.model, loaded.baseline, now.decision, shadow)
+            second = (await self.of_model(now.shadow.model)).loaded
+            shadow = Shadow(second.scorer("impute", "average"), now.shadow.policy)
+        digester = Digester(loaded.model, loaded.baseline, serving.policy, shadow)
         stream = self._recorder.stream(Origin(now.id, now.revision, now.created_at), digester)
         scorer = loaded.scorer(now.on_missing, now.on_unseen)
-        snapshot = Snapshot(
-            name, now.model, loaded, scorer, now.decision, now.threshold, now.revision, stream
-        )
-        size = _COST_BYTES * len(now.classes) ** 2 if now.decision and now.decision.costs else 0
-        return Cached(snapshot, size, tuple(subject("model", id) for id in (now.model, now.shadow) if id))
+        snapshot = Snapshot(name, serving.model, loaded, scorer, serving.policy, now.revision, stream)
+        size = _COST_BYTES * len(now.classes) ** 2 if now.rule else 0
+        return Cached(snapshot, size, tuple(subject("model", variant.model) for variant in now.variants))

@@ -5,6 +5,7 @@ from app.serving.capacity import SMALL_BYTES
 from app.serving.protocols.base import Headers, Reply, WireProtocol
 from app.serving.snapshot import Snapshot
 from models.errors import Notice
+from models.scoring import Fault
 
 
 def answer(
@@ -24,5 +25,5 @@ def answer(
     if size > SMALL_BYTES:
         body.claim(size)
     prediction = snapshot.predict(question)
-    prediction.warnings += notices
-    return protocol.write(snapshot, question, prediction)
+    warnings = [*map(Fault.notice, prediction.tolerated), *notices]
+    return protocol.write(snapshot, question, prediction, warnings)

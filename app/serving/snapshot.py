@@ -7,9 +7,9 @@ from app.core.errors import Problem
 from app.monitoring.prediction_log import Ids
 from app.monitoring.stream import Stream
 from app.serving.loaded import LoadedModel
-from models.arrays import Floats
-from models.decision import Decision
-from models.errors import Notice, Refusal
+from models.decisions.policies.base import Policy
+from models.errors import Refusal
+from models.prediction import Prediction, predict
 from models.reading import Read
 from models.scoring import Fault, Scorer
 
@@ -28,14 +28,6 @@ class Question:
     """Whatever else the protocol's parser has for its writer."""
 
 
-@dataclass(slots=True)
-class Prediction:
-    cells: Floats
-    predicted: Floats
-    """What `Model.predict` makes of the cells."""
-    warnings: list[Notice]
-
-
 @dataclass(frozen=True)
 class Snapshot:
     name: str
@@ -43,8 +35,7 @@ class Snapshot:
     model_id: str
     loaded: LoadedModel
     scorer: Scorer
-    decision: Decision | None
-    threshold: float | dict[str, float] | None
+    policy: Policy | None
     revision: int | None = None
     stream: Stream | None = None
 
@@ -55,15 +46,14 @@ class Snapshot:
             if self.stream:
                 self.stream.refuse()
             raise
-        scores, refused, tolerated = self.scorer.score(reading)
-        if refused:
+        prediction = predict(self.scorer, self.policy, reading)
+        if prediction.refused:
             if self.stream:
-                self.stream.refuse(refused)
-            raise _refusal(refused)
-        predicted = self.scorer.model.predict(scores)
+                self.stream.refuse(prediction.refused)
+            raise _refusal(prediction.refused)
         if self.stream:
-            self.stream.record(reading.cells, predicted, question.ids, question.read)
-        return Prediction(reading.cells, predicted, list(map(Fault.notice, tolerated)))
+            self.stream.record(prediction, question.ids, question.read)
+        return prediction
 
 
 def _refusal(faults: list[Fault]) -> Problem:

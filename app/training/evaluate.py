@@ -35,7 +35,7 @@ def evaluate(task: Task) -> Outcome:
     scores.save(task.scratch, "evaluation", found)
     result = {
         "model": id,
-        "metrics": asdict(measure(found, plan.decision)),
+        "metrics": asdict(measure(found, plan.policy)),
         "warnings": list(map(asdict, notices)),
     }
     if request.by is not None:
@@ -56,4 +56,4 @@ def _by_level(plan: EvaluationPlan, name: str, column: Column, found: Labelled) 
     dated = Columns(plan.dataset).find(name, "by").type == "datetime"
     for level, at in sorted(levels, key=lambda pair: (pair[0] is None, pair[0])):
         shown = datetime.fromtimestamp(level, UTC).isoformat() if dated and level is not None else level
-        yield {"level": shown, "metrics": asdict(measure(found.take(at), plan.decision))}
+        yield {"level": shown, "metrics": asdict(measure(found.take(at), plan.policy))}

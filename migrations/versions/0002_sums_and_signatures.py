@@ -1,4 +1,4 @@
-"""A change log that shows a restore, models in parts, sums of feedback, and keys of logged predictions."""
+"""This schema has a change log that shows a restore, models in parts, variants, and sums of feedback."""
 
 import secrets
 from typing import Any
@@ -12,11 +12,13 @@ down_revision = "0001"
 
 _OWN_BINS = 15
 """So many of a category's commonest levels have a drift bin each."""
+_POLICY_TYPES = {"logistic": "binary", "softmax": "multiclass", "multilabel": "multilabel"}
 
 
 def upgrade() -> None:
     _restart_change_log()
     _split_models()
+    _give_revisions_variants()
     _key_predictions()
     _prepare_feedback_sums()
 
@@ -80,6 +82,34 @@ def _shares(input: dict[str, Any]) -> list[float]:
     present = [0.0 if level is None else share for share, level in ranked]
     rest = [sum(present[_OWN_BINS:])] if len(present) > _OWN_BINS else []
     return [share / (sum(present) or 1.0) for share in (*present[:_OWN_BINS], *rest, 0.0)]
+
+
+def _give_revisions_variants() -> None:
+    revisions = sa.table(
+        "revisions", sa.column("deployment_id"), sa.column("revision"), sa.column("state", sa.JSON())
+    )
+    connection = op.get_bind()
+    for id, number, state in connection.execute(sa.select(revisions)).all():
+        variants = [{"model": state["model"], "policy": _policy(state["decision"]), "share": 1.0}]
+        if state["decision"] and not isinstance(state["threshold"], dict):
+            variants[0]["policy"]["threshold"] = state["threshold"]  # One number may stand for every label.
+        if state["shadow"]:
+            policy = _policy(state["shadow_decision"] or state["decision"])
+            variants.append({"model": state["shadow"], "policy": policy, "share": 0.0})
+        kept = {name: state[name] for name in ("kind", "rule", "on_missing", "on_unseen")}
+        its = revisions.c.deployment_id == id, revisions.c.revision == number
+        connection.execute(revisions.update().where(*its).values(state=kept | {"variants": variants}))
+
+
+def _policy(decision: dict[str, Any] | None) -> dict[str, Any] | None:
+    if decision is None:
+        return None
+    policy = {
+        "type": _POLICY_TYPES[decision["kind"]],
+        "classes": decision["classes"],
+        "threshold": decision["threshold"],
+    }
+    return policy | {"costs": decision["costs"]} if decision["costs"] else policy
 
 
 def _key_predictions() -> None:

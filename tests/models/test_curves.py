@@ -38,8 +38,8 @@ def test_calibration_agrees_with_scikit_learn(events):
 
 def test_a_softmax_is_charted_by_its_confidence_or_by_one_class():
     scores = Labelled(np.array([[0.7, 0.2, 0.1], [0.1, 0.5, 0.4]]), np.array([0, 2]))
-    assert [part.tolist() for part in curves.events(scores, "softmax", None)[:2]] == [
+    assert [part.tolist() for part in curves.events(scores, None)[:2]] == [
         [0.7, 0.5],
         [True, False],
     ]
-    assert [part.tolist() for part in curves.events(scores, "softmax", 2)[:2]] == [[0.1, 0.4], [False, True]]
+    assert [part.tolist() for part in curves.events(scores, 2)[:2]] == [[0.1, 0.4], [False, True]]

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics
 
-from models.decision import default_decision
+from models.kinds import default_policy
 from models.labelled import Labelled
 from models.metric_sums import ClassSums, RegressionSums
 
@@ -36,13 +36,13 @@ def labelled(kind, spread, offset):
 )
 def test_sums_that_were_stored_added_and_corrected_give_the_metrics_of_the_rows(kind, spread, offset):
     rows = labelled(kind, spread, offset)
-    decision = default_decision(kind, tuple(range(rows.predicted.shape[1])))
-    verdicts = decision.decide(rows.predicted)
-    mistaken = ClassSums.of(Labelled(rows.predicted, rows.actual[::-1]), verdicts, kind)
+    policy = default_policy(kind, tuple(range(rows.predicted.shape[1])))
+    verdicts = policy.decide(rows.predicted)
+    mistaken = ClassSums.of(Labelled(rows.predicted, rows.actual[::-1]), verdicts)
     total = mistaken
     for part in np.array_split(np.arange(ROWS), 7):
-        total = ClassSums.from_bytes((total + ClassSums.of(rows.take(part), verdicts[part], kind)).to_bytes())
-    found = (total + -mistaken).metrics(kind, decision.classes)
+        total = ClassSums.from_bytes((total + ClassSums.of(rows.take(part), verdicts[part])).to_bytes())
+    found = (total + -mistaken).metrics(policy)
 
     truth = np.eye(4)[rows.actual] if kind == "softmax" else rows.actual
     ranked = rows.predicted[:, 1] if kind == "logistic" else rows.predicted

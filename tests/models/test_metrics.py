@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from sklearn import metrics as oracle
 
-from models.decision import Decision, default_decision
+from models.decisions.policies.multiclass import MulticlassPolicy
+from models.decisions.policies.multilabel import MultilabelPolicy
+from models.kinds import default_policy
 from models.labelled import Labelled
 from models.links import softmax
 from models.metrics import measure
 
-BINARY = default_decision("logistic", ("no", "yes"))
+BINARY = default_policy("logistic", ("no", "yes"))
 weighting = pytest.mark.parametrize("weighted", [False, True])
 
 
@@ -52,7 +54,7 @@ def test_two_classes_agree_with_scikit_learn(weighted):
 def test_many_classes_agree_with_scikit_learn(weighted):
     scores = classified(4, weighted)
     y, p, w = scores.actual, scores.predicted, {"sample_weight": scores.weights}
-    found, said = measure(scores, default_decision("softmax", tuple("abcd"))), p.argmax(axis=1)
+    found, said = measure(scores, default_policy("softmax", tuple("abcd"))), p.argmax(axis=1)
     macro = oracle.precision_recall_fscore_support(y, said, average="macro", **w)
     assert (found.precision, found.recall, found.f1) == pytest.approx(macro[:3], rel=1e-12)
     assert found.roc_auc == pytest.approx(oracle.roc_auc_score(y, p, multi_class="ovr", **w))
@@ -68,7 +70,7 @@ def test_labels_agree_with_scikit_learn(weighted):
     random = np.random.default_rng(0)
     p = random.random((300, 3))
     y, weights = (random.random(p.shape) < p).astype(int), random.random(300) if weighted else None
-    found = measure(Labelled(p, y, weights), Decision("multilabel", tuple("abc"), (0.2, 0.5, 0.7)))
+    found = measure(Labelled(p, y, weights), MultilabelPolicy(tuple("abc"), (0.2, 0.5, 0.7)))
     said, w = p >= [0.2, 0.5, 0.7], {"sample_weight": weights}
     assert found.accuracy == pytest.approx(oracle.accuracy_score(y, said, **w))
     assert found.f1 == pytest.approx(oracle.f1_score(y, said, average="macro", **w))
@@ -108,12 +110,12 @@ def test_a_probability_at_the_threshold_is_positive():
 
 def test_a_class_never_predicted_lowers_the_mean_precision():
     scores = Labelled(np.eye(3)[[0, 1, 1]], np.array([0, 1, 2]))
-    found = measure(scores, default_decision("softmax", (0, 1, 2)))
+    found = measure(scores, default_policy("softmax", (0, 1, 2)))
     assert [report.precision for report in found.per_class] == [1, 0.5, None]
     assert found.precision == 0.5
 
 
 def test_undecided_rows_are_counted_apart_and_as_wrong():
     scores = Labelled(np.array([[0.9, 0.05, 0.05], [0.3, 0.4, 0.3]]), np.array([0, 1]))
-    found = measure(scores, Decision("softmax", (0, 1, 2), 0.5))
+    found = measure(scores, MulticlassPolicy((0, 1, 2), 0.5))
     assert (found.undecided, found.accuracy, np.sum(found.confusion)) == (1, 0.5, 1)

@@ -18,9 +18,9 @@ from app.jobs.task import Outcome, Task
 from app.registry import store as registry
 from app.training.rows.pieces import rows_per_piece
 from app.training.rows.scored import ScoredDataset
-from models.arrays import Floats
-from models.decision import UNDECIDED, Decision
+from models.decisions.policies.base import UNDECIDED, Policy, Verdicts
 from models.model import Model
+from models.prediction import Prediction, predict
 from models.reading import Reader
 from models.scoring import Fault, Scorer, tolerance_notices
 
@@ -32,12 +32,13 @@ def score_batch(task: Task) -> Outcome:
         if now.id != request["deployment_id"]:
             raise not_found("deployment", now.name)
         stored = store.earlier(connection, now, request["revision"])
-        model = registry.load(connection, stored.model)
+        model = registry.load(connection, stored.serving.model)
         dataset = datasets.get(connection, request["dataset"])
     scored = ScoredDataset(dataset, task.settings.data_dir, model.encoder.inputs)
     scorer = Scorer(model, stored.on_missing, stored.on_unseen, Reader(scored.inputs))
     size = _rows_a_block(task.settings, len(dataset.columns), model)
     read_differently = set(scored.read_differently())
+    policy = stored.serving.policy
     errors = 0
     tolerated: Counter[tuple[str, str]] = Counter()
 
@@ -45,18 +46,20 @@ def score_batch(task: Task) -> Outcome:
         nonlocal errors
         for done, block in enumerate(scored.blocks(size)):
             task.progress(done * size / dataset.rows)
-            scores, refused, excused = scorer.score(scorer.reader.columns(block.values))
-            reasons = _errors(len(scores), refused)
+            prediction = predict(scorer, policy, scorer.reader.columns(block.values))
+            reasons = _errors(len(prediction.cells), prediction.refused)
             errors += reasons.count()
-            tolerated.update({(fault.code, fault.input.name): len(fault.rows) for fault in excused})
+            for fault in prediction.tolerated:
+                tolerated[fault.code, fault.input.name] += len(fault.rows)
             as_written = {
                 name: cells.as_text() for name, cells in block.cells.items() if name in read_differently
             }
-            yield AnsweredBlock(_answers(stored.decision, model.predict(scores), reasons), as_written)
+            yield AnsweredBlock(_answers(policy, prediction, reasons), as_written)
 
     write_results(task.scratch, datasets.table_path(task.settings.data_dir, dataset.id), dataset, answers())
     warnings = list(map(asdict, [*scored.notices(), *tolerance_notices(tolerated)]))
-    result = {"model": stored.model, "revision": stored.revision, "threshold": stored.threshold}
+    threshold = policy and policy.shown_threshold
+    result = {"model": stored.serving.model, "revision": stored.revision, "threshold": threshold}
     result |= {"rows": dataset.rows, "errors": errors, "warnings": warnings}
     return Outcome(result, folder=files.folder(task.settings, "jobs", task.id))
 
@@ -82,20 +85,21 @@ def _errors(rows: int, refused: Sequence[Fault]) -> pl.Series:
     return pl.Series("error", texts, pl.String).gather(codes)
 
 
-def _answers(decision: Decision | None, predicted: Floats, errors: pl.Series) -> pl.DataFrame:
-    if decision is None:
+def _answers(policy: Policy | None, prediction: Prediction, errors: pl.Series) -> pl.DataFrame:
+    predicted = prediction.predicted
+    if policy is None or prediction.verdicts is None:
         columns = {"prediction": pl.Series(predicted)}
     else:
-        columns = {"prediction": _predictions(decision, predicted)}
-        for label, probabilities in zip(decision.classes, predicted.T, strict=True):
+        columns = {"prediction": _predictions(policy, prediction.verdicts)}
+        for label, probabilities in zip(policy.classes, predicted.T, strict=True):
             spelt = label if isinstance(label, str) else orjson.dumps(label).decode()
             columns[f"probability_{spelt}"] = pl.Series(probabilities)
     return pl.DataFrame(columns).select(pl.when(errors.is_null()).then(pl.all())).with_columns(errors)
 
 
-def _predictions(decision: Decision, predicted: Floats) -> pl.Series:
-    verdicts, labels = decision.decide(predicted), pl.Series(decision.classes, strict=False)
-    if decision.kind == "multilabel":
+def _predictions(policy: Policy, verdicts: Verdicts) -> pl.Series:
+    labels = pl.Series(policy.classes, strict=False)
+    if policy.per_label:
         given = (
             pl.when(pl.Series(on)).then(pl.lit(label)) for label, on in zip(labels, verdicts.T, strict=True)
         )

@@ -103,9 +103,11 @@ def _page(connection: Connection, name: str, paging: Paging) -> Page[Job]:
 
 def _order(connection: Connection, name: str, dataset_id: str) -> Order:
     now = store.current(connection, name)
-    inputs = registry.load(connection, now.model).encoder.inputs
+    inputs = registry.load(connection, now.serving.model).encoder.inputs
     columns = Columns(datasets.get(connection, dataset_id))
     for input in inputs:
         require_same_meaning(columns.find(input.name, "dataset"), input)
     pinned = {"deployment_id": now.id, "revision": now.revision}
-    return Order("batch", {"deployment": name, "dataset": dataset_id}, (dataset_id, now.model), pinned=pinned)
+    return Order(
+        "batch", {"deployment": name, "dataset": dataset_id}, (dataset_id, now.serving.model), pinned=pinned
+    )

@@ -9,9 +9,9 @@ from app.core.settings import Settings
 from app.registry.exchange.schemas import Check, Exported, Fitted
 from app.registry.exchange.soundness import require, require_sound
 from models.arrays import Floats
-from models.decision import default_decision
 from models.encoder import Encoder
 from models.inputs import Number
+from models.kinds import default_policy
 from models.model import Model, Scaler
 from models.scoring import Scorer
 
@@ -96,11 +96,12 @@ def _compare_labels(model: Model, probabilities: Floats, given: list[Any]) -> No
     if len(given) != len(probabilities):
         detail = f"The check has {len(given)} predictions for {len(probabilities)} instances."
         raise invalid("invalid_check", detail)
-    decision = default_decision(model.kind, model.classes)
-    verdicts = decision.decide(probabilities)
-    for row, (label, expected) in enumerate(zip(decision.name(verdicts), given, strict=True)):
+    policy = default_policy(model.kind, model.classes)
+    assert policy
+    verdicts = policy.decide(probabilities)
+    for row, (label, expected) in enumerate(zip(policy.name(verdicts), given, strict=True)):
         # scikit-learn writes a multi-label prediction as a 0 or 1 for each label.
-        if label != expected and not (model.kind == "multilabel" and verdicts[row].tolist() == expected):
+        if label != expected and not (policy.per_label and verdicts[row].tolist() == expected):
             raise _differs(row, label, expected)
 
 

@@ -6,7 +6,9 @@ from typing import ClassVar, TypeAlias
 import orjson
 
 from app.core.errors import Problem
-from app.serving.snapshot import Prediction, Question, Snapshot
+from app.serving.snapshot import Question, Snapshot
+from models.errors import Notice
+from models.prediction import Prediction
 
 Headers: TypeAlias = dict[bytes, bytes]
 Reply: TypeAlias = tuple[bytes, tuple[tuple[bytes, bytes], ...]]
@@ -26,7 +28,9 @@ class WireProtocol(ABC):
     def parse(self, snapshot: Snapshot, body: bytes, headers: Headers) -> Question: ...
 
     @abstractmethod
-    def write(self, snapshot: Snapshot, question: Question, prediction: Prediction) -> Reply: ...
+    def write(
+        self, snapshot: Snapshot, question: Question, prediction: Prediction, warnings: list[Notice]
+    ) -> Reply: ...
 
     def write_error(self, problem: Problem) -> bytes:
         return orjson.dumps(problem.document())

@@ -13,8 +13,10 @@ from app.monitoring.prediction_log import Ids
 from app.serving.protocols.base import JSON, Headers, Reply, WireProtocol
 from app.serving.protocols.parsing import parse_object
 from app.serving.schemas import PredictRequest
-from app.serving.snapshot import Prediction, Question, Snapshot
+from app.serving.snapshot import Question, Snapshot
 from models.arrays import Floats
+from models.errors import Notice
+from models.prediction import Prediction
 from models.reading import Reader
 
 
@@ -24,31 +26,35 @@ class Predict(WireProtocol):
     def parse(self, snapshot: Snapshot, body: bytes, headers: Headers) -> Question:
         return _question(body, headers)
 
-    def write(self, snapshot: Snapshot, question: Question, prediction: Prediction) -> Reply:
+    def write(
+        self, snapshot: Snapshot, question: Question, prediction: Prediction, warnings: list[Notice]
+    ) -> Reply:
         predicted = prediction.predicted
         answer: dict[str, Any] = {"predictions": predicted}
-        if decision := snapshot.decision:
+        if (policy := snapshot.policy) and prediction.verdicts is not None:
             answer = {
-                "predictions": decision.name(decision.decide(predicted)),
+                "predictions": policy.name(prediction.verdicts),
                 "probabilities": predicted,
-                "classes": decision.classes,
-                "threshold": snapshot.threshold,
+                "classes": policy.classes,
+                "threshold": policy.shown_threshold,
             }
-        return _reply(answer, snapshot, question, prediction)
+        return _reply(answer, snapshot, question, prediction, warnings)
 
 
 class PredictProba(WireProtocol):
     paths = "/v1/deployments/{name}/predict_proba", "/v1/models/{id}/predict_proba"
 
     def parse(self, snapshot: Snapshot, body: bytes, headers: Headers) -> Question:
-        if snapshot.decision is None:
+        if snapshot.policy is None:
             detail = "This model is a regression, which has no probabilities. Use predict."
             raise invalid("no_probabilities", detail)
         return _question(body, headers)
 
-    def write(self, snapshot: Snapshot, question: Question, prediction: Prediction) -> Reply:
+    def write(
+        self, snapshot: Snapshot, question: Question, prediction: Prediction, warnings: list[Notice]
+    ) -> Reply:
         answer = {"probabilities": prediction.predicted, "classes": snapshot.scorer.model.classes}
-        return _reply(answer, snapshot, question, prediction)
+        return _reply(answer, snapshot, question, prediction, warnings)
 
 
 def _question(body: bytes, headers: Headers) -> Question:
@@ -68,10 +74,16 @@ def _question(body: bytes, headers: Headers) -> Question:
     return Question(len(instances), read, Ids(checked.ids, digest) if checked.ids else None, checked.explain)
 
 
-def _reply(answer: dict[str, Any], snapshot: Snapshot, question: Question, prediction: Prediction) -> Reply:
+def _reply(
+    answer: dict[str, Any],
+    snapshot: Snapshot,
+    question: Question,
+    prediction: Prediction,
+    warnings: list[Notice],
+) -> Reply:
     answer["revision"] = snapshot.revision
     answer["model"] = snapshot.model_id
-    answer["warnings"] = prediction.warnings
+    answer["warnings"] = warnings
     if question.explain:
         answer["explanations"] = _explanations(snapshot, prediction.cells)
     return orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY), JSON

@@ -15,10 +15,10 @@ from app.serving.protocols import tensors
 from app.serving.protocols.base import JSON, Headers, Reply, WireProtocol
 from app.serving.protocols.parsing import parse_object
 from app.serving.protocols.tensors import Lenient, Tensor, TensorParameters, Values
-from app.serving.snapshot import Prediction, Question, Snapshot
-from models.arrays import Floats
-from models.decision import Decision
+from app.serving.snapshot import Question, Snapshot
+from models.decisions.policies.base import Policy
 from models.errors import Notice
+from models.prediction import Prediction
 from models.reading import Read, Reader
 
 _JSON_LENGTH = b"inference-header-content-length"
@@ -72,16 +72,18 @@ class OpenInference(WireProtocol):
             rows, read = _named_tensors(inputs, values)
         return Question(rows, read, details=(request.id, wanted))
 
-    def write(self, snapshot: Snapshot, question: Question, prediction: Prediction) -> Reply:
+    def write(
+        self, snapshot: Snapshot, question: Question, prediction: Prediction, warnings: list[Notice]
+    ) -> Reply:
         id, wanted = question.details
         outputs = [
-            tensors.encode(output, *_output(snapshot.decision, output, prediction.predicted), binary)
+            tensors.encode(output, *_output(snapshot.policy, output, prediction), binary)
             for output, binary in wanted.items()
         ]
         answer = {
             "model_name": snapshot.name,
             "id": id or "",
-            "parameters": _parameters(snapshot, prediction.warnings),
+            "parameters": _parameters(snapshot, warnings),
             "outputs": [entry for entry, _ in outputs],
         }
         head = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -96,11 +98,11 @@ class OpenInference(WireProtocol):
 
 
 def metadata(snapshot: Snapshot) -> dict[str, Any]:
-    decision, inputs = snapshot.decision, snapshot.scorer.reader.inputs
-    width = [len(decision.classes)] if decision else []
-    shape = [-1, *width] if decision and decision.kind == "multilabel" else [-1]
-    outputs = [{"name": "predict", "datatype": _prediction_type(decision), "shape": shape}]
-    if decision:
+    policy, inputs = snapshot.policy, snapshot.scorer.reader.inputs
+    width = [len(policy.classes)] if policy else []
+    shape = [-1, *width] if policy and policy.per_label else [-1]
+    outputs = [{"name": "predict", "datatype": _prediction_type(policy), "shape": shape}]
+    if policy:
         outputs.append({"name": "predict_proba", "datatype": "FP64", "shape": [-1, *width]})
     return {
         "name": snapshot.name,
@@ -125,7 +127,7 @@ def _json_length(headers: Headers, size: int) -> int:
 
 def _wanted_outputs(snapshot: Snapshot, request: InferRequest) -> dict[str, bool]:
     """Each output's name, and whether it goes as bytes."""
-    offered = ["predict", "predict_proba"] if snapshot.decision else ["predict"]
+    offered = ["predict", "predict_proba"] if snapshot.policy else ["predict"]
     binary = bool(request.parameters and request.parameters.binary_data_output)
     wanted = {}
     for output in request.outputs or ():
@@ -158,45 +160,44 @@ def _named_tensors(inputs: list[Tensor], values: list[Values]) -> tuple[int, Rea
     return rows, partial(Reader.columns, columns=columns)
 
 
-def _output(decision: Decision | None, name: str, predicted: Floats) -> tuple[str, NDArray[Any]]:
-    if decision is None or name == "predict_proba":
-        return "FP64", predicted
-    verdicts, datatype = decision.decide(predicted), _prediction_type(decision)
-    if decision.kind == "multilabel":
+def _output(policy: Policy | None, name: str, prediction: Prediction) -> tuple[str, NDArray[Any]]:
+    verdicts = prediction.verdicts
+    if policy is None or verdicts is None or name == "predict_proba":
+        return "FP64", prediction.predicted
+    datatype = _prediction_type(policy)
+    if policy.per_label:
         return datatype, verdicts
-    labels = list(map(str, decision.classes)) if datatype == "BYTES" else decision.classes
-    declining = [_undecided(decision)] if decision.kind == "softmax" else []
+    labels = list(map(str, policy.classes)) if datatype == "BYTES" else policy.classes
+    declining = [_undecided(policy)] if policy.may_decline else []
     return datatype, np.array([*labels, *declining], object if datatype == "BYTES" else None).take(verdicts)
 
 
-def _prediction_type(decision: Decision | None) -> str:
+def _prediction_type(policy: Policy | None) -> str:
     """It depends on the model alone, so that no threshold can change it under a caller."""
-    if decision is None:
+    if policy is None:
         return "FP64"
-    if decision.kind == "multilabel":
+    if policy.per_label:
         return "BOOL"
-    datatype = _CLASS_TYPES.get(decision.class_array.dtype.kind, "BYTES")
-    return (
-        "BYTES" if datatype == "BOOL" and decision.kind == "softmax" else datatype
-    )  # It needs a third value.
+    datatype = _CLASS_TYPES.get(policy.class_array.dtype.kind, "BYTES")
+    return "BYTES" if datatype == "BOOL" and policy.may_decline else datatype  # It needs a third value.
 
 
-def _undecided(decision: Decision) -> int | str:
+def _undecided(policy: Policy) -> int | str:
     """A tensor has no null, so a softmax declines with a value of its labels' type that is none of them."""
-    if _prediction_type(decision) == "BYTES":
+    if _prediction_type(policy) == "BYTES":
         return ""
-    return next(number for number in itertools.count(-1, -1) if number not in decision.classes)
+    return next(number for number in itertools.count(-1, -1) if number not in policy.classes)
 
 
 def _parameters(snapshot: Snapshot, warnings: list[Notice]) -> dict[str, Any]:
     """The protocol allows only scalars here, so anything else is JSON in a string."""
     found: dict[str, Any] = {"revision": snapshot.revision, "model": snapshot.model_id}
-    if snapshot.decision:
-        threshold = snapshot.threshold
+    if snapshot.policy:
+        threshold = snapshot.policy.shown_threshold
         found["threshold"] = orjson.dumps(threshold).decode() if type(threshold) is dict else threshold
-        found["classes"] = orjson.dumps(snapshot.decision.classes).decode()
-        if snapshot.decision.kind == "softmax":
-            found["undecided"] = _undecided(snapshot.decision)
+        found["classes"] = orjson.dumps(snapshot.policy.classes).decode()
+        if snapshot.policy.may_decline:
+            found["undecided"] = _undecided(snapshot.policy)
     if warnings:
         found["warnings"] = orjson.dumps(warnings).decode()
     return found

@@ -11,8 +11,9 @@ from app.datasets.schemas import Dataset
 from app.registry import store as registry
 from app.training.planning.columns import Columns
 from app.training.schemas import EvaluationRequest
-from models.decision import Decision, default_decision, with_threshold
+from models.decisions.policies.base import Policy
 from models.inputs import Number
+from models.kinds import default_policy
 from models.model import Model
 
 _MOST_LEVELS = 1000
@@ -25,7 +26,7 @@ class EvaluationPlan:
     targets: tuple[str, ...]
     weight: str | None
     """The column that weighed the training rows."""
-    decision: Decision | None
+    policy: Policy | None
 
 
 def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest) -> EvaluationPlan:
@@ -45,7 +46,7 @@ def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest)
         )
         raise invalid("too_many_levels", detail)
     weight = registry.request_of(connection, id).get("sample_weight")
-    return EvaluationPlan(model, columns.dataset, targets, weight, _decision(model, request.threshold))
+    return EvaluationPlan(model, columns.dataset, targets, weight, _policy(model, request.threshold))
 
 
 def _with_target_spelling(connection: Connection, id: str, model: Model) -> Model:
@@ -77,10 +78,10 @@ def _targets(model: Model, request: EvaluationRequest, dataset: Dataset) -> tupl
     return spare
 
 
-def _decision(model: Model, threshold: float | dict[str, float] | None) -> Decision | None:
-    if not model.classes:
-        if threshold is not None:
-            raise invalid("inapplicable_field", "A regression has no `threshold`.")
-        return None
-    decision = default_decision(model.kind, model.classes)
-    return decision if threshold is None else with_threshold(decision, threshold)
+def _policy(model: Model, threshold: float | dict[str, float] | None) -> Policy | None:
+    policy = default_policy(model.kind, model.classes)
+    if threshold is None:
+        return policy
+    if policy is None:
+        raise invalid("inapplicable_field", "A regression has no `threshold`.")
+    return policy.with_threshold(threshold)

@@ -10,9 +10,9 @@ from app.registry.schemas import MetricsBySubset, Subset
 from app.training.results.scoring import RowScorer
 from app.training.results.trained import Trained
 from app.training.rows.outcomes import left_out
-from models.decision import default_decision
 from models.errors import Notice
 from models.fitting.fit import held_out_scores
+from models.kinds import default_policy
 from models.labelled import Labelled
 from models.metrics import Metrics, measure
 
@@ -24,12 +24,12 @@ def measure_subsets(
 ) -> tuple[MetricsBySubset, list[Notice]]:
     """Leaves the scores in `folder`, for threshold rules and charts."""
     model = trained.model
-    decision = default_decision(model.kind, model.classes) if model.classes else None
+    policy = default_policy(model.kind, model.classes)
 
     def keep(subset: Subset, found: Labelled) -> Metrics:
         with ThreadPoolExecutor(1) as meanwhile:
             saving = meanwhile.submit(scores.save, folder, subset, found)
-            metrics = measure(found, decision)
+            metrics = measure(found, policy)
             saving.result()
         return metrics
 

@@ -21,6 +21,9 @@ from models.drift import Baseline
 from models.encoder import Encoder
 from models.inputs import Number
 from models.model import Model, Scaler
+from models.prediction import predict
+from models.reading import Reading
+from models.scoring import Scorer
 
 INPUT = Number("x", low=-2.0, high=2.0, cuts=(0.0,), shares=(0.5, 0.5))
 MODEL = Model(
@@ -48,14 +51,13 @@ class Site:
         return recorder, self.answerer(recorder, self.now)
 
     def answerer(self, recorder, revision):
-        digester = Digester(self.model, Baseline(self.model.encoder.inputs), revision.decision, None)
+        digester = Digester(self.model, Baseline(self.model.encoder.inputs), revision.serving.policy, None)
         stream = recorder.stream(Origin(revision.id, revision.revision, revision.created_at), digester)
 
         def answer(values, ids=None, key=None):
             cells = np.array(values, float)[:, None]
-            predicted = self.model.predict(self.model.scores(cells))
-            stream.record(cells, predicted, ids and Ids(ids, key), None)
-            return predicted
+            prediction = predict(Scorer(self.model, "impute"), revision.serving.policy, Reading(cells, None))
+            stream.record(prediction, ids and Ids(ids, key), None)
 
         return answer
 

@@ -10,8 +10,10 @@ from app.core.errors import invalid
 from app.registry.exchange.sql.cells import cell
 from app.registry.exchange.sql.links import odds_against, probability
 from app.registry.exchange.sql.text import case, identifier, literal, total
-from models.decision import default_threshold
+from models.decisions.policies.binary import BinaryPolicy
+from models.decisions.policies.multiclass import MulticlassPolicy
 from models.encoder import Encoder
+from models.kinds import default_policy
 from models.model import Model
 from models.products import Factor
 from models.scoring import OnMissing
@@ -91,17 +93,19 @@ def _by_level(cell: str, values: Mapping[int, float], otherwise: str = "NULL") -
 
 def _answers(model: Model, scores: list[str], threshold: float | None) -> list[Columns]:
     """The answers, after any steps that they need."""
-    if not model.classes:
+    policy = default_policy(model.kind, model.classes)
+    if policy is None:
         if threshold is not None:
             raise invalid("invalid_request", "A regression has no threshold.")
         return [{"prediction": scores[0]}]
     if threshold is None:
-        threshold = default_threshold(model.kind)
-    if model.kind == "softmax":
+        assert isinstance(policy.threshold, float)
+        threshold = policy.threshold
+    if isinstance(policy, MulticlassPolicy):
         return _softmax(model, scores if scores[1:] else ["0.0", *scores], threshold)
     chances = [probability(model.link, score) for score in scores]
     flags = [f"{chance} >= {literal(threshold)}" for chance in chances]
-    if model.kind == "logistic":
+    if isinstance(policy, BinaryPolicy):
         negative, positive = map(literal, model.classes)
         return [
             {"probability": chances[0], "prediction": case(flags[0], {"TRUE": positive, "FALSE": negative})}
