@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 
 class Refusal(Exception):
-    """What was asked cannot be done with this data. The message names the cause and the remedy."""
+    """Every error that a user is meant to read is one of these. The service adds an HTTP status to some.
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message)
+    `code` is stable, for programs. `detail` names the cause and the remedy, for people.
+    """
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
         self.code = code
-        self.message = message
+        self.detail = detail
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from models.arrays import Floats
-from models.columns import Coded, Column
 from models.errors import Refusal
-from models.inputs import Category
+from models.features.columns import Coded, Column
+from models.features.inputs import Category
+from models.features.reading import Reader
+from models.features.values import Spelling, read_boolean, read_level
 from models.model import Label
-from models.reading import Reader
-from models.values import Spelling, read_boolean, read_level
 from models.wording import listing
 
 Value = TypeVar("Value")

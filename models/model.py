@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from models.arrays import Floats, Integers, Matrix
-from models.encoder import Encoder
+from models.features.encoder import Encoder
+from models.features.values import Spelling
 from models.links import LINKS, softmax
-from models.values import Spelling
 
 Kind: TypeAlias = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
 Label: TypeAlias = bool | int | float | str

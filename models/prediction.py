@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from models.arrays import Floats
 from models.decisions.policies.base import Policy, Verdicts
-from models.reading import Reading
+from models.features.reading import Reading
 from models.scoring import Fault, Scorer
 
 

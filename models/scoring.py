@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from models.arrays import Floats, Integers
-from models.cells import spellings
 from models.errors import Notice
-from models.inputs import Category, Input, Number
+from models.features.cells import spellings
+from models.features.inputs import Category, Input, Number
+from models.features.reading import Reader, Reading
 from models.model import Model
-from models.reading import Reader, Reading
 from models.wording import listing
 
 OnMissing: TypeAlias = Literal["reject", "impute"]

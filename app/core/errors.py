@@ -28,14 +28,15 @@ class ProblemDocument(BaseModel):
     detail: str
 
 
-class Problem(Exception):
-    """`code` is stable, for programs. `detail` names the cause and the remedy, for people."""
+class Problem(Refusal):
+    """A problem is a refusal with its HTTP status. Any other refusal is a 422."""
 
     def __init__(
         self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **extra: Any
     ) -> None:
-        super().__init__(status, code, detail)
-        self.status, self.code, self.detail = status, code, detail
+        super().__init__(code, detail)
+        self.args = status, code, detail  # Pickle calls the constructor with these.
+        self.status = status
         self.headers = dict(headers or {})
         self.extra = extra
 
@@ -69,7 +70,7 @@ def as_problem(error: BaseException) -> Problem:
         case Problem():
             return error
         case Refusal():
-            return invalid(error.code, error.message)
+            return invalid(error.code, error.detail)
         case MemoryError():
             return invalid("memory_limit", "This needs more memory than the machine has.")
         case ClientDisconnect():

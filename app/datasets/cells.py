@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from models.values import ABSENT, Mark, Spelling, read_level
+from models.features.values import ABSENT, Mark, Spelling, read_level
 
 LARGEST_EXACT_INTEGER = 2**53  # A float would round whole numbers beyond this, so they are held as text.
 FEW_VALUES = 100  # Python has been through this many values before Polars has started on them.

@@ -35,9 +35,9 @@ def ingest(task: Task) -> Outcome:
     try:
         table = convert(upload, task.scratch, options, limits)
     except Refusal as refusal:
-        raise Problem(
-            413 if refusal.code == "body_too_large" else 422, refusal.code, refusal.message
-        ) from None
+        if refusal.code == "body_too_large":
+            raise Problem(413, refusal.code, refusal.detail) from None
+        raise
     id = new_id("ds")
     dataset = Dataset.model_validate(
         {"id": id, "name": options.name, "created_at": time.time(), "bytes": task.request["bytes"]}

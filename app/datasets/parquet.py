@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from models.columns import Coded, Column
+from models.features.columns import Coded, Column
 
 
 def read(path: Path, names: Sequence[str], start: int = 0, stop: int | None = None) -> dict[str, Column]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from app.core.schemas import Moment, Words
 from models.errors import Notice
-from models.values import Spelling, parse_amount, tidy
+from models.features.values import Spelling, parse_amount, tidy
 
 ColumnType: TypeAlias = Literal["number", "boolean", "category", "datetime", "text"]
 Format: TypeAlias = Literal["csv", "json", "jsonl", "parquet", "xlsx", "arff"]

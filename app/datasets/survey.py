@@ -12,7 +12,7 @@ from app.datasets.columns.inference import InferredColumn
 from app.datasets.formats.raw import RawTable, ReadLimits, RowBatch, quoted
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
-from models.values import Spelling, tidy
+from models.features.values import Spelling, tidy
 
 _FORMATS_THAT_TYPE_STRINGS = ("json", "jsonl", "parquet")
 

@@ -9,16 +9,16 @@ import numpy as np
 from app.core.errors import invalid
 from app.deployments.evidence import Evidence
 from app.deployments.rule import CostMatrix, Rule, Rules
-from models import rules
 from models.arrays import Floats
+from models.decisions import rules
 from models.decisions.policies import AnyPolicy
 from models.decisions.policies.binary import BinaryPolicy
 from models.decisions.policies.multiclass import MulticlassPolicy
 from models.decisions.policies.multilabel import MultilabelPolicy
+from models.decisions.sweep import Sweep
 from models.errors import Refusal
 from models.labels import by_label, position
 from models.model import Label
-from models.sweep import Sweep
 
 _SPELLINGS_A_CLASS = 10
 """Each name is looked up while other writers wait, so a request may not bring any number of them."""
@@ -81,7 +81,8 @@ def _label_threshold(
     try:
         return _threshold(rule, evidence, model_id, at, weights[at] if weights else 1.0)
     except Refusal as refusal:
-        raise Refusal(refusal.code, f"For the label {policy.classes[at]!r}: {refusal.message}") from None
+        refusal.detail = f"For the label {policy.classes[at]!r}: {refusal.detail}"
+        raise
 
 
 def _threshold(rule: Rule, evidence: Evidence, model_id: str, output: int, odds_factor: float) -> float:

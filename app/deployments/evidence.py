@@ -16,8 +16,8 @@ from app.monitoring.feedback import rows_for_rule
 from app.monitoring.sample import recent_sample
 from app.registry import scores
 from app.registry import store as registry
-from models.effects import SweptScores
-from models.labelled import Labelled
+from models.decisions.effects import SweptScores
+from models.evaluation.labelled import Labelled
 
 _MOST_BYTES_REMEMBERED = 48 * MiB
 """Of one file of scores: two million rows of two classes. A larger one is read each time."""

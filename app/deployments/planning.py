@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from app.core.errors import Problem
 from app.deployments import choosing
 from app.deployments.compatibility import require_comparable, require_deployable
 from app.deployments.evidence import Evidence
@@ -63,7 +62,7 @@ def _plan_shadow(
         if is_same_pair and earlier and earlier.policy and change.rule is None:
             policy = _where_ruled(earlier.policy, policy, rule)
         else:
-            with suppress(Problem, Refusal):
+            with suppress(Refusal):
                 policy = choosing.with_rule(policy, rule, evidence, model_id)
     return Variant(model_id, policy, share=0.0)
 

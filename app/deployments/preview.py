@@ -16,15 +16,15 @@ from app.deployments.rule import Costs, Rules
 from app.deployments.schemas import Effect, Side
 from app.deployments.state import State, StoredRevision, Variant
 from app.monitoring.sample import Sample
+from models.decisions.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, SweptScores
 from models.decisions.policies import AnyPolicy
 from models.decisions.policies.base import Verdicts
 from models.decisions.policies.binary import BinaryPolicy
 from models.decisions.policies.multiclass import MulticlassPolicy
 from models.decisions.policies.multilabel import MultilabelPolicy
-from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, SweptScores
+from models.decisions.traffic_effect import TrafficEffect, traffic_effect
 from models.errors import Notice
 from models.labels import by_label
-from models.traffic_effect import TrafficEffect, traffic_effect
 
 _CHANGE_SECONDS = 1.0
 """A change is in force before its preview begins, and its answer waits no longer than this for one."""

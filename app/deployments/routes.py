@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 from app.core.dependencies import Config, Pager, Previews, Reports, Urgent
 from app.core.schemas import NAME, Page
 from app.deployments import store, traffic_routes, views
-from app.deployments.batches import routes as batches
 from app.deployments.editing import Edit, Editor
 from app.deployments.etags import require_match
 from app.deployments.preview import Previewer
@@ -121,5 +120,5 @@ def _tagged(response: Response, deployment: Deployment) -> Deployment:
 
 
 router = APIRouter(tags=["deployments"])
-for part in (own, traffic_routes.router, batches.router):
+for part in (own, traffic_routes.router):
     router.include_router(part)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, TypeAlias
 from pydantic import Discriminator, Field, StrictBool, Tag, TypeAdapter, model_validator
 
 from app.core.schemas import Body, Words
-from models.rules import Measure
+from models.decisions.rules import Measure
 
 Cost = Annotated[float, Field(strict=True, ge=0, le=1e15)]
 Portion = Annotated[float, Field(strict=True, ge=1e-9, le=1)]

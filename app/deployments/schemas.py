@@ -7,12 +7,12 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, StrictBool, St
 from app.core.schemas import Body, Moment, Words
 from app.deployments.rule import Rules
 from app.monitoring.schemas import Recent
+from models.decisions.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices
 from models.decisions.policies.base import Threshold
-from models.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices
+from models.decisions.traffic_effect import TrafficEffect
 from models.errors import Notice
 from models.model import Kind, Label
 from models.scoring import OnMissing, OnUnseen
-from models.traffic_effect import TrafficEffect
 
 Probability = Annotated[float, Field(strict=True, ge=0, le=1)]
 Price = Annotated[float | None, Field(ge=0, le=1e15, description="What `effect` counts this mistake as.")]
@@ -83,12 +83,6 @@ class ChangeOptions(Trial, Pricing):
 
 class ViewOptions(Pricing):
     effect: bool = Field(False, description="Add how it does on the test rows and on recent traffic.")
-
-
-class BatchRequest(Body):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "ds_6654f1c2a9b3e0d41c7aa"}]})
-
-    dataset: Words
 
 
 class Difference(BaseModel):

@@ -14,10 +14,10 @@ from app.monitoring.tally import Counts, draw, thin
 from models.arrays import Flags, Floats, Integers
 from models.decisions.histogram import histogram
 from models.decisions.policies.base import Policy, Verdicts
-from models.drift import Baseline
+from models.evaluation.drift import Baseline
+from models.features.reading import Read
 from models.model import Model
 from models.prediction import Prediction
-from models.reading import Read
 
 _BINNED_CELLS = 32_768
 """Drift is judged on a sample of each batch. Every other count is exact."""

@@ -18,11 +18,11 @@ from app.monitoring.tally import Tally
 from app.registry.signature import Signature
 from models.arrays import Integers
 from models.decisions.policies.binary import BinaryPolicy
+from models.decisions.rules import FEWEST_ROWS
 from models.errors import Notice
-from models.intervals import share_interval
-from models.labelled import Labelled
-from models.metrics import ClassMetrics, Metrics, measure
-from models.rules import FEWEST_ROWS
+from models.evaluation.intervals import share_interval
+from models.evaluation.labelled import Labelled
+from models.evaluation.metrics import ClassMetrics, Metrics, measure
 
 RULE_ROWS = 200_000
 """A rule chooses on so many of the latest labelled rows. Coverage counts them all."""

@@ -22,7 +22,7 @@ from app.monitoring.labels import LabelledRows, read_rows
 from app.monitoring.periods import DAY, MINUTE, Period, period_of
 from models.arrays import Integers
 from models.decisions.policies import AnyPolicy
-from models.metric_sums import ClassSums, MetricSums, RegressionSums
+from models.evaluation.metric_sums import ClassSums, MetricSums, RegressionSums
 
 _ROWS_A_WRITE = 2000
 _PERIODS_A_WRITE = 16

@@ -11,8 +11,8 @@ from app.monitoring.schemas import InputTraffic
 from app.monitoring.tally import Counts
 from app.registry import store as registry
 from models.arrays import Integers
-from models.drift import Drift
-from models.metrics import defined
+from models.evaluation.drift import Drift
+from models.evaluation.metrics import defined
 
 
 class InputFigures(NamedTuple):

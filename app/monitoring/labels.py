@@ -12,13 +12,13 @@ import numpy as np
 
 from app.monitoring import prediction_log
 from models.arrays import Flags, Floats, Integers
-from models.columns import Coded
 from models.decisions.policies.base import Policy, Verdicts
 from models.errors import Refusal
-from models.labelled import Labelled
+from models.evaluation.labelled import Labelled
+from models.features.columns import Coded
+from models.features.values import Spelling, read_number
 from models.labels import class_indices
 from models.model import Label
-from models.values import Spelling, read_number
 from models.wording import listing
 
 

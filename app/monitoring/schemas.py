@@ -18,7 +18,7 @@ from pydantic import (
 
 from app.core.schemas import NO_NUL, Body, Moment
 from models.errors import Notice
-from models.intervals import Interval
+from models.evaluation.intervals import Interval
 from models.model import Label
 
 Id = Annotated[StrictStr, Field(min_length=1, max_length=256, pattern=NO_NUL)] | StrictInt

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.errors import Problem
 from app.monitoring.tally import Counts
 from models.arrays import Floats, Integers
-from models.cells import UNREADABLE
 from models.decisions.policies.base import Policy, Verdicts, differ
 from models.errors import Refusal
-from models.inputs import Category, Input
+from models.features.cells import UNREADABLE
+from models.features.inputs import Category, Input
+from models.features.reading import Read, Reading
 from models.model import Model
 from models.prediction import predict
-from models.reading import Read, Reading
 from models.scoring import Scorer
 
 
@@ -36,7 +35,7 @@ class Shadow:
         reader, start = self.scorer.reader, 0
         cells = np.full((sizes.sum(), len(reader.inputs)), UNREADABLE)
         for read, size in zip(reads, sizes.tolist(), strict=True):
-            with suppress(Refusal, Problem):
+            with suppress(Refusal):
                 cells[start : start + size] = read(reader).cells
             start += size
         return cells

@@ -11,8 +11,8 @@ import numpy as np
 from app.monitoring.digest import AnsweredRequest, Digester
 from app.monitoring.prediction_log import Ids
 from app.monitoring.tally import Counts, Origin, add
+from models.features.reading import Read
 from models.prediction import Prediction
-from models.reading import Read
 from models.scoring import Fault
 
 # About how much memory the buffer keeps alive for each of these.

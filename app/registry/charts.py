@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 from app.core.errors import invalid
 from app.registry import scores, store
 from app.registry.schemas import Boundary, Calibration, Curve, Dot, ModelSummary, Residuals, Subset
-from models import curves
-from models.labelled import Labelled
+from models.evaluation import curves
+from models.evaluation.labelled import Labelled
 from models.labels import position
 from models.model import Label
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.core.schemas import Moment
-from models.curves import Bin, Point, Residual
 from models.errors import Notice
-from models.inputs import Transform
-from models.metrics import Metrics
+from models.evaluation.curves import Bin, Point, Residual
+from models.evaluation.metrics import Metrics
+from models.features.inputs import Transform
 from models.model import Kind, Label
 
 Subset: TypeAlias = Literal["train", "cv", "test"]

@@ -8,7 +8,7 @@ import numpy as np
 from app.core.errors import invalid
 from app.registry.schemas import Subset
 from models.arrays import Floats, Integers
-from models.labelled import Labelled
+from models.evaluation.labelled import Labelled
 
 Part: TypeAlias = Subset | Literal["evaluation"]
 

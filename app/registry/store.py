@@ -16,10 +16,10 @@ from app.core.tables import deployments, models, revisions
 from app.jobs import queue
 from app.registry.schemas import FitDocument, Headline, ModelSummary, Report, Subset
 from app.registry.signature import Signature
-from models.drift import Baseline, TrainingShares
-from models.inputs import Input
+from models.evaluation.drift import Baseline, TrainingShares
+from models.features.inputs import Input
+from models.features.products import Product
 from models.model import Model
-from models.products import Product
 
 FORMAT = 1
 COEFFICIENTS_FILE = "coefficients.json"

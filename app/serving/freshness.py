@@ -69,6 +69,7 @@ class Freshness:
 
     async def watch(self) -> None:
         """Answers `confirm`, for as long as the worker lives."""
+        self._confirm_each_second()
         while await self._wanted.wait():
             self._wanted.clear()
             waiting = self._next
@@ -76,6 +77,17 @@ class Freshness:
             self._failing = not await self._catch_up(self._deadline)
             if waiting and not waiting.done():
                 waiting.set_result(not self._failing)
+
+    def close(self) -> None:
+        if self._connection is not None:
+            with suppress(Exception):
+                self._connection.close()
+            self._connection = None
+
+    def _confirm_each_second(self) -> None:
+        """This keeps a worker that gets no requests within LINSERVE_MAX_STALE_SECONDS."""
+        self.confirm()
+        asyncio.get_running_loop().call_later(1, self._confirm_each_second)
 
     def _may_be_stale(self) -> bool:
         return time.monotonic() - self._confirmed_at < self._max_stale_seconds
@@ -125,7 +137,5 @@ class Freshness:
             entries: list[_Entry] = self._connection.execute(_QUERY % self._last_seen[0]).fetchall()
             return entries
         except Exception:
-            with suppress(Exception):
-                self._connection.close()
-            self._connection = None
+            self.close()
             raise

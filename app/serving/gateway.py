@@ -78,6 +78,9 @@ class Gateway:
         self._bulk = BulkWork()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._api(scope, receive, send)  # FastAPI runs the lifespan.
+            return
         began = scope.get("began") or monotonic()
         path = scope["path"]
         headers: Headers = dict(scope["headers"])

@@ -6,11 +6,11 @@ import orjson
 
 from app.core.errors import Problem
 from app.core.settings import MiB
-from models.drift import Baseline
-from models.explanation import Explainer
+from models.evaluation.drift import Baseline
+from models.evaluation.explanation import Explainer
+from models.features.reading import Reader
 from models.kinds import default_policy
 from models.model import Model
-from models.reading import Reader
 from models.scoring import Scorer
 
 # A model takes about so many bytes for each of these.

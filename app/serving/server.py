@@ -5,7 +5,6 @@ Only this file reaches past ASGI into uvicorn, which is why pyproject.toml holds
 
 import asyncio
 import time
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -178,15 +177,14 @@ class HttpConnection(HttpToolsProtocol):
 
 
 class Server(uvicorn.Server):
-    def __init__(self, settings: Settings, app: ASGIApp, each_second: Callable[[], object]) -> None:
+    def __init__(self, settings: Settings, app: ASGIApp) -> None:
         self._patience = settings.client_timeout_seconds
-        self._each_second = each_second
         config = uvicorn.Config(
             app,
             http=HttpConnection,
             ws="none",
             interface="asgi3",
-            lifespan="off",
+            lifespan="on",
             log_config=None,
             access_log=False,
             proxy_headers=False,
@@ -197,7 +195,6 @@ class Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         if counter % 10 == 0:
-            self._each_second()
             for connection in list(self.server_state.connections):
                 if isinstance(connection, HttpConnection):
                     connection.drop_if_stalled(self._patience)

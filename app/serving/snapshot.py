@@ -9,8 +9,8 @@ from app.monitoring.stream import Stream
 from app.serving.loaded import LoadedModel
 from models.decisions.policies.base import Policy
 from models.errors import Refusal
+from models.features.reading import Read
 from models.prediction import Prediction, predict
-from models.reading import Read
 from models.scoring import Fault, Scorer
 
 _FAULTS_SHOWN = 20

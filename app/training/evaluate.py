@@ -17,10 +17,10 @@ from app.training.results.scoring import RowScorer
 from app.training.rows.pieces import threads
 from app.training.rows.table import Table
 from app.training.schemas import EvaluationRequest
-from models.columns import Column
-from models.labelled import Labelled
+from models.evaluation.labelled import Labelled
+from models.evaluation.metrics import measure
+from models.features.columns import Column
 from models.labels import coded
-from models.metrics import measure
 
 
 def evaluate(task: Task) -> Outcome:

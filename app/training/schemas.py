@@ -5,9 +5,9 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from app.core.schemas import Body, Words
-from models.inputs import Transform
+from models.features.inputs import Transform
+from models.features.values import tidy
 from models.model import Kind
-from models.values import tidy
 
 
 def _not_vanishing(number: float) -> float:

@@ -16,7 +16,7 @@ from app.training.rows.division import Division, divide
 from app.training.rows.encoding import base_levels, encode
 from app.training.rows.pieces import threads
 from app.training.schemas import TrainingRequest
-from models.encoder import Encoder
+from models.features.encoder import Encoder
 from models.fitting.fit import fit
 from models.fitting.specification import Specification
 from models.labels import position

@@ -29,7 +29,7 @@ from app.datasets.formats.delimited import table as delimited_table
 from app.datasets.formats.raw import ReadLimits
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
-from models.values import Spelling, read_number
+from models.features.values import Spelling, read_number
 
 LIMITS = ReadLimits(max_upload_bytes=10**6, max_columns=100, max_cell_length=1000, max_nesting=8)
 CELLS = [

@@ -2,8 +2,8 @@ import tracemalloc
 
 import numpy as np
 
-from models.encoder import Encoder
-from models.inputs import Category, Number
+from models.features.encoder import Encoder
+from models.features.inputs import Category, Number
 from models.model import Model, Scaler
 from models.scoring import Scorer
 

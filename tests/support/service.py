@@ -126,7 +126,7 @@ class Service:
         found = []
         for child in psutil.Process(self.process.pid).children(recursive=True):
             with suppress(psutil.Error):
-                if f"app.cli.processes.{role}" in child.cmdline():
+                if f"app.runtime.{role}" in child.cmdline():
                     found.append(child)
         return found
 

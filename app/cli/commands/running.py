@@ -23,16 +23,16 @@ def serve(
 
     Each option is also a LINSERVE_* variable, as is every other setting.
     """
-    from app.cli.processes import supervisor
     from app.core.settings import Settings
+    from app.runtime import supervisor
 
     supervisor.serve(Settings(**given(host=host, port=port, workers=workers, data_dir=data_dir)))
 
 
 def work(data_dir: DataDir = None) -> None:
     """Run a trainer alone, on the service's database and data directory."""
-    from app.cli.processes import supervisor
     from app.core.settings import Settings
+    from app.runtime import supervisor
 
     supervisor.work(Settings(**given(data_dir=data_dir)))
 

@@ -1,4 +1,4 @@
-"""Converting a column's cells in bulk, with the results that `models.values` gives one value at a time."""
+"""Converting a column's cells in bulk, as `models.features.values` would convert each alone."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ import polars as pl
 from app.datasets.cells import FEW_VALUES, Cells, finite, map_distinct, nulled
 from app.datasets.columns.dates import DateOrder, read_dates
 from app.datasets.columns.shapes import rewritten, shapes
-from models.values import Spelling, missing_numbers, read_boolean, read_number
+from models.features.values import Spelling, missing_numbers, read_boolean, read_number
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Literal
 from app.datasets.columns.evidence import NEARLY_ALL, ColumnEvidence
 from app.datasets.columns.kinds import CellForm
 from app.datasets.schemas import ReadAs
-from models.values import Mark, is_measure
+from models.features.values import Mark, is_measure
 
 SHOWN_BY: dict[Mark, CellForm] = {".": CellForm.POINT, ",": CellForm.COMMA}
 _CURRENCIES_WITH_A_POINT = ("$", "£", "USD", "GBP")

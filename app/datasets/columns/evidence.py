@@ -10,7 +10,7 @@ import polars as pl
 
 from app.datasets.cells import LARGEST_EXACT_INTEGER, Cells, nulled, spelt
 from app.datasets.columns.kinds import WORD, CellForm, CellKind, classify, group_by_kind
-from models.values import Spelling, is_common_unit, missing_numbers, tidy
+from models.features.values import Spelling, is_common_unit, missing_numbers, tidy
 
 MAX_LEVELS = 50_000  # A column with more distinct values than this is text.
 NEARLY_ALL = 0.9  # If this share of a column's cells is of one sort, the others are taken for slips.

@@ -11,7 +11,7 @@ from app.datasets.columns.kinds import CellForm
 from app.datasets.formats.raw import RawTable, quoted
 from app.datasets.schemas import ReadOptions, Stray
 from models.errors import Notice, Refusal
-from models.values import Mark, Spelling, fold, is_common_unit, parse_truth
+from models.features.values import Mark, Spelling, fold, is_common_unit, parse_truth
 
 FEW_LEVELS = 20  # A column with no more distinct values than this is a category, however few its rows.
 _HIGHEST_GRADE = 20  # In a column that goes no higher, 2- is a grade between 2 and 3, and not minus two.

@@ -13,7 +13,7 @@ import polars as pl
 from app.datasets.cells import FEW_VALUES
 from app.datasets.columns.dates import match_date, read_dates
 from app.datasets.columns.shapes import shapes
-from models.values import Spelling, is_missing, parse_amount
+from models.features.values import Spelling, is_missing, parse_amount
 
 
 class CellForm(Flag):

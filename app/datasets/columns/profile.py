@@ -17,8 +17,8 @@ from app.datasets.columns.kinds import CellForm
 from app.datasets.formats.raw import quoted
 from app.datasets.schemas import ColumnProfile, Level
 from models.arrays import Floats
-from models.columns import Coded
 from models.errors import Notice
+from models.features.columns import Coded
 from models.labels import class_indices
 
 _MANY_LEVELS = 100  # More levels than this are free text, unless each has two rows on average.

@@ -13,7 +13,7 @@ from app.datasets.cells import concatenate
 from app.datasets.columns.conversion import Conversion
 from app.datasets.formats.raw import RowBatch, quoted
 from app.datasets.layout.head import Row, TableLayout, count_filled, is_word
-from models.values import MARKS, Spelling, parse_amount, tidy
+from models.features.values import MARKS, Spelling, parse_amount, tidy
 
 _FOOT_ROWS = 40  # Totals and notes are looked for among this many last rows.
 # A total may differ by this share from the sum of its terms, as each was rounded when it was written.

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from app.datasets.formats.raw import quoted
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
-from models.values import Spelling, is_common_unit, is_missing, is_number, tidy
+from models.features.values import Spelling, is_common_unit, is_missing, is_number, tidy
 
 Row: TypeAlias = Sequence[str]
 

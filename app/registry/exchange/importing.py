@@ -9,8 +9,8 @@ from app.core.settings import Settings
 from app.registry.exchange.schemas import Check, Exported, Fitted
 from app.registry.exchange.soundness import require, require_sound
 from models.arrays import Floats
-from models.encoder import Encoder
-from models.inputs import Number
+from models.features.encoder import Encoder
+from models.features.inputs import Number
 from models.kinds import default_policy
 from models.model import Model, Scaler
 from models.scoring import Scorer

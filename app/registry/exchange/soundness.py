@@ -10,12 +10,12 @@ import numpy as np
 from app.core.errors import invalid
 from app.core.settings import Settings
 from app.registry.coefficients import COEFFICIENT_BYTES
-from models.encoder import Encoder
-from models.inputs import Category, Input, Number
+from models.features.encoder import Encoder
+from models.features.inputs import Category, Input, Number
+from models.features.products import Factor
+from models.features.values import parse_amount
 from models.links import LINKS
 from models.model import Model
-from models.products import Factor
-from models.values import parse_amount
 
 _LARGEST = 1e140
 """Sums of such numbers can still be scored, and sums of their products are still finite."""

@@ -16,8 +16,8 @@ from app.serving.schemas import PredictRequest
 from app.serving.snapshot import Question, Snapshot
 from models.arrays import Floats
 from models.errors import Notice
+from models.features.reading import Reader
 from models.prediction import Prediction
-from models.reading import Reader
 
 
 class Predict(WireProtocol):

@@ -18,8 +18,8 @@ from app.serving.protocols.tensors import Lenient, Tensor, TensorParameters, Val
 from app.serving.snapshot import Question, Snapshot
 from models.decisions.policies.base import Policy
 from models.errors import Notice
+from models.features.reading import Read, Reader
 from models.prediction import Prediction
-from models.reading import Read, Reader
 
 _JSON_LENGTH = b"inference-header-content-length"
 _MOST_TENSORS = 50_000

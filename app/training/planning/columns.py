@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from app.core.errors import Problem, invalid
 from app.datasets.schemas import ColumnProfile, Dataset
-from models.cells import cell_reader, takes_numbers
-from models.inputs import Input
+from models.features.cells import cell_reader, takes_numbers
+from models.features.inputs import Input
+from models.features.values import tidy, unit_fits
 from models.labels import as_label
 from models.model import Label
-from models.values import tidy, unit_fits
 from models.wording import listing, nearest
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from app.core.errors import invalid
 from app.training.schemas import TrainingRequest
-from models.inputs import Category
+from models.features.inputs import Category
 from models.model import Kind, Model
 
 _NOT_INHERITED = ("dataset", "test_dataset", "like", "name", "exclude")

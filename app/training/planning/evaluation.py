@@ -12,7 +12,7 @@ from app.registry import store as registry
 from app.training.planning.columns import Columns
 from app.training.schemas import EvaluationRequest
 from models.decisions.policies.base import Policy
-from models.inputs import Number
+from models.features.inputs import Number
 from models.kinds import default_policy
 from models.model import Model
 

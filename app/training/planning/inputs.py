@@ -9,7 +9,7 @@ from app.datasets.schemas import ColumnProfile
 from app.training.planning.columns import Columns, describe, magnitude, refuse_stray
 from app.training.schemas import TrainingRequest
 from models.errors import Notice
-from models.inputs import Category, Input, Number, Transform
+from models.features.inputs import Category, Input, Number, Transform
 from models.scoring import LARGEST
 from models.wording import listing
 

@@ -8,10 +8,10 @@ from app.core.errors import invalid
 from app.core.settings import GiB, Settings
 from app.registry.coefficients import COEFFICIENT_BYTES
 from app.training.schemas import TrainingRequest
+from models.features.inputs import Input
+from models.features.products import polynomial_terms
 from models.fitting.memory import memory_needed
 from models.fitting.specification import Specification
-from models.inputs import Input
-from models.products import polynomial_terms
 
 _MOST_CROSSED = 10_000
 """An interaction's terms are written out for every row, where a category's levels stay codes."""

@@ -20,11 +20,11 @@ from app.training.planning.limits import check_size
 from app.training.planning.targets import check_targets, positive_class
 from app.training.schemas import TrainingRequest
 from models.errors import Notice
+from models.features.inputs import Category, Input
+from models.features.values import tidy
 from models.fitting.specification import Family, Specification, Strength
-from models.inputs import Category, Input
 from models.labels import position
 from models.model import Kind
-from models.values import tidy
 
 
 @dataclass(frozen=True)

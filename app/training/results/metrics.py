@@ -11,10 +11,10 @@ from app.training.results.scoring import RowScorer
 from app.training.results.trained import Trained
 from app.training.rows.outcomes import left_out
 from models.errors import Notice
+from models.evaluation.labelled import Labelled
+from models.evaluation.metrics import Metrics, measure
 from models.fitting.fit import held_out_scores
 from models.kinds import default_policy
-from models.labelled import Labelled
-from models.metrics import Metrics, measure
 
 _DRAWN_ROWS = 500
 

@@ -7,9 +7,9 @@ from app.registry.schemas import Coefficient, FitDocument, MetricsBySubset, Path
 from app.training.results.trained import Trained
 from app.training.results.warnings import fit_warnings
 from models.errors import Notice
+from models.evaluation.metrics import defined
 from models.fitting.result import Fit
 from models.fitting.specification import Specification
-from models.metrics import defined
 from models.model import Label
 
 

@@ -18,13 +18,13 @@ from app.training.rows.pieces import Workers, rows_per_piece
 from app.training.rows.scored import ScoredDataset
 from app.training.rows.table import Rows, Table, take
 from models.arrays import Floats
-from models.columns import Column
 from models.errors import Notice, Refusal
-from models.inputs import Category, Input, Number
-from models.labelled import Labelled
+from models.evaluation.labelled import Labelled
+from models.features.columns import Column
+from models.features.inputs import Category, Input, Number
+from models.features.reading import Reader
 from models.labels import affirmative, concatenated
 from models.model import Model
-from models.reading import Reader
 from models.scoring import Scorer, tolerance_notices
 
 Predicted: TypeAlias = tuple[Floats, dict[tuple[str, str], int]]
@@ -52,8 +52,8 @@ class RowScorer:
             rows, left_out = self._read_outcomes(dataset, outcomes, weight)
             found, tolerated = self._collect(self._predict_dataset(features, rows), rows)
         except Refusal as refusal:  # The warnings may name its cause, and a failed job shows none.
-            message = " ".join([refusal.message, *(warning.message for warning in warnings)])
-            raise Refusal(refusal.code, message) from None
+            refusal.detail = " ".join([refusal.detail, *(warning.message for warning in warnings)])
+            raise
         return rows, found, warnings + left_out + tolerated
 
     def score(self, table: Table, rows: Rows) -> tuple[Labelled, list[Notice]]:

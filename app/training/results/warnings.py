@@ -6,9 +6,9 @@ import numpy as np
 
 from app.training.results.trained import Trained
 from app.training.rows.table import Rows
-from models.dominance import dominant_input
-from models.encoder import Encoder
 from models.errors import Notice
+from models.evaluation.leakage import dominant_input
+from models.features.encoder import Encoder
 from models.fitting.specification import Specification
 from models.model import Model
 from models.wording import listing

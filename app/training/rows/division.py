@@ -14,11 +14,11 @@ from app.training.rows.outcomes import left_out, read_outcomes
 from app.training.rows.pieces import may_hold, rows_per_piece
 from app.training.rows.table import Rows, Table, take
 from app.training.schemas import Split, TrainingRequest
-from models import splits
 from models.arrays import Floats, Integers
-from models.columns import Coded, Column
 from models.errors import Notice, Refusal
-from models.inputs import Category
+from models.evaluation import splits
+from models.features.columns import Coded, Column
+from models.features.inputs import Category
 from models.labels import affirmative, coded, distinct, position
 from models.model import Label
 from models.wording import listing

@@ -14,12 +14,12 @@ from app.training.rows.learning import Sample, learn_levels, learn_numbers
 from app.training.rows.pieces import Pieces, Workers, may_hold, rows_per_piece
 from app.training.rows.table import RawBlock, Rows
 from models.arrays import Floats
-from models.encoder import Encoder
+from models.features.encoder import Encoder
+from models.features.input_statistics import column_totals
+from models.features.inputs import Category, Input
+from models.features.products import products
 from models.fitting.blocks import Block, InMemory, Source
-from models.input_statistics import column_totals
-from models.inputs import Category, Input
 from models.labels import position
-from models.products import products
 
 
 @dataclass(frozen=True)

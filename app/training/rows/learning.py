@@ -8,10 +8,10 @@ import numpy as np
 
 from app.training.rows.pieces import Pieces
 from app.training.rows.table import RawBlock, Rows, Table
-from models import input_statistics as statistics
 from models.arrays import Floats, Integers
-from models.encoder import Encoder
-from models.inputs import Category, Input
+from models.features import input_statistics as statistics
+from models.features.encoder import Encoder
+from models.features.inputs import Category, Input
 
 _BASELINE_ROWS = 10_000
 _BASELINE_CELLS = 4_000_000

@@ -8,14 +8,14 @@ import numpy as np
 
 from app.training.rows.table import Rows
 from models.arrays import Flags, Floats
-from models.columns import Coded, Column
 from models.errors import Notice, Refusal
-from models.inputs import Number
+from models.features.columns import Coded, Column
+from models.features.inputs import Number
+from models.features.reading import Reader
+from models.features.values import Spelling, read_boolean
 from models.labels import affirmative, class_indices, coded
 from models.model import Kind, Label
-from models.reading import Reader
 from models.scoring import LARGEST
-from models.values import Spelling, read_boolean
 from models.wording import listing
 
 

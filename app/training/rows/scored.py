@@ -20,11 +20,11 @@ from app.datasets.columns.conversion import Conversion
 from app.datasets.formats.opening import open_table
 from app.datasets.schemas import Dataset
 from app.datasets.survey import ReadRecipe
-from models.cells import cell_reader, takes_numbers
-from models.columns import Coded, Column
 from models.errors import Notice, Refusal
-from models.inputs import Category, Input
-from models.values import fold, tidy
+from models.features.cells import cell_reader, takes_numbers
+from models.features.columns import Coded, Column
+from models.features.inputs import Category, Input
+from models.features.values import fold, tidy
 from models.wording import listing
 
 

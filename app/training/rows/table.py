@@ -10,11 +10,11 @@ import numpy as np
 
 from app.datasets import parquet
 from models.arrays import Flags, Floats, Integers
-from models.cells import cell_reader
-from models.columns import Coded, Column
-from models.encoder import Encoder
+from models.features.cells import cell_reader
+from models.features.columns import Coded, Column
+from models.features.encoder import Encoder
+from models.features.reading import Reader
 from models.labels import coded
-from models.reading import Reader
 
 
 @dataclass(frozen=True)

@@ -50,9 +50,9 @@ def refusal(read):
     def refusal(content, code, *mentions, **options):
         with pytest.raises(Refusal) as caught:
             read(content, **options)
-        assert caught.value.code == code, caught.value.message
+        assert caught.value.code == code, caught.value.detail
         for mention in mentions:
-            assert mention in caught.value.message
+            assert mention in caught.value.detail
 
     return refusal
 

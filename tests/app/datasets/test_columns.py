@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from app.datasets.cells import Cells
-from models.values import Spelling, read_level, read_number
+from models.features.values import Spelling, read_level, read_number
 
 
 @pytest.fixture

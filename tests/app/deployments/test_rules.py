@@ -10,7 +10,7 @@ from app.core.errors import Problem
 from app.core.settings import Settings
 from app.deployments.evidence import ScoreEvidence
 from app.registry import scores as stored_scores
-from models.labelled import Labelled
+from models.evaluation.labelled import Labelled
 from tests.support.loans import loans, records
 from tests.support.service import ok, refused
 

@@ -73,7 +73,7 @@ def test_a_fit_runs_at_a_priority_that_gets_a_real_share_of_a_busy_core(service,
 
 
 def test_killing_a_child_does_not_wait_for_it_to_end(tmp_path, monkeypatch):
-    child = Child("app.cli.processes.runner", Settings(data_dir=tmp_path))
+    child = Child("app.runtime.runner", Settings(data_dir=tmp_path))
     with monkeypatch.context() as patch:
         patch.setattr(subprocess.Popen, "wait", lambda *_: pytest.fail("the trainer would be held up"))
         child.kill()

@@ -17,12 +17,12 @@ from app.monitoring.report import report_traffic
 from app.monitoring.schemas import Window
 from app.monitoring.tally import Origin
 from app.registry import store as registry
-from models.drift import Baseline
-from models.encoder import Encoder
-from models.inputs import Number
+from models.evaluation.drift import Baseline
+from models.features.encoder import Encoder
+from models.features.inputs import Number
+from models.features.reading import Reading
 from models.model import Model, Scaler
 from models.prediction import predict
-from models.reading import Reading
 from models.scoring import Scorer
 
 INPUT = Number("x", low=-2.0, high=2.0, cuts=(0.0,), shares=(0.5, 0.5))

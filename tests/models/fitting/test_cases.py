@@ -32,8 +32,8 @@ class TestGradientDescent:
     @pytest.mark.parametrize(("steps", "weight"), [(1, 7.2), (2, -2.88), (3, 11.232)])
     def test_too_high_a_rate_is_refused(self, steps, weight):
         refused = refusal(self.one_point.asking(learning_rate=0.3, max_iter=steps))
-        assert refused.code == "diverged" and "Lower learning_rate" in refused.message
-        assert f"{(2 * weight - 6) ** 2:.6g}" in refused.message
+        assert refused.code == "diverged" and "Lower learning_rate" in refused.detail
+        assert f"{(2 * weight - 6) ** 2:.6g}" in refused.detail
 
     def test_an_overflow_is_divergence(self):
         assert refusal(self.one_point.asking(learning_rate=1e300)).code == "diverged"

@@ -10,7 +10,7 @@ from app.datasets.formats.raw import ReadLimits, quoted
 from app.datasets.layout.head import is_value, is_word
 from app.datasets.schemas import ReadOptions
 from models.errors import Refusal
-from models.values import tidy
+from models.features.values import tidy
 
 # Commas and spaces also occur inside cells, so they come last, and lose ties.
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}

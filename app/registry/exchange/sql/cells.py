@@ -1,10 +1,10 @@
-"""Reading a table's column in SQL as `models.reading` reads a value. What it would refuse is NULL."""
+"""SQL reads a column as `models.features.reading` reads a value, and gives NULL for what that refuses."""
 
 from app.registry.exchange.sql.text import case, identifier, listed, literal
-from models.inputs import Category, Input, Number
-from models.reading import Reader
+from models.features.inputs import Category, Input, Number
+from models.features.reading import Reader
+from models.features.values import ABSENT, NOT_A_NUMBER, TRUTHS, Spelling, fold, missing_numbers
 from models.scoring import LARGEST, OnMissing
-from models.values import ABSENT, NOT_A_NUMBER, TRUTHS, Spelling, fold, missing_numbers
 
 _DIGITS = "0123456789.e+-"
 _TRANSFORMS = {

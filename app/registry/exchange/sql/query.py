@@ -12,10 +12,10 @@ from app.registry.exchange.sql.links import odds_against, probability
 from app.registry.exchange.sql.text import case, identifier, literal, total
 from models.decisions.policies.binary import BinaryPolicy
 from models.decisions.policies.multiclass import MulticlassPolicy
-from models.encoder import Encoder
+from models.features.encoder import Encoder
+from models.features.products import Factor
 from models.kinds import default_policy
 from models.model import Model
-from models.products import Factor
 from models.scoring import OnMissing
 
 Columns: TypeAlias = dict[str, str]

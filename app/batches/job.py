@@ -1,0 +1,107 @@
+"""The batch job: a dataset's rows, a block at a time, each with its answer or the reason why it has none."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+import orjson
+import polars as pl
+
+from app.batches.results import AnsweredBlock, write_results
+from app.core import files
+from app.core.errors import not_found
+from app.core.settings import Settings
+from app.datasets import store as datasets
+from app.deployments import store
+from app.jobs.task import Outcome, Task
+from app.registry import store as registry
+from app.training.rows.pieces import rows_per_piece
+from app.training.rows.scored import ScoredDataset
+from models.decisions.policies.base import UNDECIDED, Policy, Verdicts
+from models.features.reading import Reader
+from models.model import Model
+from models.prediction import Prediction, predict
+from models.scoring import Fault, Scorer, tolerance_notices
+
+
+def score_batch(task: Task) -> Outcome:
+    request = task.request
+    with task.database.read() as connection:
+        now = store.current(connection, request["deployment"])
+        if now.id != request["deployment_id"]:
+            raise not_found("deployment", now.name)
+        stored = store.earlier(connection, now, request["revision"])
+        model = registry.load(connection, stored.serving.model)
+        dataset = datasets.get(connection, request["dataset"])
+    scored = ScoredDataset(dataset, task.settings.data_dir, model.encoder.inputs)
+    scorer = Scorer(model, stored.on_missing, stored.on_unseen, Reader(scored.inputs))
+    size = _rows_a_block(task.settings, len(dataset.columns), model)
+    read_differently = set(scored.read_differently())
+    policy = stored.serving.policy
+    errors = 0
+    tolerated: Counter[tuple[str, str]] = Counter()
+
+    def answers() -> Iterator[AnsweredBlock]:
+        nonlocal errors
+        for done, block in enumerate(scored.blocks(size)):
+            task.progress(done * size / dataset.rows)
+            prediction = predict(scorer, policy, scorer.reader.columns(block.values))
+            reasons = _errors(len(prediction.cells), prediction.refused)
+            errors += reasons.count()
+            for fault in prediction.tolerated:
+                tolerated[fault.code, fault.input.name] += len(fault.rows)
+            as_written = {
+                name: cells.as_text() for name, cells in block.cells.items() if name in read_differently
+            }
+            yield AnsweredBlock(_answers(policy, prediction, reasons), as_written)
+
+    write_results(task.scratch, datasets.table_path(task.settings.data_dir, dataset.id), dataset, answers())
+    warnings = list(map(asdict, [*scored.notices(), *tolerance_notices(tolerated)]))
+    threshold = policy and policy.shown_threshold
+    result = {"model": stored.serving.model, "revision": stored.revision, "threshold": threshold}
+    result |= {"rows": dataset.rows, "errors": errors, "warnings": warnings}
+    return Outcome(result, folder=files.folder(task.settings, "jobs", task.id))
+
+
+def _rows_a_block(settings: Settings, columns: int, model: Model) -> int:
+    """However wide, a table is stored in groups of 1,024 rows or more, and each is decoded whole."""
+    made = len(model.encoder.products) + len(model.classes) + 1
+    return max(rows_per_piece(settings, columns + made), min(1024, rows_per_piece(settings, made)))
+
+
+def _errors(rows: int, refused: Sequence[Fault]) -> pl.Series:
+    """The first fault of each row. Many rows may hold one bad value, which is described once."""
+    texts: list[str | None] = [None]
+    codes = np.zeros(rows, np.uint32)
+    for fault in reversed(refused):
+        places: dict[object, int] = {}
+        for row in fault.rows.tolist():
+            value = fault.reading.sent(row, fault.position) if fault.code != "missing_value" else None
+            if value not in places:
+                places[value] = len(texts)
+                texts.append(fault.describe(row))
+            codes[row] = places[value]
+    return pl.Series("error", texts, pl.String).gather(codes)
+
+
+def _answers(policy: Policy | None, prediction: Prediction, errors: pl.Series) -> pl.DataFrame:
+    predicted = prediction.predicted
+    if policy is None or prediction.verdicts is None:
+        columns = {"prediction": pl.Series(predicted)}
+    else:
+        columns = {"prediction": _predictions(policy, prediction.verdicts)}
+        for label, probabilities in zip(policy.classes, predicted.T, strict=True):
+            spelt = label if isinstance(label, str) else orjson.dumps(label).decode()
+            columns[f"probability_{spelt}"] = pl.Series(probabilities)
+    return pl.DataFrame(columns).select(pl.when(errors.is_null()).then(pl.all())).with_columns(errors)
+
+
+def _predictions(policy: Policy, verdicts: Verdicts) -> pl.Series:
+    labels = pl.Series(policy.classes, strict=False)
+    if policy.per_label:
+        given = (
+            pl.when(pl.Series(on)).then(pl.lit(label)) for label, on in zip(labels, verdicts.T, strict=True)
+        )
+        return pl.select(pl.concat_list(given).list.drop_nulls().cast(pl.List(labels.dtype))).to_series()
+    return labels.gather(pl.Series(verdicts.astype(np.int32)).replace(UNDECIDED, None))

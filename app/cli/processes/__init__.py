@@ -1,1 +1,0 @@
-"""The processes behind `linserve serve`, each a module that its parent runs."""

@@ -1,0 +1,1 @@
+"""The runtime assembles the application, and holds the processes that `linserve serve` runs."""

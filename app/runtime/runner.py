@@ -1,0 +1,27 @@
+"""A trainer's child, and the one place that says which handler runs which type of job."""
+
+import gc
+import sys
+from multiprocessing.connection import Connection
+
+from app.batches.job import score_batch
+from app.core.logs import start_logging
+from app.core.settings import Settings
+from app.datasets.ingest import ingest
+from app.jobs.runner import run_jobs
+from app.registry.exchange.job import run_import
+from app.training.evaluate import evaluate
+from app.training.train import train
+
+HANDLERS = {
+    "upload": ingest,
+    "import": run_import,
+    "train": train,
+    "evaluate": evaluate,
+    "batch": score_batch,
+}
+
+if __name__ == "__main__":
+    start_logging(Settings())
+    gc.freeze()  # Walking all that was imported would cost a job a tenth of a second each time.
+    run_jobs(Settings(), HANDLERS, Connection(int(sys.argv[1])))
