@@ -1,0 +1,3 @@
+from pathlib import Path
+
+NIST = Path(__file__).parent
