@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -20,8 +20,12 @@ import numpy as np
 from scipy.special import log_softmax
 
 from benchmarks.peers import CALM_THREADS, environment
-from models.fitting.blocks import Block, InMemory
+from models.families.binomial import Binomial
+from models.families.gaussian import Gaussian
+from models.families.multinomial import Multinomial
+from models.fitting.data.blocks import Block, InMemory
 from models.fitting.fit import fit
+from models.fitting.penalties import Penalty
 from models.fitting.specification import Specification
 
 PEERS = ("scikit-learn", "glum", "skglm")
@@ -39,24 +43,31 @@ class Contest:
     solvers: tuple[str, ...]
 
 
+def at_strength(spec, strength, folds=0):
+    return replace(spec, penalty=replace(spec.penalty, strength=strength), folds=folds)
+
+
 def contests():
-    logistic, lasso = Specification("binary", penalty="l2"), Specification("squared", penalty="l1")
-    softmax, ridge = replace(logistic, family="softmax", classes=10), replace(lasso, penalty="l2")
+    logistic = Specification(Binomial(), Penalty(1.0, convention="C"))
+    sparse_logistic = replace(logistic, penalty=Penalty(1.0, l1_ratio=1.0, convention="C"))
+    softmax = replace(logistic, family=Multinomial(10))
+    lasso = Specification(Gaussian(), Penalty(1.0, l1_ratio=1.0))
+    ridge = Specification(Gaussian(), Penalty(1.0, convention="ridge_alpha"))
     smooth = ("scikit-learn lbfgs", "scikit-learn newton-cg", "scikit-learn newton-cholesky")
-    glms, descent = (
-        (*smooth, "glum irls-ls", "skglm prox-newton"),
-        ("scikit-learn cd", "glum irls-cd", "skglm cd"),
-    )
+    glms = (*smooth, "glum irls-ls", "skglm prox-newton")
+    descent = ("scikit-learn cd", "glum irls-cd", "skglm cd")
     kinked = ("glum irls-cd", "skglm prox-newton", "scikit-learn liblinear")
-    c_path, alpha_path = (replace(spec, strength="auto", folds=5) for spec in (logistic, lasso))
+    c_path = at_strength(logistic, "auto", folds=5)
+    alpha_path = at_strength(lasso, "auto", folds=5)
     many = replace(logistic, levels=tuple(np.geomspace(5, 1000, 20).round().astype(int).tolist()))
     customers = replace(logistic, levels=(2, 3, 4) * 5, folds=5)
     houses = replace(alpha_path, levels=(2, 4, 5, 6, 7, 15) * 7)
-    few, fifty = replace(logistic, penalty="l1", strength=0.05), replace(softmax, classes=50)
+    few = at_strength(sparse_logistic, 0.05)
+    fifty = replace(softmax, family=Multinomial(50))
     return [
         Contest("Logistic, 500,000 × 100", 500_000, 100, logistic, 4, glms),
         Contest("The same, 10 values of C × 5 folds", 500_000, 100, c_path, 5, smooth),
-        Contest("The same, L1", 500_000, 100, replace(logistic, penalty="l1", strength=0.01), 2, kinked),
+        Contest("The same, L1", 500_000, 100, at_strength(sparse_logistic, 0.01), 2, kinked),
         Contest("Softmax, 200,000 × 50, 10 classes", 200_000, 50, softmax, 2.5, smooth),
         Contest("Lasso, 500,000 × 100, 100 alphas × 5 folds", 500_000, 100, alpha_path, 20, descent[:1]),
         Contest(
@@ -71,7 +82,7 @@ def contests():
             2,
             (*glms[:2], *glms[3:]),
         ),
-        Contest("Lasso, 200 × 5,000", 200, 5000, replace(lasso, strength=0.05), 1, descent[::2]),
+        Contest("Lasso, 200 × 5,000", 200, 5000, at_strength(lasso, 0.05), 1, descent[::2]),
         Contest("The same, 100 alphas × 5 folds", 200, 5000, alpha_path, 1, descent[::2]),
         Contest("Small logistic, 569 × 30, 5 folds", 569, 30, replace(logistic, folds=5), 2, smooth),
         Contest("Small logistic, 7,000 rows, 15 categories, 5 folds", 7000, 4, customers, 2, smooth),
@@ -90,7 +101,7 @@ def contests():
         Contest("Other: L1 logistic, 2,000 × 20,000", 2000, 20_000, few, 2, kinked[1:]),
         Contest("Other: softmax, 30,000 × 50, 50 classes", 30_000, 50, fifty, 2, smooth[1::-1]),
         Contest("Other: softmax, 500 × 3,000, 10 classes", 500, 3000, softmax, 2, smooth[1::-1]),
-        Contest("Other: Lasso, 50,000 × 1,000", 50_000, 1000, replace(lasso, strength=0.01), 2, descent[::2]),
+        Contest("Other: Lasso, 50,000 × 1,000", 50_000, 1000, at_strength(lasso, 0.01), 2, descent[::2]),
     ]
 
 
@@ -104,9 +115,13 @@ def main(only=""):
 
 
 def compete(contest, python):
-    block, spec = made_up(contest), contest.spec
+    block = made_up(contest)
+    spec = contest.spec
     ours = min(timed(block, spec) for _ in range(REPEATS))
-    times, quickest, as_low, fits = {peer: [] for peer in PEERS}, np.inf, True, {}
+    times = {peer: [] for peer in PEERS}
+    quickest = np.inf
+    as_low = True
+    fits = {}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder) / "table.npz", dense=block.dense, codes=block.codes, target=block.target)
         for solver, threads in product(contest.solvers, (CALM_THREADS, None)):
@@ -115,7 +130,7 @@ def compete(contest, python):
             for seconds, excess in attempts(python, threads, folder, solver, block, spec, limit, fits):
                 as_low &= excess >= -1e-8
                 # A path is accepted at its default tolerance.
-                if excess <= (1 if spec.strength == "auto" else 1e-6):
+                if excess <= (1 if spec.chooses_strength else 1e-6):
                     quickest = min(quickest, seconds)
                     times[peer].append((seconds, f"{seconds:.3f} s ({setting})"))
                     break
@@ -139,19 +154,28 @@ def attempts(python, threads, folder, solver, block, spec, limit, fits):
 
     `fits` keeps ours, by specification.
     """
-    task = json.dumps(asdict(spec) | {"folder": folder, "solver": solver, "limit": limit})
-    command = [python, Path(__file__).with_name("fitting_peer.py"), task]
+    task = {
+        "is_regression": not spec.family.classes,
+        "penalty": "l1" if spec.has_l1 else "l2",
+        "strength": spec.penalty.strength,
+        "levels": spec.levels,
+        "folds": spec.folds,
+        "folder": folder,
+        "solver": solver,
+        "limit": limit,
+    }
+    command = [python, Path(__file__).with_name("fitting_peer.py"), json.dumps(task)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=threads
     ) as peer:
-        for tolerance in (1e-4,) if spec.strength == "auto" else TOLERANCES:
+        for tolerance in (1e-4,) if spec.chooses_strength else TOLERANCES:
             print(tolerance, file=peer.stdin, flush=True)
             line = peer.stdout.readline()
             if not line and peer.wait() == -signal.SIGALRM:
                 yield limit, np.inf
                 return
             answer = json.loads(line)
-            same = replace(spec, strength=answer["strength"], folds=0)
+            same = at_strength(spec, answer["strength"])
             ours = fits[same] = fits.get(same) or fit(InMemory([block]), same)
             theirs = replace(
                 ours, weights=np.array(answer["weights"]), intercept=np.array(answer["intercept"])
@@ -160,35 +184,38 @@ def attempts(python, threads, folder, solver, block, spec, limit, fits):
 
 
 def objective(fitted, block, spec):
-    rows, weights = len(block.target), fitted.weights
+    rows = len(block.target)
+    weights = fitted.weights
     terms, *levels = np.split(weights, np.cumsum((len(fitted.mean), *spec.levels)))[:-1]
     linear = block.dense @ terms + fitted.intercept  # The columns are standardised already.
     linear += sum(each[codes] for each, codes in zip(levels, block.codes.T, strict=True))
-    size = np.abs(weights).sum() if spec.penalty == "l1" else (weights**2).sum() / 2
-    if spec.family == "squared":
-        rate = spec.strength / (rows if spec.penalty == "l2" else 1)
-        return np.mean((linear[:, 0] - block.target) ** 2) / 2 + rate * size
-    logs = log_softmax(linear if spec.family == "softmax" else linear * [0, 1], axis=1)
-    return -logs[np.arange(rows), block.target].mean() + size / (spec.strength * rows)
+    size = np.abs(weights).sum() if spec.has_l1 else (weights**2).sum() / 2
+    if not spec.family.classes:
+        lambda_ = spec.penalty.strength / (1 if spec.has_l1 else rows)
+        return np.mean((linear[:, 0] - block.target) ** 2) / 2 + lambda_ * size
+    logs = log_softmax(linear if spec.family.coupled_outputs else linear * [0, 1], axis=1)
+    return -logs[np.arange(rows), block.target].mean() + size / (spec.penalty.strength * rows)
 
 
 def made_up(contest):
     """Neighbouring columns correlate at 0.8, levels are as uneven as words, and 20 columns at most matter."""
-    random, rows, spec = np.random.default_rng(0), contest.rows, contest.spec
+    random = np.random.default_rng(0)
+    rows = contest.rows
+    spec = contest.spec
     columns = random.normal(size=(contest.terms, rows))
     for term in range(1, contest.terms):
         columns[term] = 0.8 * columns[term - 1] + 0.6 * columns[term]
     dense = np.ascontiguousarray((columns.T - columns.mean(axis=1)) / columns.std(axis=1))
     used = random.permutation(contest.terms)[:20]
-    signal = dense[:, used] @ random.normal(size=(len(used), spec.outputs)) * 0.4
+    signal = dense[:, used] @ random.normal(size=(len(used), spec.family.outputs)) * 0.4
     codes = np.empty((rows, len(spec.levels)), dtype=np.int32)
     for category, count in enumerate(spec.levels):
         shares = 1 / np.arange(1, count + 1)
         codes[:, category] = random.choice(count, rows, p=shares / shares.sum())
-        signal += random.normal(size=(count, spec.outputs))[codes[:, category]] * 0.3
-    if spec.family == "squared":
+        signal += random.normal(size=(count, spec.family.outputs))[codes[:, category]] * 0.3
+    if not spec.family.classes:
         target = signal[:, 0] + random.normal(size=rows)
-    elif spec.family == "binary":
+    elif spec.family.classes == 2:
         target = (signal[:, 0] + random.logistic(size=rows) > 0).astype(int)
     else:
         target = (signal + random.gumbel(size=signal.shape)).argmax(axis=1)

@@ -19,7 +19,7 @@ REPEAT_SECONDS = 1
 
 
 def scikit_learn(task, solver, rows, folds):
-    if task.family == "squared":
+    if task.is_regression:
         if solver == "scaled":
             return ScaledRidge(task.strength, solver="cholesky", copy_X=False)
         if task.penalty == "l2":
@@ -42,8 +42,8 @@ def glum(task, solver, rows, folds):
     from glum import GeneralizedLinearRegressor
 
     return GeneralizedLinearRegressor(
-        family="normal" if task.family == "squared" else "binomial",
-        alpha=rate(task, rows),
+        family="normal" if task.is_regression else "binomial",
+        alpha=lambda_of(task, rows),
         l1_ratio=float(task.penalty == "l1"),
         solver=solver,
         gradient_tol=task.tolerance,
@@ -63,12 +63,12 @@ def skglm(task, solver, rows, folds):
     if task.strength == "auto":
         return SkglmLassoCV(Lasso(tol=task.tolerance), folds)
     if task.penalty == "l1":
-        return (Lasso if task.family == "squared" else SparseLogisticRegression)(
-            rate(task, rows), tol=task.tolerance
+        return (Lasso if task.is_regression else SparseLogisticRegression)(
+            lambda_of(task, rows), tol=task.tolerance
         )
     newton = solvers.ProxNewton(tol=task.tolerance, p0=100_000)  # Its L-BFGS cannot fit an intercept.
     return GeneralizedLinearEstimator(
-        datafits.Logistic(), penalties.L1_plus_L2(rate(task, rows), 0.0), newton
+        datafits.Logistic(), penalties.L1_plus_L2(lambda_of(task, rows), 0.0), newton
     )
 
 
@@ -76,21 +76,24 @@ class SkglmLassoCV:
     """By warm-started paths, which are much quicker than skglm's own cross-validation."""
 
     def __init__(self, lasso, folds):
-        self.lasso, self.folds = lasso, folds
+        self.lasso = lasso
+        self.folds = folds
 
     def fit(self, matrix, target):
         largest = np.abs((target - target.mean()) @ matrix).max() / len(target)
-        alphas, errors = np.geomspace(largest, largest / 1000, 100), 0
+        alphas = np.geomspace(largest, largest / 1000, 100)
+        errors = 0
         for kept, held in self.folds.split():
             weights = self.lasso.path(np.asfortranarray(matrix[kept]), target[kept], alphas)[1]
             errors += ((matrix[held] @ weights[:-1] + weights[-1] - target[held, None]) ** 2).sum(axis=0)
         self.alpha_ = alphas[errors.argmin()]
         final = clone(self.lasso).set_params(alpha=self.alpha_).fit(matrix, target)
-        self.coef_, self.intercept_ = final.coef_, final.intercept_
+        self.coef_ = final.coef_
+        self.intercept_ = final.intercept_
 
 
-def rate(task, rows):
-    if task.family != "squared":
+def lambda_of(task, rows):
+    if not task.is_regression:
         return 1 / (task.strength * rows)
     return task.strength / (rows if task.penalty == "l2" else 1)
 
@@ -120,7 +123,8 @@ def main(task):
     """Answers each tolerance on standard input with a line of JSON."""
     peer, solver = task.solver.split()
     table = np.load(Path(task.folder) / "table.npz")
-    target, matrix = table["target"], matrix_for(task, peer, table["dense"], table["codes"])
+    target = table["target"]
+    matrix = matrix_for(task, peer, table["dense"], table["codes"])
     folds = PredefinedSplit(np.arange(len(target)) % 5)
     build = {"scikit-learn": scikit_learn, "glum": glum, "skglm": skglm}[peer]
     for line in sys.stdin:

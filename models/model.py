@@ -7,15 +7,29 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from models.arrays import Floats, Integers, Matrix
+from models.families.base import Family
+from models.families.binomial import Binomial
+from models.families.gaussian import Gaussian
+from models.families.links import LINKS
+from models.families.multilabel import Multilabel
+from models.families.multinomial import Multinomial
 from models.features.encoder import Encoder
 from models.features.values import Spelling
-from models.links import LINKS, softmax
 
 Kind: TypeAlias = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
 Label: TypeAlias = bool | int | float | str
 
 _MOST_CELLS = 2**20
 """Of [rows, categories, outputs] weights that are gathered at once."""
+
+
+def family_of(kind: Kind, classes: int, link: str) -> Family:
+    """`classes` counts the labels of a multi-label model, and is 0 for a regression."""
+    if not classes:
+        return Gaussian()
+    if kind == "multilabel":
+        return Multilabel(LINKS[link], label_count=classes)
+    return Binomial(LINKS[link]) if classes == 2 else Multinomial(classes)
 
 
 @dataclass(frozen=True)
@@ -75,11 +89,13 @@ class Model:
 
     def predict(self, scores: Floats) -> Floats:
         """Probabilities, [rows, classes]; for a regression, the predictions, [rows]."""
-        if not self.classes:
-            return scores[:, 0]
-        if self.kind == "multilabel":
-            return LINKS[self.link].probability(scores)
-        return LINKS[self.link].pair(scores) if len(self.intercept) == 1 else softmax(scores)
+        return self.family.predict(scores)
+
+    @cached_property
+    def family(self) -> Family:
+        if self.kind == "softmax" and len(self.intercept) == 2:  # An import may score both of two classes.
+            return Multinomial(2)
+        return family_of(self.kind, len(self.classes), self.link)
 
     @cached_property
     def slopes(self) -> Floats:

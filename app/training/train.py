@@ -20,6 +20,7 @@ from models.features.encoder import Encoder
 from models.fitting.fit import fit
 from models.fitting.specification import Specification
 from models.labels import position
+from models.model import family_of
 
 
 def train(task: Task) -> Outcome:
@@ -52,8 +53,8 @@ def _complete(plan: Plan, division: Division, encoder: Encoder) -> Specification
         folds=division.folds,
     )
     if plan.kind == "softmax":
-        base = (request.reference or {}).get(target, classes[0]) if spec.penalty == "none" else classes[0]
-        spec = replace(spec, family="binary" if len(classes) == 2 else "softmax", classes=len(classes))
+        base = classes[0] if spec.penalised else (request.reference or {}).get(target, classes[0])
+        spec = replace(spec, family=family_of(plan.kind, len(classes), "logit"))
         spec = replace(spec, reference_class=position(base, classes, "reference", target))
     asked = request.class_weight
     if not isinstance(asked, dict):

@@ -1,6 +1,5 @@
-"""Solvers that see their rows only as blocks to sum over.
+"""This package fits a family to rows that it sees only as blocks to sum over. Start reading at `fit.py`.
 
-Callers give `fit` a `specification` and some `blocks`, and get a `result`. On the way `rows` reads the
-blocks, `objective` says what to minimise, a `direct` or an `iterative` method does so with `algebra`'s help,
-and `reporting` describes the answer.
+A *term* is a dense input, and a *column* is a term or a level of a category. Solvers work on θ (`theta`), the
+standardised weights, whose shape is [outputs, width]: the intercept comes first, then terms, then levels.
 """

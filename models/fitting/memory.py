@@ -1,53 +1,59 @@
-"""How much memory a fit needs, known before it starts."""
+"""The memory that a fit needs is estimated before it starts. The factors count copies of each array."""
 
-from dataclasses import replace
+import math
 
 import numpy as np
 
-from models.fitting.sizing import (
-    LARGEST_INFORMATION,
-    SECANTS,
-    chunk_rows,
-    fits_at_once,
-    largest_block,
-    largest_hessian,
-    method_for,
-    path_length,
-    trial_rows,
-)
+from models.fitting.collinearity import MOST_EXAMINED_TERMS
+from models.fitting.data.chunks import chunk_rows
+from models.fitting.problem import sample_rows
+from models.fitting.solvers.hessian import COUPLED_ROWS
+from models.fitting.solvers.iterative import subproblems_at_once
+from models.fitting.solvers.lbfgs import MEMORY, block_columns
+from models.fitting.solvers.least_squares import LeastSquares
+from models.fitting.solvers.newton import largest_hessian
+from models.fitting.solvers.optimum import LARGEST_INFORMATION
+from models.fitting.solvers.selection import solver_class
+from models.fitting.solvers.wide_least_squares import WideLeastSquares
 from models.fitting.specification import Specification
+
+_FLOAT_BYTES = 8
 
 
 def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) -> int:
-    """About the most bytes held at once, for `terms` dense terms.
+    """The result is about the most bytes held at once.
 
     The source's own blocks are not counted. Those in memory may be copied once, to centre them.
     """
-    width, fits = 1 + terms + sum(spec.levels), spec.folds + 1
+    width = 1 + terms + sum(spec.levels)
+    fits = spec.folds + 1
+    outputs = spec.family.outputs
     chunk = min(rows, chunk_rows(spec, terms))
-    readers = max(1, min(threads, -(-rows // max(chunk, 1))))
-    cells = readers * chunk * (6 * terms + 16 * len(spec.levels) + 10 * fits * spec.outputs)
-    if (sampled := trial_rows(rows, terms + len(spec.levels))) < rows:
-        cells += 3 * sampled * (terms + 2 * len(spec.levels))
-    method = method_for(spec, rows, terms)
-    if method == "normal equations":
-        cells += ((3 * readers - 1) * max(spec.folds, 1) + 4 + 4 * min(threads, fits)) * width**2
-    elif method == "iterative":
-        cells += _iterative_cells(spec, terms, width, readers)
+    readers = max(1, min(threads, math.ceil(rows / max(chunk, 1))))
+    chunks = readers * chunk * (6 * terms + 16 * len(spec.levels) + 10 * fits * outputs)
+    sampled = sample_rows(rows, terms + len(spec.levels))
+    sample = 3 * sampled * (terms + 2 * len(spec.levels)) if sampled < rows else 0
+    solver = solver_class(spec, rows, terms)
+    if solver is LeastSquares:
+        solving = ((3 * readers - 1) * max(spec.folds, 1) + 4 + 4 * min(threads, fits)) * width**2
+    elif solver is WideLeastSquares:
+        solving = 4 * rows * width + min(threads, fits) * 4 * rows * (width + rows)
     else:
-        newton = _iterative_cells(replace(spec, folds=0), rows, rows, 1) if method == "wide newton" else 0
-        cells += 4 * rows * width + min(threads, fits) * (4 * rows * width + 4 * rows**2 + newton)
-    candidates = path_length(method) if spec.strength == "auto" else np.size(spec.strength)
-    return 8 * int(cells + (candidates + 8) * fits * spec.outputs * width)
-
-
-def _iterative_cells(spec: Specification, terms: int, width: int, threads: int) -> int:
-    outputs = spec.classes if spec.family == "softmax" else 1
-    size, largest = outputs * width, largest_hessian(spec)
-    curvature = min(size, largest) ** 2 if size <= largest or spec.sparse else 0
-    curvature = max(curvature, outputs * terms**2 * (terms <= largest_block(spec)))
-    solving = (
-        fits_at_once(spec) * ((3 + 3 * threads) * curvature + (2 * SECANTS + 20) * size) + 2 * SECANTS * size
+        solving = _iterative_floats(spec, rows, terms, readers)
+    candidates = (
+        solver.l1_path_length if spec.penalty.strength == "auto" else int(np.size(spec.penalty.strength))
     )
-    examined = size if not spec.penalised and size <= LARGEST_INFORMATION else min(terms, 1000)
-    return max(solving, (3 + 3 * threads) * examined**2) + threads * 1024 * min(size, LARGEST_INFORMATION)
+    results = (candidates + 8) * fits * outputs * width
+    return _FLOAT_BYTES * (chunks + sample + solving + results)
+
+
+def _iterative_floats(spec: Specification, rows: int, terms: int, threads: int) -> int:
+    outputs = spec.family.outputs // spec.family.labels
+    size = outputs * (1 + terms + sum(spec.levels))
+    largest = largest_hessian(spec)
+    hessian = min(size, largest) ** 2 if size <= largest or spec.has_l1 else 0
+    hessian = max(hessian, outputs * block_columns(spec, rows, terms) ** 2)
+    copies = 3 + 3 * threads
+    iterating = subproblems_at_once(spec) * (copies * hessian + (2 * MEMORY + 20) * size) + 2 * MEMORY * size
+    examined = size if not spec.penalised and size <= LARGEST_INFORMATION else min(terms, MOST_EXAMINED_TERMS)
+    return max(iterating, copies * examined**2) + threads * COUPLED_ROWS * min(size, LARGEST_INFORMATION)

@@ -1,50 +1,48 @@
-"""What a fit gives back.
-
-A *column* is a dense term or a level: the dense terms come first, then each category's levels in order.
-There is one *output* for a regression or two classes, and otherwise one for each class or label.
-"""
+"""A fit gives back these records. Their *columns* are the terms, and then each category's levels in order."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from models.arrays import Floats
 
+SolverName: TypeAlias = Literal["least_squares", "wide_least_squares", "newton", "lbfgs", "gradient_descent"]
+ColumnGroups: TypeAlias = tuple[tuple[int, ...], ...]
+
 
 @dataclass(frozen=True)
-class Path:
-    """Cross-validation of each candidate strength, from the strongest penalty to the weakest."""
+class PenaltyPath:
+    """The path is the cross-validation of each candidate strength, from the strongest to the weakest."""
 
     strengths: Floats
-    """[candidates] as `alpha` or `C`."""
     losses: Floats
-    """[candidates, folds]: mean squared error, or log loss under the fit's weights, on the held-out rows."""
+    """The [candidates, folds] held-out losses are mean squared errors, or weighted mean log losses."""
     nonzero: tuple[int, ...]
-    """How many columns each candidate uses when fitted to all rows."""
+    """Each candidate uses this many columns when it is fitted to all rows."""
 
 
 @dataclass(frozen=True)
 class Inference:
-    """Arrays are [1 + columns, outputs] in the user's units, intercept first, with NaN where undefined."""
+    """The arrays are [1 + columns, outputs] in the user's units, intercept first, and NaN if undefined."""
 
     std_errors: Floats
     p_values: Floats
     lower: Floats
     upper: Floats
-    """With `lower`, the 95% interval."""
+    """The 95% confidence interval runs from `lower` to `upper`."""
     statistics: dict[str, float | None]
-    """`deviance`, `null_deviance`, `log_likelihood`, `aic`, `bic`, `df_residual`; for a regression also
-    `residual_std_error`, `r2`, `adjusted_r2`, `f_statistic` and `f_p_value`."""
+    """These are `deviance`, `null_deviance` and `df_residual`, with the family's own statistics."""
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """What the user should be told, by column."""
+    """The user should be warned of these columns."""
 
     constant: tuple[int, ...] = ()
-    """Dense terms that never vary, and so weigh 0."""
-    collinear: tuple[tuple[int, ...], ...] = ()
-    """Groups of columns that are linearly dependent, or nearly. Under a penalty, dense terms only."""
+    """These terms never vary, and so weigh 0."""
+    collinear: ColumnGroups = ()
+    """Each group is linearly dependent, or nearly. Under a penalty, only terms are examined."""
     separating: tuple[int, ...] = ()
-    """Columns whose unpenalised weights grow without end. The fit has then not converged."""
+    """The unpenalised weights of these columns grow without end, so the fit has not converged."""
 
 
 @dataclass(frozen=True)
@@ -53,27 +51,25 @@ class Fit:
 
     mean: Floats
     scale: Floats
-    """[terms] each: 0 and 1 for an indicator, or for every term when not standardising."""
+    """The [terms] mean and scale are 0 and 1 for an indicator, and for all terms when not standardising."""
     weights: Floats
-    """[columns, outputs]"""
     intercept: Floats
-    """[outputs]"""
+    """The weights are [columns, outputs], and the intercept is [outputs]."""
     estimates: Floats
-    """[1 + columns, outputs] in the user's units, intercept first."""
-
+    """The [1 + columns, outputs] estimates are in the user's units, with the intercept first."""
     fold_weights: Floats
-    """[folds, columns, outputs]: the fit without each fold, written for the same `mean` and `scale`."""
     fold_intercepts: Floats
-    """[folds, outputs]"""
+    """The fits without each fold have one more axis in front, and use the same `mean` and `scale`."""
 
+    solver: SolverName
     converged: bool
     iterations: int
     history: tuple[float, ...]
-    """The objective after each iteration; empty for a closed form."""
+    """The history is the objective after each iteration. A closed form has none."""
     strength: float | None
-    """The `alpha` or `C` that was used, or None with no penalty."""
-    path: Path | None
+    """This is the `alpha` or `C` that was used, or None with no penalty."""
+    path: PenaltyPath | None
     class_weights: Floats | None
-    """[classes] as they were applied, or [labels, 2] with the negative side first."""
+    """These are the class weights that were applied, in the form in which a user states them."""
     inference: Inference | None
     diagnosis: Diagnosis

@@ -30,3 +30,8 @@ def test_an_unseen_level_scores_alike_beside_a_row_that_is_refused():
     scorer = Scorer(model)
     for rows in ([[0, "gold"]], [[0, "gold"], ["no number", "basic"]]):
         assert scorer.score(scorer.reader.records(rows)).scores[0, 0] == 20
+
+
+def test_a_softmax_may_have_a_score_for_each_of_two_classes():
+    model = Model("softmax", "y", Encoder(()), Scaler((), ()), ((), ()), (0.0, 0.0), (), ("a", "b"))
+    np.testing.assert_allclose(model.predict(np.log([[1.0, 3.0]])), [[0.25, 0.75]])

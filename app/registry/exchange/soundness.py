@@ -10,11 +10,11 @@ import numpy as np
 from app.core.errors import invalid
 from app.core.settings import Settings
 from app.registry.coefficients import COEFFICIENT_BYTES
+from models.families.links import LINKS
 from models.features.encoder import Encoder
 from models.features.inputs import Category, Input, Number
 from models.features.products import Factor
 from models.features.values import parse_amount
-from models.links import LINKS
 from models.model import Model
 
 _LARGEST = 1e140

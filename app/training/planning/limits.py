@@ -47,7 +47,7 @@ def check_size(
             f"{blame} That makes {terms:,} in all, and the limit is {settings.max_terms:,}. {remedy}",
         )
 
-    outputs = spec.outputs
+    outputs = spec.family.outputs
     needed = memory_needed(replace(spec, levels=tuple(levels.values())), rows, sum(dense.values()))
     needed += terms * outputs * COEFFICIENT_BYTES + rows * 8 * (3 * outputs + 10)
     if needed > settings.job_memory_bytes:

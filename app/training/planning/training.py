@@ -22,9 +22,10 @@ from app.training.schemas import TrainingRequest
 from models.errors import Notice
 from models.features.inputs import Category, Input
 from models.features.values import tidy
-from models.fitting.specification import Family, Specification, Strength
+from models.fitting.penalties import Penalty, Strength
+from models.fitting.specification import Specification
 from models.labels import position
-from models.model import Kind
+from models.model import Kind, family_of
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def plan_training(connection: Connection, settings: Settings, request: TrainingR
     _check_split(request, columns)
     inputs, notices = choose_inputs(request, columns, names)
     spec = _specification(request, targets)
-    if request.reference and spec.penalty != "none":
+    if request.reference and spec.penalised:
         message = "`reference` had no effect, as a penalised fit keeps every level."
         notices.append(Notice("reference_ignored", message, tuple(request.reference)))
     _check_references(request, columns, names)
@@ -134,17 +135,12 @@ def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -
         field = "C" if request.alpha is None else "alpha"
         detail = f"Choosing `{field}` takes cross-validation, and `folds` is 0. Give a number, or some folds."
         raise invalid("needs_folds", detail)
-    family: Family = "squared" if request.penalty is None else "softmax"
     classes = len(targets) if request.kind == "multilabel" else targets[0].distinct
-    if family != "squared":
-        family = "multilabel" if request.kind == "multilabel" else "binary" if classes == 2 else "softmax"
     return Specification(
-        family=family,
-        classes=2 if family == "squared" else classes,
-        link=request.link or "logit",
-        penalty=(request.penalty or defaults.PENALTIES[request.kind or "linear"]) if strength else "none",
-        strength=strength,
-        l1_ratio=request.l1_ratio or 0.0,
+        family=family_of(
+            request.kind or "linear", classes if request.penalty else 0, request.link or "logit"
+        ),
+        penalty=_penalty(request, strength),
         standardize=request.standardize,
         fit_intercept=request.fit_intercept,
         folds=request.folds,
@@ -153,3 +149,13 @@ def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -
         learning_rate=request.learning_rate,
         max_iter=request.max_iter,
     )
+
+
+def _penalty(request: TrainingRequest, strength: Strength) -> Penalty:
+    name = request.penalty or defaults.PENALTIES[request.kind or "linear"]
+    if name == "none" or not strength:
+        return Penalty()
+    l1_ratio = {"l2": 0.0, "l1": 1.0}.get(name, request.l1_ratio or 0.0)
+    if request.penalty:
+        return Penalty(strength, l1_ratio, "C")
+    return Penalty(strength, l1_ratio, "ridge_alpha" if name == "l2" else "alpha")

@@ -60,8 +60,8 @@ def _out_of_fold(trained: Trained) -> tuple[Labelled | None, list[Notice]]:
         return found, []
     scored = rows.folds < spec.folds  # Nothing comes before the earliest span to score it.
     new = np.zeros_like(scored)
-    if spec.family == "softmax":
-        first_span = np.zeros(spec.classes, rows.folds.dtype)
+    if spec.family.coupled_outputs:
+        first_span = np.zeros(spec.family.classes, rows.folds.dtype)
         np.maximum.at(first_span, classes := np.asarray(rows.actual, np.int16), rows.folds)
         new = scored & (rows.folds == first_span[classes])
     notices = left_out("unknown_class", new, "out-of-fold row", "a class that no earlier span has", ())

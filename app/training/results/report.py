@@ -30,7 +30,7 @@ def _free_coefficients(trained: Trained) -> list[Coefficient]:
     model, spec, fitted = trained.model, trained.plan.spec, trained.fitted
     starts = (1 + len(model.encoder.dense_terms) + np.cumsum([0, *spec.levels])).tolist()
     fixed = {starts[at] + level for at, level in _base_levels(spec).items()}
-    base_class = spec.reference_class if spec.family == "softmax" and spec.penalty == "none" else None
+    base_class = spec.reference_class if spec.family.coupled_outputs and not spec.penalised else None
     fixed |= set() if spec.fit_intercept else {0}
     spreads = trained.encoded.spreads
     by_output = coefficients_by_output(model, fitted.estimates, fitted.inference, spreads, fixed, base_class)
@@ -43,9 +43,9 @@ def _describe_fit(trained: Trained, tested: int) -> FitDocument:
     reference: dict[str, Label | None] = {
         categories[at].name: categories[at].levels[level] for at, level in _base_levels(spec).items()
     }
-    if plan.kind == "softmax" and spec.penalty == "none":
+    if plan.kind == "softmax" and not spec.penalised:
         reference[plan.targets[0]] = model.classes[spec.reference_class]
-    unused = np.flatnonzero(~fitted.weights.any(axis=1) & (spec.penalty in ("l1", "elasticnet")))
+    unused = np.flatnonzero(~fitted.weights.any(axis=1) & spec.has_l1)
     statistics = fitted.inference.statistics if fitted.inference else {}
     return FitDocument(
         converged=model.converged,

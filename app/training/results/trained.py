@@ -24,8 +24,6 @@ class Trained:
     def model(self) -> Model:
         plan, fitted = self.plan, self.fitted
         class_weights = np.empty(0) if fitted.class_weights is None else fitted.class_weights
-        if class_weights.ndim == 2:
-            class_weights = class_weights[:, 1] / class_weights[:, 0]
         return Model(
             kind=plan.kind,
             target=plan.targets if plan.kind == "multilabel" else plan.targets[0],
@@ -35,7 +33,7 @@ class Trained:
             intercept=tuple(fitted.intercept.tolist()),
             averages=tuple(self.encoded.averages.tolist()),
             classes=self.division.classes,
-            link=plan.spec.link,
+            link=plan.request.link or "logit",
             class_weights=tuple(class_weights.tolist()),
             converged=bool(fitted.converged),
             target_spelling=Columns(plan.dataset).find(plan.targets[0], "target").spelling,

@@ -58,7 +58,7 @@ def _collinear(encoder: Encoder, group: Sequence[int], spec: Specification) -> N
             "The powers {} are nearly collinear. Subtract a typical value from the column, so that it lies "
             "around 0, or lower the `degree`."
         )
-    elif spec.penalty == "none":
+    elif not spec.penalised:
         words = "{} are collinear, or nearly, so their own weights mean little. Leave one out, or penalise."
     else:
         words = (

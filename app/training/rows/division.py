@@ -91,7 +91,7 @@ def _classes(plan: Plan, columns: Mapping[str, Column]) -> tuple[Label, ...]:
     name = plan.targets[0]
     labels: list[Label] = [*Columns(plan.dataset).find(name, "target").strings] or distinct(columns[name])
     request = plan.request
-    if len(labels) == 2 and name in (request.reference or ()) and plan.spec.penalty == "none":
+    if len(labels) == 2 and name in (request.reference or ()) and not plan.spec.penalised:
         base = position((request.reference or {})[name], labels, "reference", name)
         return labels[base], labels[1 - base]
     positive = affirmative(labels) if request.positive_class is None else request.positive_class
@@ -124,9 +124,9 @@ def _shortfalls(plan: Plan, folds: int, tested: int) -> list[Notice]:
     request = plan.request
     by = tuple(name for name in (request.split.group, request.split.time) if name) if request.split else ()
     few = f"There are too few values of {by[0]!r}" if by else "There are too few rows"
-    if plan.spec.chained and plan.spec.family != "squared":
+    if plan.spec.chained and plan.spec.family.classes:
         few += " after the first rows of two classes"
-    if not folds and not isinstance(plan.spec.strength, float):
+    if not folds and plan.spec.chooses_strength:
         raise Refusal("needs_folds", f"{few} to choose a penalty by cross-validation. Give it as a number.")
     notices = []
     if folds < request.folds:

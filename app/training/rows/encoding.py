@@ -18,7 +18,7 @@ from models.features.encoder import Encoder
 from models.features.input_statistics import column_totals
 from models.features.inputs import Category, Input
 from models.features.products import products
-from models.fitting.blocks import Block, InMemory, Source
+from models.fitting.data.blocks import Block, BlockSource, InMemory
 from models.labels import position
 
 
@@ -33,7 +33,7 @@ class Encoded:
     """Their standard deviations, if the scaler will not hold them."""
 
     @property
-    def source(self) -> Source:
+    def source(self) -> BlockSource:
         return InMemory(self.blocks.seeds) if self.blocks.held else self.blocks
 
 
@@ -66,7 +66,7 @@ def base_levels(plan: Plan, inputs: Sequence[Input]) -> dict[str, int]:
         if input.name in chosen
         else 0
         for input in inputs
-        if isinstance(input, Category) and plan.spec.penalty == "none"
+        if isinstance(input, Category) and not plan.spec.penalised
     }
 
 

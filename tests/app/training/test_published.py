@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from tests.app.training.documents import ALL_ROWS, by_term, codes, warned
+from tests.support.nist import NIST
 
-NIST = ["Norris", "Pontius", "NoInt1", "Longley", "Filip", "Wampler1", "Wampler4"]
+NIST_SETS = ["Norris", "Pontius", "NoInt1", "Longley", "Filip", "Wampler1", "Wampler4"]
 TEXTBOOK = [
     *("default_table_4_1", "default_table_4_3", "default_table_4_3_R", "advertising_table_3_4_R"),
     *(
@@ -45,11 +46,11 @@ def assert_printed_as(found, entry, name, printed=None):
         assert value == pytest.approx(float(text), abs=half_unit, rel=1.1 * gap), name
 
 
-@pytest.mark.parametrize("name", NIST)
-def test_nist_certified_digits(api, shared, name):
-    certified = json.loads((shared / "nist" / "certified.json").read_text())[name]
+@pytest.mark.parametrize("name", NIST_SETS)
+def test_nist_certified_digits(api, name):
+    certified = json.loads((NIST / "certified.json").read_text())[name]
     options = {"degree": certified["degree"], "fit_intercept": certified["intercept"], **ALL_ROWS}
-    model = api.train(shared / "nist" / f"{name}.csv", "y", "linear", **options)
+    model = api.train(NIST / f"{name}.csv", "y", "linear", **options)
     tolerance = 1e-7 if name == "Filip" else 1e-9
     np.testing.assert_allclose(
         list(by_term(model).values()), np.array(certified["coefficients"], float), rtol=tolerance

@@ -8,8 +8,8 @@ from models.decisions.policies.multiclass import MulticlassPolicy
 from models.decisions.policies.multilabel import MultilabelPolicy
 from models.evaluation.labelled import Labelled
 from models.evaluation.metrics import measure
+from models.families.multinomial import softmax
 from models.kinds import default_policy
-from models.links import softmax
 
 BINARY = default_policy("logistic", ("no", "yes"))
 weighting = pytest.mark.parametrize("weighted", [False, True])

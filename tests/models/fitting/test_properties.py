@@ -8,22 +8,23 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from models.fitting.blocks import InMemory
+from models.fitting.data.blocks import InMemory
+from models.fitting.data.design import Design
 from models.fitting.fit import fit
 from models.fitting.memory import memory_needed
-from models.fitting.objective.losses import loss_of
-from models.fitting.rows.design import Design
+from models.fitting.problem import sample_rows
+from models.fitting.solvers.hessian import FullHessian
 from tests.models.fitting.tables import made_up
 
 KINDS = {
-    "linear": {"family": "squared"},
-    "ridge": {"family": "squared", "penalty": "l2", "strength": "auto"},
-    "lasso": {"family": "squared", "penalty": "l1", "strength": "auto"},
-    "wide lasso": {"family": "squared", "penalty": "l1", "strength": 0.1, "terms": 400},
-    "logistic": {"family": "binary", "penalty": "l2", "class_weights": "balanced"},
-    "probit": {"family": "binary", "link": "probit"},
-    "gompertz": {"family": "binary", "link": "gompertz", "penalty": "l1"},
-    "softmax": {"family": "softmax", "penalty": "elasticnet", "strength": (0.1, 1.0)},
+    "linear": {"family": "gaussian"},
+    "ridge": {"family": "gaussian", "penalty": "l2", "strength": "auto"},
+    "lasso": {"family": "gaussian", "penalty": "l1", "strength": "auto"},
+    "wide lasso": {"family": "gaussian", "penalty": "l1", "strength": 0.1, "terms": 400},
+    "logistic": {"family": "binomial", "penalty": "l2", "class_weights": "balanced"},
+    "probit": {"family": "binomial", "link": "probit"},
+    "gompertz": {"family": "binomial", "link": "gompertz", "penalty": "l1"},
+    "multinomial": {"family": "multinomial", "penalty": "elasticnet", "strength": (0.1, 1.0)},
     "multilabel": {"family": "multilabel", "link": "cloglog", "penalty": "l2"},
 }
 
@@ -85,7 +86,7 @@ def test_a_fold_s_own_rows_never_reach_its_fit(table):
     dense[held] = dense[held] * 3 + 1
     changed = table.holding(dense=dense).fit()
     before, after = table.held_out_scores(table.fit()), table.held_out_scores(changed)
-    if table.spec.family == "softmax":  # Only the differences between its scores mean anything.
+    if table.family == "multinomial":  # Only the differences between its scores mean anything.
         before, after = np.diff(before), np.diff(after)
     np.testing.assert_allclose(after[held], before[held], atol=1e-7)
     assert np.abs(after[~held] - before[~held]).max() > 0.01
@@ -99,46 +100,59 @@ def test_estimates_score_as_the_stored_weights_do(table):
 
 
 def test_derivatives_match_finite_differences(table):
-    block, loss, random = table.rows(slice(40)).block, loss_of(table.spec), np.random.default_rng(3)
+    block = table.rows(slice(40)).block
+    random = np.random.default_rng(3)
     design = Design.of(block.dense[:, :5], block.codes, table.spec.levels)
     design = replace(design, centre=random.normal(size=5), spread=random.uniform(2, 4, 5))
     target, weights = block.target.reshape(40, -1)[None, :, 0], random.random(40)
 
     def at(theta):
-        values, slopes, curvatures = loss.at(design.scores(theta)[None], target)
-        return (
-            values[0] @ weights,
-            design.sums(slopes[0] * weights),
-            loss.hessian(design, curvatures[0], weights),
-        )
+        rows = table.spec.family.derivatives(design.scores(theta)[None], target)
+        (hessian,) = FullHessian(np.arange(design.width), share=1.0).measure(design, rows, 0, weights)
+        return rows.loss[0] @ weights, design.sums(rows.gradient[0] * weights), hessian
 
-    theta, step = random.normal(size=(2, 3 if table.spec.family == "softmax" else 1, design.width)) * 0.2
+    theta, step = random.normal(size=(2, 3 if table.family == "multinomial" else 1, design.width)) * 0.2
     (_, gradient, hessian), ahead, behind = at(theta), at(theta + 1e-6 * step), at(theta - 1e-6 * step)
     assert (ahead[0] - behind[0]) / 2e-6 == pytest.approx(np.vdot(gradient, step), rel=1e-6)
     np.testing.assert_allclose((ahead[1] - behind[1]).ravel() / 2e-6, hessian @ step.ravel(), atol=1e-6)
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("solver", "options"),
     [
-        {"family": "binary", "rows": 100, "terms": 2000},
-        {"family": "softmax", "rows": 80, "terms": 600},
-        {"family": "binary", "rows": 10_000, "terms": 30},
-        {"family": "binary", "rows": 8000, "levels": (1500, 30), "strength": 3.0},
-        {"family": "softmax", "rows": 3000, "levels": (600,), "strength": 3.0, "penalty": "elasticnet"},
-        {"family": "squared", "rows": 8000, "levels": (3000, 10), "strength": 2e-5},
+        ("newton", {"family": "binomial", "rows": 100, "terms": 2000}),
+        ("newton", {"family": "multinomial", "rows": 80, "terms": 600}),
+        ("newton", {"family": "binomial", "rows": 10_000, "terms": 30}),
+        ("newton", {"family": "binomial", "rows": 8000, "levels": (1500, 30), "strength": 3.0}),
+        (
+            "newton",
+            {
+                "family": "multinomial",
+                "rows": 3000,
+                "levels": (600,),
+                "strength": 3.0,
+                "penalty": "elasticnet",
+            },
+        ),
+        ("lbfgs", {"family": "multinomial", "rows": 5000, "levels": (1200,), "strength": 3.0}),
+        ("lbfgs", {"family": "gaussian", "rows": 8000, "levels": (3000, 10), "strength": 2e-5}),
     ],
 )
-def test_large_sparse_fits_meet_the_conditions_for_an_optimum(options):
+def test_large_sparse_fits_meet_the_conditions_for_an_optimum(solver, options):
     table = made_up(**{"penalty": "l1"} | options)
     block, spec, fitted = table.block, table.spec, table.fit()
-    slopes = loss_of(spec).at(table.scores(fitted).T[None], block.target[None])[1][0]
+    by_score = spec.family.derivatives(table.scores(fitted).T[None], block.target[None]).gradient[0]
     design = replace(
         Design.of(block.dense, block.codes, spec.levels), centre=fitted.mean, spread=fitted.scale
     )
-    rate = spec.strength * len(block.dense) if spec.family == "squared" else 1 / spec.strength
-    gradient = design.sums(slopes).T / rate
-    pull, used = (gradient[1:] + (1 - spec.l1_share) * fitted.weights) / spec.l1_share, fitted.weights != 0
+    strength = spec.penalty.strength
+    summed_lambda = strength * len(block.dense) if table.family == "gaussian" else 1 / strength
+    gradient = design.sums(by_score).T / summed_lambda
+    pull, used = (
+        (gradient[1:] + (1 - spec.penalty.l1_ratio) * fitted.weights) / spec.penalty.l1_ratio,
+        fitted.weights != 0,
+    )
+    assert fitted.solver == solver
     assert fitted.converged and used.any() and not used.all()
     assert np.abs(gradient[0]).max() < 1e-4 and np.abs(pull[~used]).max() < 1 + 1e-4
     np.testing.assert_allclose(pull[used], -np.sign(fitted.weights[used]), atol=1e-4)
@@ -146,19 +160,19 @@ def test_large_sparse_fits_meet_the_conditions_for_an_optimum(options):
 
 @pytest.mark.parametrize("link", ["logit", "cloglog"])
 def test_a_start_from_a_sample_changes_nothing_even_if_it_missed_an_outlier(link):
-    table = made_up("binary", rows=1000, terms=3, levels=(3,), link=link)
+    table = made_up("binomial", rows=1000, terms=3, levels=(3,), link=link)
     counts = np.full(1000, 60)
     table.block.dense[1] *= 200
     table.block.target[1], counts[1] = 0, 1
     for side in 1, -1:
         table.block.dense[1] *= side
         many = table.rows(np.repeat(np.arange(1000), counts)).fit()
-        assert many.converged
+        assert many.converged and sample_rows(counts.sum(), 4) < counts.sum()
         assert_same(many, table.holding(weights=counts.astype(float)).fit())
 
 
 def test_threads_change_nothing_and_are_handed_back():
-    table = made_up("binary", rows=70_000, terms=3, penalty="l2")
+    table = made_up("binomial", rows=70_000, terms=3, penalty="l2")
     with threadpool_limits(1):
         alone = table.fit()
     with threadpool_limits(2):
@@ -177,10 +191,10 @@ def test_folds_and_paths_need_few_passes(kind, most):
 @pytest.mark.parametrize(
     "options",
     [
-        {"family": "squared", "rows": 2000, "terms": 400, "folds": 5},
-        {"family": "squared", "rows": 100, "terms": 3000, "penalty": "l2", "strength": "auto", "folds": 5},
-        {"family": "softmax", "rows": 3000, "terms": 30, "classes": 10, "penalty": "l2", "folds": 3},
-        {"family": "binary", "rows": 10_000, "levels": (5000,), "penalty": "l2", "folds": 5},
+        {"family": "gaussian", "rows": 2000, "terms": 400, "folds": 5},
+        {"family": "gaussian", "rows": 100, "terms": 3000, "penalty": "l2", "strength": "auto", "folds": 5},
+        {"family": "multinomial", "rows": 3000, "terms": 30, "classes": 10, "penalty": "l2", "folds": 3},
+        {"family": "binomial", "rows": 10_000, "levels": (5000,), "penalty": "l2", "folds": 5},
     ],
 )
 def test_the_memory_estimate_is_a_close_upper_bound(options):

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from models.fitting.blocks import InMemory
+from models.fitting.data.blocks import InMemory
 from models.fitting.fit import fit
 from tests.models.fitting.tables import Table
+from tests.support.nist import NIST
 
 
 def digits(found, right):
@@ -22,10 +23,12 @@ def powers(x, degree):
     return np.hstack([np.reshape(x, (len(x), -1)).astype(float) ** k for k in range(1, degree + 1)])
 
 
-def exact_least_squares(matrix, target):
+def exact_least_squares(matrix, target, ridge=()):
     """The normal equations in rational arithmetic."""
     cells = np.vectorize(Fraction, otypes=[object])(np.column_stack((matrix, target)))
     system = (cells.T @ cells)[:-1]
+    for row, amount in enumerate(ridge):
+        system[row, row] += Fraction(amount)
     for row in range(len(system)):
         system[row] /= system[row, row]
         others = np.arange(len(system)) != row
@@ -35,11 +38,11 @@ def exact_least_squares(matrix, target):
 
 @pytest.mark.parametrize("blocks", [1, 5])
 @pytest.mark.parametrize("name", ["Norris", "Pontius", "NoInt1", "Longley", "Wampler1", "Wampler4", "Filip"])
-def test_nist(shared, name, blocks):
-    certified = json.loads((shared / "nist" / "certified.json").read_text())[name]
-    data = np.loadtxt(shared / "nist" / f"{name}.csv", delimiter=",", skiprows=1)
+def test_nist(name, blocks):
+    certified = json.loads((NIST / "certified.json").read_text())[name]
+    data = np.loadtxt(NIST / f"{name}.csv", delimiter=",", skiprows=1)
     dense = powers(data[:, 1:], certified["degree"])
-    table = Table.of("squared", dense, data[:, 0], fit_intercept=certified["intercept"], folds=5)
+    table = Table.of("gaussian", dense, data[:, 0], fit_intercept=certified["intercept"], folds=5)
     parts = np.array_split(np.arange(len(data)), blocks)
     fitted = fit(InMemory([table.rows(part).block for part in parts]), table.spec)
     first, least = int(not certified["intercept"]), 7 if name == "Filip" else 12
@@ -56,22 +59,22 @@ def test_nist(shared, name, blocks):
 
 
 @pytest.mark.parametrize("noise", [0.01, 100])
-def test_wampler_s_other_noise_levels(shared, noise):
+def test_wampler_s_other_noise_levels(noise):
     """Wampler3 and Wampler5 have Wampler4's residuals, a hundred times smaller and larger."""
-    y, x = np.loadtxt(shared / "nist" / "Wampler4.csv", delimiter=",", skiprows=1).T
+    y, x = np.loadtxt(NIST / "Wampler4.csv", delimiter=",", skiprows=1).T
     exact = 1 + powers(x, 5).sum(axis=1)
-    fitted = Table.of("squared", powers(x, 5), exact + np.round((y - exact) * noise)).fit()
+    fitted = Table.of("gaussian", powers(x, 5), exact + np.round((y - exact) * noise)).fit()
     assert digits(fitted.estimates[:, 0], np.ones(6)) >= 12
 
 
 def test_wampler_s_decimal_polynomial():
     right = [Fraction(1, 10**k) for k in range(6)]
     y = [float(sum(weight * x**k for k, weight in enumerate(right))) for x in range(21)]
-    assert digits(Table.of("squared", powers(np.arange(21), 5), y).fit().estimates[:, 0], right) >= 12
+    assert digits(Table.of("gaussian", powers(np.arange(21), 5), y).fit().estimates[:, 0], right) >= 12
 
 
 def test_three_rows_through_the_origin():
-    fitted = Table.of("squared", [4, 5, 6], [3.0, 4.0, 4.0], fit_intercept=False).fit()
+    fitted = Table.of("gaussian", [4, 5, 6], [3.0, 4.0, 4.0], fit_intercept=False).fit()
     assert list(fitted.estimates[:, 0]) == [0, pytest.approx(8 / 11, rel=1e-15)]
 
 
@@ -83,8 +86,20 @@ def test_ill_conditioned_polynomials_match_rational_arithmetic(low, high, degree
     dense, y = powers(random.uniform(low, high, 60), degree), random.normal(size=60)
     matrix = np.column_stack((np.ones(60), dense))
     right = exact_least_squares(matrix, y)
-    assert digits(Table.of("squared", dense, y).fit().estimates[:, 0], right) >= 9
+    assert digits(Table.of("gaussian", dense, y).fit().estimates[:, 0], right) >= 9
     assert digits(np.linalg.lstsq(matrix, y)[0], right) < 9
+
+
+@pytest.mark.parametrize("alpha", [1.0, 1e-3])
+@pytest.mark.parametrize("spread", [1e5, 1e7, 1e9])
+def test_unstandardised_ridge_shares_weight_between_proportional_columns(spread, alpha):
+    x, other, noise = np.random.default_rng(0).normal(size=(3, 200))
+    large = np.round(x * spread)
+    dense = np.column_stack((large, 3 * large, other))
+    y = 1 + x + other + noise
+    right = exact_least_squares(np.column_stack((np.ones(200), dense)), y, [0, alpha, alpha, alpha])
+    fitted = Table.of("gaussian", dense, y, penalty="l2", strength=alpha, standardize=False).fit()
+    assert digits(fitted.estimates[:, 0], right) >= 9
 
 
 def published_table(folder, entry):
@@ -96,14 +111,14 @@ def published_table(folder, entry):
     terms = [term for term in entry["terms"] if term != "intercept"]
     dense, target = data.select(term for term in terms if "=" not in term).to_numpy(), data[entry["target"]]
     if entry["model"] == "ols":
-        return Table.of("squared", dense, target)
+        return Table.of("gaussian", dense, target)
     if entry["model"] == "multinomial":
-        return Table.of("softmax", dense, target, classes=7)
+        return Table.of("multinomial", dense, target, classes=7)
     options = {"link": entry["model"]}
     for category in {term.split("=")[0] for term in terms if "=" in term}:
         levels, codes = np.unique(data[category], return_inverse=True)
         options |= {"codes": codes[:, None], "levels": (len(levels),)}
-    return Table.of("binary", dense, target.cast(str) == entry["positive_class"], **options)
+    return Table.of("binomial", dense, target.cast(str) == entry["positive_class"], **options)
 
 
 def test_every_published_fit(shared):
@@ -134,5 +149,5 @@ def test_every_published_fit(shared):
 
 def test_gompertz_survival_is_cloglog_death_negated(shared):
     dose, killed = np.loadtxt(shared / "textbook" / "beetle_ungrouped.csv", delimiter=",", skiprows=1).T
-    fitted = Table.of("binary", dose, 1 - killed, link="gompertz").fit()
+    fitted = Table.of("binomial", dose, 1 - killed, link="gompertz").fit()
     assert list(fitted.estimates[:, 0].round(3)) == [39.572, -22.041]

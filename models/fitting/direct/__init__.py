@@ -1,1 +1,0 @@
-"""Regressions that are solved from one summary of the rows."""

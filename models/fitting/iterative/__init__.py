@@ -1,1 +1,0 @@
-"""Fits that pass over the rows at every step."""

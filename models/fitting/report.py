@@ -1,0 +1,66 @@
+"""The report turns the solvers' θ into the result that callers read."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from models.arrays import Floats
+from models.fitting.identifiability import identified
+from models.fitting.inference import infer
+from models.fitting.problem import NO_FOLD, FitProblem, Subproblem
+from models.fitting.result import Diagnosis, Fit, PenaltyPath
+from models.fitting.separation import separating_columns
+from models.fitting.solvers.base import Solution, Solved
+
+
+def report(problem: FitProblem, solved: Solved, strength: float, path: PenaltyPath | None) -> Fit:
+    spec = problem.spec
+    standard = problem.standardisation
+    fits = spec.folds + 1
+    full = solved.solutions[::fits]
+    by_subproblem = list(map(partial(_final_theta, problem), problem.subproblems, solved.solutions))
+    thetas = np.array([np.vstack(by_subproblem[fit::fits]) for fit in range(fits)])
+    estimates = standard.estimates(thetas[0], full[0].remainder)
+    if full[0].remainder is not None:
+        thetas[0] += full[0].remainder
+    stored = standard.stored_weights(thetas).transpose(0, 2, 1)
+    history = _history(full)
+    separating = separating_columns(problem, [solution.divergence for solution in full])
+    class_weights = problem.class_weights
+    return Fit(
+        mean=standard.mean[standard.dense],
+        scale=standard.scale[standard.dense],
+        weights=stored[0, 1:],
+        intercept=stored[0, 0],
+        estimates=estimates.T,
+        fold_weights=stored[1:, 1:],
+        fold_intercepts=stored[1:, 0],
+        solver=full[0].solver,
+        converged=all(solution.converged for solution in full) and not separating,
+        iterations=len(history),
+        history=history,
+        strength=strength if spec.penalised else None,
+        path=path,
+        class_weights=None if class_weights is None else spec.family.stated_class_weights(class_weights),
+        inference=infer(problem, solved.information, estimates) if solved.information else None,
+        diagnosis=Diagnosis(_constant_terms(problem), solved.collinear, separating),
+    )
+
+
+def _final_theta(problem: FitProblem, subproblem: Subproblem, solution: Solution) -> Floats:
+    theta = identified(problem, subproblem, solution.theta)
+    return theta if subproblem.fold == NO_FOLD else subproblem.with_unseen_levels(theta)
+
+
+def _constant_terms(problem: FitProblem) -> tuple[int, ...]:
+    terms = 1 + np.arange(problem.standardisation.terms)
+    unused = np.setdiff1d(terms, problem.free_columns, assume_unique=True)
+    return tuple((unused[problem.moments.deviation[unused] == 0] - 1).tolist())
+
+
+def _history(labels: Sequence[Solution]) -> tuple[float, ...]:
+    """The labels' objectives are added. A label that has stopped stays at its last value."""
+    histories = [each.history for each in labels if each.history]
+    steps = range(max(map(len, histories), default=0))
+    return tuple(sum(history[min(step, len(history) - 1)] for history in histories) for step in steps)

@@ -1,1 +1,0 @@
-"""From the solutions to what a user is told."""

@@ -1,0 +1,1 @@
+"""The solvers minimise a problem's objective. `selection.py` says which of them runs."""

@@ -1,0 +1,45 @@
+"""The family and the shape of the table decide which solver runs."""
+
+from models.fitting.data.moments import fold_moments
+from models.fitting.data.passes import TrainingData
+from models.fitting.problem import FitProblem
+from models.fitting.solvers.base import Solver
+from models.fitting.solvers.iterative import IterativeSolver
+from models.fitting.solvers.least_squares import LeastSquares
+from models.fitting.solvers.wide_least_squares import WideLeastSquares
+from models.fitting.specification import Specification
+
+_NARROW_COLUMNS = 200  # So few columns suit the normal equations however many rows there are.
+_MOST_WIDE_CELLS = 20_000_000  # The wide solver holds several copies of the table in memory.
+_MOST_GRAM_COLUMNS = 2500  # Beyond this, iterating costs less than a Gram matrix for each fold.
+_MOST_GRAM_LEVELS = 1000  # Beyond this, the rows are so sparse that passes cost less.
+# One L1 fit to a table this wide and this tall skips most columns, where a Gram matrix would sum them all.
+_SELECTIVE_COLUMNS = 800
+_SELECTIVE_ROWS_PER_COLUMN = 30
+
+
+def solver_class(spec: Specification, rows: int, terms: int) -> type[Solver]:
+    if not spec.family.constant_hessian or spec.solver != "auto":
+        return IterativeSolver
+    columns = terms + sum(spec.levels)
+    if columns > max(rows, _NARROW_COLUMNS) and rows * columns <= _MOST_WIDE_CELLS:
+        return WideLeastSquares
+    is_large = columns > _MOST_GRAM_COLUMNS or sum(spec.levels) > _MOST_GRAM_LEVELS
+    is_selective = (
+        spec.has_l1 and not spec.folds and _SELECTIVE_COLUMNS < columns < rows / _SELECTIVE_ROWS_PER_COLUMN
+    )
+    return IterativeSolver if is_large or is_selective else LeastSquares
+
+
+def select_solver(raw: TrainingData) -> Solver:
+    """The first pass finds the table's shape. For a narrow regression it sums the products as well."""
+    spec = raw.spec
+    may_be_narrow = solver_class(spec, rows=0, terms=0) is LeastSquares
+    folds = fold_moments(raw, _NARROW_COLUMNS if may_be_narrow else 0)
+    problem = FitProblem.of(raw, folds)
+    terms = problem.standardisation.terms
+    chosen = solver_class(spec, problem.moments.rows, terms)
+    if chosen is LeastSquares:
+        columns = terms + sum(spec.levels)
+        return LeastSquares(problem, folds if columns <= _NARROW_COLUMNS else fold_moments(raw, columns), raw)
+    return WideLeastSquares(problem) if chosen is WideLeastSquares else IterativeSolver(problem)
