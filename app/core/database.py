@@ -23,6 +23,9 @@ WAL_BYTES = 16 * MiB
 _ADVISORY_LOCK = 0x6C696E73
 """Any number will do that other users of the same PostgreSQL database are unlikely to pick."""
 
+_BY_INDEX = "-c enable_seqscan=off -c enable_hashjoin=off -c enable_mergejoin=off -c jit=off"
+"""A log grows faster than PostgreSQL's statistics of it, and a plan made for a small table would scan it."""
+
 
 class Database:
     """A pool of connections. The writes of an `urgent` one go ahead of other writes that are waiting."""
@@ -136,5 +139,5 @@ def _postgres_options(settings: Settings, url: URL) -> dict[str, Any]:
     return {
         "connect_timeout": url.query.get("connect_timeout", 3),
         "tcp_user_timeout": 2 * patience,
-        "options": f"{timeouts} {url.query.get('options', '')}",
+        "options": f"{timeouts} {_BY_INDEX} {url.query.get('options', '')}",
     }

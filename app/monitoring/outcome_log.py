@@ -16,12 +16,14 @@ from sqlalchemy import (
     Select,
     Text,
     and_,
+    any_,
+    case,
     cast,
-    exists,
     func,
     insert,
     literal,
     select,
+    true,
     update,
 )
 
@@ -47,8 +49,9 @@ def rejoin(connection: Connection, deployment_id: str, ids: ColumnElement[str], 
     It says whether there were any.
     """
     its = feedback.c.deployment_id == deployment_id
-    unsettled = (feedback.c.received_at >= since) | feedback.c.predicted_at.is_(None)
-    waiting = its, feedback.c.id.in_(select(ids)), unsettled
+    # As a CASE this suits no index, so the planner looks each id up, and does not scan the log.
+    unsettled = case((feedback.c.predicted_at.is_(None), true()), else_=feedback.c.received_at >= since)
+    waiting = its, _is_among(connection, feedback.c.id, ids), unsettled
     # The first question spares a deployment that gets no feedback the second.
     if not all(connection.scalar(select(1).where(*some).limit(1)) for some in ([its], waiting)):
         return False
@@ -73,8 +76,16 @@ def label_of(
 def unmatched(connection: Connection, deployment_id: str, ids: Sequence[str]) -> int:
     """How many of the ids have no prediction in the log. One that is repeated counts each time."""
     id, repeats = _members(connection, Counter(ids))
-    logged = exists().where(predictions.c.deployment_id == deployment_id, predictions.c.id == id)
-    return connection.scalar(select(func.sum(cast(repeats, Integer))).where(~logged)) or 0
+    logged = select(1).where(predictions.c.deployment_id == deployment_id, predictions.c.id == id).limit(1)
+    is_unmatched = logged.correlate_except(predictions).scalar_subquery().is_(None)
+    return connection.scalar(select(func.sum(cast(repeats, Integer))).where(is_unmatched)) or 0
+
+
+def _is_among(connection: Connection, id: ColumnElement[str], ids: ColumnElement[str]) -> ColumnElement[bool]:
+    """PostgreSQL would plan IN as a join, which may start from the log when its statistics lag."""
+    if connection.dialect.name == "sqlite":
+        return id.in_(select(ids))
+    return id == any_(func.array(select(ids).scalar_subquery()))
 
 
 def _mark_uncounted(connection: Connection, deployment_id: str, pairs: Select[str, float]) -> None:
