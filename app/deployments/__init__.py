@@ -1,1 +1,1 @@
-"""Names for a model and a decision, with their history."""
+"""A deployment is a name under which a model and its policy are served, with a history of revisions."""

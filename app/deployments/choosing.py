@@ -46,7 +46,9 @@ def with_rule(policy: AnyPolicy, rule: Rules, evidence: Evidence, model_id: str)
             odds_factor = weights[1] / weights[0] if weights else 1.0
             return replace(policy, threshold=_threshold(rule, evidence, model_id, 0, odds_factor))
         case MulticlassPolicy() as policy, Rule(costs=dict() as matrix, empirical=None | False):
-            costs = rules.untilted(cost_table(matrix, policy.classes), evidence.model(model_id).class_weights)
+            costs = rules.without_class_weights(
+                cost_table(matrix, policy.classes), evidence.model(model_id).class_weights
+            )
             return replace(policy, costs=tuple(map(tuple, costs.tolist())))
         case _, dict():
             kind = evidence.model(model_id).kind
@@ -61,7 +63,7 @@ def with_rule(policy: AnyPolicy, rule: Rules, evidence: Evidence, model_id: str)
 
 
 def cost_table(costs: CostMatrix, classes: tuple[Label, ...]) -> Floats:
-    """[true, predicted]. Unless it is listed, a mistake costs 1 and a right answer nothing."""
+    """The table is [true, predicted]. Unless it is listed, a mistake costs 1 and a right answer nothing."""
     table = 1 - np.eye(len(classes))
     names = set(costs).union(*costs.values())
     if len(names) > _SPELLINGS_A_CLASS * len(classes):

@@ -1,4 +1,4 @@
-"""Making a revision. Most changes need only the database, and are worked out in their own transaction."""
+"""An edit makes a revision. Most need only the database, and are worked out in their own transaction."""
 
 import time
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from app.deployments.schemas import Change, Creation, Deployment, Rollback
 from app.deployments.state import SETTABLE, StoredRevision
 
 _TRIES = 3
-"""So many times is a rule worked out, if others keep changing the deployment meanwhile."""
+"""A rule is worked out at most so many times, if others keep changing the deployment meanwhile."""
 
 
 class Transition(NamedTuple):
@@ -30,7 +30,7 @@ class Transition(NamedTuple):
 
 @dataclass(frozen=True)
 class Edit:
-    """What one request asks of one deployment."""
+    """An edit is what one request asks of one deployment."""
 
     name: str
     request: Creation | Change | Rollback

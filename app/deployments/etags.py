@@ -1,4 +1,4 @@
-"""If-Match: refusing a change that was made on a stale revision, and saying what has happened since."""
+"""If-Match refuses a change that was made on a stale revision, and says what has happened since."""
 
 import re
 
@@ -11,7 +11,7 @@ from app.deployments.state import StoredRevision
 
 
 def require_none_expected(name: str, if_match: str | None) -> None:
-    """For a deployment that does not exist, which no tag matches, not even `*`."""
+    """No tag matches a deployment that does not exist, not even `*`."""
     if if_match is not None:
         raise Problem(
             412, "stale_revision", f"There is no deployment {name!r}. To create it, send no If-Match."
@@ -25,7 +25,8 @@ def require_match(connection: Connection, now: StoredRevision, if_match: str | N
     held = [int(revision) for revision in re.findall(rf"\b{now.id}\.(\d{{1,9}})\b", if_match)]
     if now.revision in held:
         return
-    changes, cause = [], f"This ETag is not one of {now.name!r}, which may have been deleted and made again."
+    changes = []
+    cause = f"This ETag is not one of {now.name!r}, which may have been deleted and made again."
     if held and 1 <= held[0] < now.revision:
         changes = now.changes_from(store.earlier(connection, now, held[0]))
         what = "; ".join(

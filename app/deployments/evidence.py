@@ -1,4 +1,4 @@
-"""What a change is worked out from: its models' signatures, and for some rules their scores."""
+"""A change is worked out from evidence: its models' signatures, and for some rules their scores."""
 
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -29,7 +29,7 @@ class ScoresNeeded(Exception):
 
 
 class Evidence:
-    """What the database tells at little cost, which is all that most changes need."""
+    """The database gives the models' signatures at little cost, and most changes need no more."""
 
     def __init__(self, connection: Connection) -> None:
         self.model = cache(partial(registry.signature, connection))
@@ -39,7 +39,7 @@ class Evidence:
 
 
 class ScoreEvidence(Evidence):
-    """Also the rows that a rule may choose on, and the test rows, which it may not."""
+    """This evidence also has the rows that a rule may choose on, and the test rows, which it may not."""
 
     def __init__(self, connection: Connection, settings: Settings, deployment_id: str) -> None:
         super().__init__(connection)
@@ -50,7 +50,7 @@ class ScoreEvidence(Evidence):
         self.traffic = partial(recent_sample, connection, deployment_id)
 
     def test(self, model_id: str) -> SweptScores | None:
-        """None for a model that had no test rows."""
+        """A model that had no test rows gives None."""
         swept_scores = self._stored(model_id, "test")
         headline = None if swept_scores else registry.summary(self._connection, model_id).score
         if headline and headline.on == "test":
@@ -59,7 +59,7 @@ class ScoreEvidence(Evidence):
         return swept_scores
 
     def to_choose_on(self, model_id: str, on: str | None, *, needs_outcomes: bool) -> SweptScores:
-        """By default out-of-fold scores; or the final model's, where outcomes cannot flatter them."""
+        """By default a rule gets out-of-fold scores, or the final model's if it needs no outcomes."""
         if on is None:
             return self._training(model_id, "cv" if needs_outcomes else "train")
         if on not in ("feedback", "traffic"):

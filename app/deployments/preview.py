@@ -1,4 +1,4 @@
-"""A change's effect: the old and the new decision, side by side on the same rows."""
+"""A preview shows the old and the new policy side by side, on the same rows."""
 
 import asyncio
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from app.deployments.evidence import ScoreEvidence
 from app.deployments.rule import Costs, Rules
 from app.deployments.schemas import Effect, Side
 from app.deployments.state import State, StoredRevision, Variant
-from app.monitoring.sample import Sample
+from app.monitoring.sample import TrafficSample
 from models.decisions.effects import ClassOutcomes, LabelOutcomes, Outcomes, Prices, SweptScores
 from models.decisions.policies import AnyPolicy
 from models.decisions.policies.base import Verdicts
@@ -29,6 +29,7 @@ from models.labels import by_label
 _CHANGE_SECONDS = 1.0
 """A change is in force before its preview begins, and its answer waits no longer than this for one."""
 _TRIAL_SECONDS = 20.0
+"""A dry run is asked for its preview alone, so it waits longer."""
 
 _under_way: set[asyncio.Task[Effect]] = set()
 """The event loop keeps no task alive that nobody awaits."""
@@ -89,7 +90,7 @@ def _effect_of_change(
     after: StoredRevision,
     prices: Prices | None,
 ) -> Effect:
-    """As a function of its own it has turns of its own, so that it never waits behind dry runs."""
+    """Each function has its own turns, so a real change that calls this one never waits behind dry runs."""
     return _effect(connection, settings, before, after, prices)
 
 
@@ -172,7 +173,7 @@ def _traffic_effects(evidence: ScoreEvidence, before: Variant, after: Variant) -
 
 
 def _traffic_effect(
-    variant: Variant, sample: Sample | None, present: Verdicts | None
+    variant: Variant, sample: TrafficSample | None, present: Verdicts | None
 ) -> TrafficEffect | None:
     if variant.policy is None or sample is None:
         return None

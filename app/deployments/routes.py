@@ -1,4 +1,4 @@
-"""/v1/deployments: making, changing and undoing. Traffic and batches have routes of their own."""
+"""These routes make, change and roll back deployments. Traffic and batches have routes of their own."""
 
 from typing import Annotated
 

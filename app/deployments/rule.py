@@ -1,4 +1,4 @@
-"""A rule as clients write it."""
+"""Clients write a rule in this form."""
 
 from typing import Annotated, Any, Self, TypeAlias
 
@@ -28,7 +28,7 @@ def _costs_shape(value: Any) -> str:
 
 
 class Rule(Body):
-    """Exactly one of `costs`, `maximize`, `min_recall`, `min_precision` and `max_flag_rate`."""
+    """A rule has exactly one of `costs`, `maximize`, `min_recall`, `min_precision` and `max_flag_rate`."""
 
     costs: (
         Annotated[

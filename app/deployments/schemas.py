@@ -1,4 +1,4 @@
-"""Deployments as clients see them."""
+"""These schemas show deployments to clients."""
 
 from typing import Annotated, Any, TypeAlias
 
@@ -20,7 +20,7 @@ NewThreshold: TypeAlias = Annotated[
     Annotated[Probability, Tag("[one]")] | Annotated[dict[str, Probability], Tag("[labels]")],
     Discriminator(lambda value: "[labels]" if isinstance(value, dict) else "[one]"),
 ]
-"""Told apart by shape, so that a wrong number is not also told that it is no dictionary."""
+"""The two forms are told apart by shape, so that a wrong number is not also told that it is no dictionary."""
 
 
 class Change(Body):
@@ -62,7 +62,7 @@ class Rollback(Body):
 
 
 class Trial(Body):
-    """Query options. An unknown one is an error, or a misspelt `dry_run` would make the change."""
+    """An unknown query option is an error, since a misspelt `dry_run` would otherwise make the change."""
 
     dry_run: bool = Field(False, description="Give the same answer, and change nothing.")
 
@@ -124,7 +124,7 @@ class Effect(BaseModel):
 
 
 class Deployment(Revision):
-    """Its current revision; or, from a dry run, the revision that the change would make."""
+    """A deployment shows its current revision, or after a dry run the revision that the change would make."""
 
     name: str
     etag: str | None = Field(

@@ -1,4 +1,4 @@
-"""Deployments in the database. `commit` is where a threshold changes."""
+"""Deployments are kept in the database, and `commit` is where a threshold changes."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -56,7 +56,7 @@ def require_free(connection: Connection, name: str) -> None:
 
 
 def commit(connection: Connection, new: StoredRevision) -> bool:
-    """Appends the revision, unless another has been appended since the one before it was read."""
+    """The revision is appended, unless another has been appended since the one before it was read."""
     if new.revision == 1:
         require_free(connection, new.name)
         connection.execute(insert(deployments).values(id=new.id, name=new.name, revision=1))
@@ -92,7 +92,7 @@ def remove(connection: Connection, now: StoredRevision) -> None:
 
 
 def running_totals(connection: Connection) -> list[Totals]:
-    """For each deployment, since it was made."""
+    """Each deployment's totals run from when it was made."""
     counts = [func.coalesce(totals.c[name], 0) for name in ("rows", "flagged", "dropped")]
     query = CURRENT.outerjoin(totals, totals.c.deployment_id == deployments.c.id).with_only_columns(
         deployments.c.name, revisions.c.state, deployments.c.revision, *counts
@@ -108,7 +108,7 @@ def as_stored_revision(row: Row[*tuple[Any, ...]]) -> StoredRevision:
 
 
 def _require_models(connection: Connection, ids: Iterable[str]) -> None:
-    """One may have been deleted while the change was being worked out."""
+    """A model may have been deleted while the change was being worked out."""
     for id in ids:
         if not connection.scalar(select(models.c.id).where(models.c.id == id)):
             raise not_found("model", id)

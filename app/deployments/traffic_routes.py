@@ -1,4 +1,4 @@
-"""The routes for what a deployment has answered, and for what came of it."""
+"""These routes show what a deployment has answered, and take in what came of it."""
 
 from typing import Annotated
 
@@ -62,7 +62,7 @@ def _id_of(database: Database, name: str) -> str:
 
 
 def _store(database: Database, name: str, feedback: Feedback) -> tuple[str, int]:
-    """The deployment's id, and how many of the ids have no prediction yet."""
+    """The result is the deployment's id, and the number of ids that have no prediction yet."""
     with database.read() as connection:
         now = store.current(connection, name)
     labels = read_labels(now.serving.policy, feedback.labels)

@@ -1,4 +1,4 @@
-"""What the routes that only read show of a deployment. The process for reports works these out."""
+"""These functions give the answers of the routes that only read. They run in the reporter."""
 
 from typing import Any
 

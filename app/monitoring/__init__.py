@@ -1,1 +1,1 @@
-"""What deployments answered, and how it turned out."""
+"""Monitoring records what deployments answered, and how that turned out."""

@@ -1,4 +1,4 @@
-"""From a batch of answered requests to counts, in a fixed number of array steps however many there are."""
+"""Digesting turns a batch of answered requests into counts, in a fixed number of array steps."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.monitoring.counts import Counts
 from app.monitoring.prediction_log import Ids, Logged
 from app.monitoring.shadow import Shadow
-from app.monitoring.tally import Counts, draw, thin
+from app.monitoring.tally import draw, thin
 from models.arrays import Flags, Floats, Integers
 from models.decisions.histogram import histogram
 from models.decisions.policies.base import Policy, Verdicts
@@ -21,6 +22,7 @@ from models.prediction import Prediction
 
 _BINNED_CELLS = 32_768
 """Drift is judged on a sample of each batch. Every other count is exact."""
+_FEWEST_BINNED_ROWS = 64
 
 
 @dataclass(slots=True)
@@ -31,9 +33,9 @@ class AnsweredRequest:
     verdicts: Verdicts | None
     ids: Ids | None
     read: Read | None
-    """It is kept for a shadow that reads its inputs in another way."""
+    """The raw rows are kept only for a shadow that reads its inputs in another way."""
     faults: Integers | None = None
-    """They are counted in advance if `cells` is only a sample."""
+    """The faults are counted in advance if `cells` is only a sample."""
 
 
 class Digest(NamedTuple):
@@ -63,20 +65,20 @@ class Digester:
         whole = requests[0].faults is None
         verdicts = _stack([request.verdicts for request in requests]) if self.policy else None
         flags, counts = self._count_answers(predicted, verdicts)
-        counts["requests"] = len(requests)
-        counts["faults"] = (
-            self.baseline.faults(cells) if whole else sum(r.faults for r in requests if r.faults is not None)
-        )
-        counts |= self._bins(cells, None if whole else _stands_for(blocks, answers))
+        counts.requests = len(requests)
+        counted = [request.faults for request in requests if request.faults is not None]
+        counts.faults = self.baseline.faults(cells) if whole else np.sum(counted, axis=0)
+        counts += self._bins(cells, None if whole else _stands_for(blocks, answers))
 
-        sample = table = predicted.reshape(len(predicted), -1)
+        table = predicted.reshape(len(predicted), -1)
+        sample = table
         if self.shadow:
             second = np.full_like(table, np.nan)
             if whole:
                 if self.needs_raw:
                     cells = self.shadow.reread([request.read for request in requests if request.read], sizes)
                 agreement, second = self.shadow.compare(cells, table, verdicts)
-                counts |= agreement
+                counts += agreement
             sample = np.hstack([table, second])
 
         ids = [request.ids for request in requests if request.ids]
@@ -85,7 +87,7 @@ class Digester:
         named = np.repeat([request.ids is not None for request in requests], sizes)
         times = np.repeat([request.time for request in requests], sizes)
         decided = flags if verdicts is None else verdicts
-        counts["logged"] = np.bincount(flags[named], minlength=2)
+        counts.logged = np.bincount(flags[named], minlength=2)
         return Digest(
             counts, thin(sample), Logged(ids, times[named], table[named], decided[named], flags[named])
         )
@@ -93,32 +95,27 @@ class Digester:
     def count_dropped(self, prediction: Prediction) -> Counts:
         """A request that finds no room in the buffer still counts by what was answered."""
         _, counts = self._count_answers(prediction.predicted, prediction.verdicts)
-        return counts | {"requests": 1, "dropped": counts["rows"], "unbinned": counts["rows"]}
+        return counts + Counts(requests=1, dropped=counts.rows, unbinned=counts.rows)
 
     def _bins(self, cells: Floats, weights: Floats | None) -> Counts:
         weights = np.ones(len(cells)) if weights is None else weights
         total = weights.sum()
-        picked = draw(len(cells), max(64, _BINNED_CELLS // cells.shape[1]))
+        picked = draw(len(cells), max(_FEWEST_BINNED_ROWS, _BINNED_CELLS // cells.shape[1]))
         weights = weights[picked] * (total / weights[picked].sum())
         # Σw² adds up across batches, and gives the number of rows that all their samples are worth.
-        return {"bins": self.baseline.bins(cells[picked], weights), "squares": weights @ weights}
+        return Counts(bins=self.baseline.bins(cells[picked], weights), squares=float(weights @ weights))
 
     def _count_answers(self, predicted: Floats, verdicts: Verdicts | None) -> tuple[Flags, Counts]:
         """The result also says which rows were flagged."""
         if self.policy is None or verdicts is None:
-            return np.zeros(len(predicted), bool), {
-                "rows": len(predicted),
-                "flagged": 0,
-                "sum": predicted.sum(),
-            }
+            return np.zeros(len(predicted), bool), Counts(rows=len(predicted), sum=float(predicted.sum()))
         flags = self.policy.flags(verdicts)
-        counts: Counts = {
-            "rows": len(predicted),
-            "flagged": np.count_nonzero(flags),
-            "verdicts": self.policy.count(verdicts),
-            "histogram": np.array([histogram(column) for column in self.policy.compared(predicted).T]),
-        }
-        return flags, counts
+        return flags, Counts(
+            rows=len(predicted),
+            flagged=int(np.count_nonzero(flags)),
+            verdicts=np.asarray(self.policy.count(verdicts), int),
+            histogram=np.array([histogram(column) for column in self.policy.compared(predicted).T]),
+        )
 
 
 def _stack(blocks: Sequence[Any]) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""What feedback tells of live predictions, and how much of them it covers."""
+"""Feedback shows how good live predictions were. Coverage says what share of them have a label."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,7 +11,7 @@ from app.core.errors import invalid, unavailable
 from app.core.tables import feedback, predictions
 from app.monitoring import feedback_sums, outcome_log
 from app.monitoring.feedback_sums import FeedbackSums
-from app.monitoring.history import share, total
+from app.monitoring.history import share
 from app.monitoring.labels import LabelledRows, read_rows
 from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides
 from app.monitoring.tally import Tally
@@ -29,14 +29,18 @@ RULE_ROWS = 200_000
 EXACT_ROWS = 20_000
 """A report on fewer labelled rows than this reads them, so its ROC AUC and average precision are exact."""
 
+_POOR = 0.01
+_POOR_IF_FEW = 0.5
+"""A side is too poorly covered below this share of the other's coverage: the second, if it has few labels."""
+
 _BEING_COUNTED = "Some labels have yet to be counted, as after an upgrade."
 
 
 def report_feedback(
     connection: Connection, model: Signature, tallies: Sequence[Tally]
 ) -> FeedbackMetrics | None:
-    """Of the labelled rows among those that the tallies count, whose models must all answer like `model`."""
-    if not total(tallies, "logged"):
+    """The metrics are of the labelled rows that these tallies count, whose models answer like `model`."""
+    if not _logged(tallies).any():
         return None
     policy = model.default_policy
     warnings = []
@@ -67,8 +71,8 @@ def report_feedback(
 
 
 def rows_for_rule(connection: Connection, model: Signature, tallies: Sequence[Tally]) -> Labelled | None:
-    """The latest labelled rows, weighted to stand for all logged rows if one side gets more labels."""
-    rows = _latest(connection, model, tallies, RULE_ROWS) if total(tallies, "logged") else None
+    """A rule gets the latest labelled rows, weighted if one side of the threshold gets more labels."""
+    rows = _latest(connection, model, tallies, RULE_ROWS) if _logged(tallies).any() else None
     if rows is None or rows.verdicts is None or not len(rows.verdicts):
         return None
     by_side = rows.by_side
@@ -94,8 +98,12 @@ def rows_for_rule(connection: Connection, model: Signature, tallies: Sequence[Ta
     return Labelled(rows.scores.predicted, rows.scores.actual, weights[flags.astype(int)])
 
 
+def _logged(tallies: Sequence[Tally]) -> Integers:
+    return sum((tally.counts.logged for tally in tallies), np.zeros(2, int))
+
+
 def _coverage(by_side: Integers, tallies: Sequence[Tally]) -> Sides:
-    logged = np.maximum(total(tallies, "logged")["logged"], by_side)
+    logged = np.maximum(_logged(tallies), by_side)
     unflagged, flagged = (
         Coverage(logged=whole, labelled=part, share=share(part, whole))
         for part, whole in zip(by_side.tolist(), logged.tolist(), strict=True)
@@ -104,12 +112,12 @@ def _coverage(by_side: Integers, tallies: Sequence[Tally]) -> Sides:
 
 
 def _gap(coverage: Sides) -> str | None:
-    """Says so if one side of the threshold has hardly any labels, while the other has."""
+    """The result is a sentence if one side of the threshold has hardly any labels, while the other has."""
     sides = [("flagged", coverage.flagged), ("unflagged", coverage.unflagged)]
     (name, poor), (_, rich) = sorted(sides, key=lambda side: 1.0 if side[1].share is None else side[1].share)
     if poor.share is None or rich.share is None:
         return None
-    if poor.share >= rich.share * (0.5 if poor.labelled < FEWEST_ROWS else 0.01):
+    if poor.share >= rich.share * (_POOR_IF_FEW if poor.labelled < FEWEST_ROWS else _POOR):
         return None
     return (
         f"Only {poor.labelled:,} of {poor.logged:,} {name} rows have a label, "
@@ -118,7 +126,7 @@ def _gap(coverage: Sides) -> str | None:
 
 
 def _extent(tallies: Sequence[Tally]) -> tuple[float, float]:
-    """It is a little wider than the tallies, as a time may lose its last bit in the database's parser."""
+    """The extent is a little wider than the tallies, as the database's parser may round a time."""
     return min(one.first_at for one in tallies) - 1e-6, max(one.last_at for one in tallies) + 1e-6
 
 

@@ -1,4 +1,4 @@
-"""Sums of each revision's labelled predictions, by period, so that a report need not read the labels.
+"""Labelled predictions are summed by revision and period, so that a report need not read the labels.
 
 A write that changes a prediction's label notes the prediction in `uncounted`. Counting then takes the old
 label out of the sums, and puts the new one in.
@@ -19,14 +19,14 @@ from sqlalchemy import Connection, Row, Text, and_, bindparam, cast, delete, fun
 from app.core.tables import feedback_sums, predictions, revisions, uncounted
 from app.monitoring import outcome_log
 from app.monitoring.labels import LabelledRows, read_rows
-from app.monitoring.periods import DAY, MINUTE, Period, period_of
+from app.monitoring.periods import DAY, MINUTE, StoredPeriod, period_of
 from models.arrays import Integers
 from models.decisions.policies import AnyPolicy
 from models.evaluation.metric_sums import ClassSums, MetricSums, RegressionSums
 
 _ROWS_A_WRITE = 2000
 _PERIODS_A_WRITE = 16
-"""With no more than these, a change of threshold waits only milliseconds for one write."""
+"""A write of no more rows and periods than these keeps a change waiting only for milliseconds."""
 
 _CLASSES = b"c"
 _REGRESSION = b"r"
@@ -65,9 +65,9 @@ _FORGET = delete(uncounted).where(
 @dataclass(frozen=True)
 class FeedbackSums:
     by_side: Integers
-    """How many unflagged rows have a label, and how many flagged ones."""
+    """So many unflagged rows have a label, and so many flagged ones."""
     metrics: Any
-    """`MetricSums` of the rows whose label is one that their model knows."""
+    """These `MetricSums` cover the rows whose label is one that their model knows."""
 
     @classmethod
     def of(cls, rows: LabelledRows) -> Self:
@@ -98,7 +98,7 @@ class FeedbackSums:
 def total(
     connection: Connection, deployment_id: str, served: Collection[int], first: float, last: float
 ) -> FeedbackSums | None:
-    """The sums of these revisions, over every period that overlaps the time from `first` to `last`."""
+    """The total is of these revisions, over every period that overlaps the time from `first` to `last`."""
     query = select(feedback_sums).where(
         feedback_sums.c.deployment_id == deployment_id,
         feedback_sums.c.revision.in_(bindparam("served", sorted(served), literal_execute=True)),
@@ -114,7 +114,7 @@ def is_behind(connection: Connection, deployment_id: str) -> bool:
 
 
 def count_some(connection: Connection, deployment_id: str) -> bool:
-    """Counts the deployment's oldest uncounted rows, and says whether more may be waiting."""
+    """The deployment's oldest uncounted rows are counted. The result says whether more may be waiting."""
     most = _ROWS_A_WRITE
     while len(groups := _fetch(connection, deployment_id, most)) > _PERIODS_A_WRITE:
         most //= 4
@@ -125,9 +125,9 @@ def count_some(connection: Connection, deployment_id: str) -> bool:
 
 
 def add(
-    connection: Connection, deployment_id: str, revision: int, period: Period, *more: FeedbackSums
+    connection: Connection, deployment_id: str, revision: int, period: StoredPeriod, *more: FeedbackSums
 ) -> None:
-    """Merges `more` and every stored period that overlaps `period` into one row."""
+    """The sums in `more`, and every stored period that overlaps `period`, are merged into one row."""
     overlapping = (
         feedback_sums.c.deployment_id == deployment_id,
         feedback_sums.c.revision == revision,
@@ -136,13 +136,17 @@ def add(
     )
     stored = connection.execute(delete(feedback_sums).where(*overlapping).returning(feedback_sums)).all()
     if parts := [*map(FeedbackSums.from_row, stored), *more]:
-        widest = max([period, *(Period(row.start, row.span) for row in stored)], key=lambda each: each.span)
+        widest = max(
+            [period, *(StoredPeriod(row.start, row.span) for row in stored)], key=lambda each: each.span
+        )
         key = {"deployment_id": deployment_id, "revision": revision, **widest._asdict()}
         connection.execute(insert(feedback_sums), key | reduce(operator.add, parts).as_row())
 
 
-def _fetch(connection: Connection, deployment: str, most: int) -> dict[tuple[int, Period], dict[str, str]]:
-    """The next rows by revision and period, with each column's values joined by commas."""
+def _fetch(
+    connection: Connection, deployment: str, most: int
+) -> dict[tuple[int, StoredPeriod], dict[str, str]]:
+    """The next rows are grouped by revision and period, with each column's values joined by commas."""
     found = connection.execute(_FETCH, {"deployment": deployment, "most": most}).one()
     if found.times is None:
         return {}

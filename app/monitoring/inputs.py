@@ -1,4 +1,4 @@
-"""What callers sent for each input, against what training saw."""
+"""The values that callers sent for each input are compared here with those that training saw."""
 
 from collections.abc import Mapping
 from functools import cache, partial
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
+from app.monitoring.counts import Counts, is_present
 from app.monitoring.schemas import InputTraffic
-from app.monitoring.tally import Counts
 from app.registry import store as registry
 from models.arrays import Integers
 from models.evaluation.drift import Drift
@@ -32,7 +32,7 @@ class InputFigures(NamedTuple):
 
 
 class InputReporter:
-    """It lasts for one request, in which it reads what it needs of each model once."""
+    """A reporter lasts for one request, in which it reads what it needs of each model once."""
 
     def __init__(self, connection: Connection) -> None:
         self.model = cache(partial(registry.signature, connection))
@@ -44,23 +44,21 @@ class InputReporter:
     def report(self, model_id: str, by_model: Mapping[str, Counts]) -> InputFigures:
         """Counts follow an input's name through every model. Drift has a meaning only under the one model."""
         names = list(self.model(model_id).inputs)
-        own = by_model.get(model_id, {})
+        own = by_model.get(model_id, Counts())
         faults = self._faults(model_id, own)
         for id, counts in by_model.items():
-            if id != model_id and (np.any(counts.get("faults", 0)) or np.any(counts.get("refusals", 0))):
+            if id != model_id and (np.any(counts.faults) or np.any(counts.refusals)):
                 theirs = dict(zip(self.model(id).inputs, self._faults(id, counts).T.tolist(), strict=True))
                 faults += np.array([theirs.get(name, (0, 0, 0, 0)) for name in names]).T
         drift = Drift(np.full(len(names), np.nan), np.zeros(len(names), bool))
-        if "bins" in own:
-            binned = own["rows"] - own.get("unbinned", 0)
-            drift = self._shares(model_id).drift(own["bins"], binned / own["squares"])
+        if is_present(own.bins):
+            binned = own.rows - own.unbinned
+            drift = self._shares(model_id).drift(own.bins, binned / own.squares)
         return InputFigures(names, drift, *faults)
 
     def _faults(self, model_id: str, counts: Counts) -> Integers:
-        """[4, inputs]: how many values were missing, unseen, out of range and refused."""
+        """The result is [4, inputs]: how many values were missing, unseen, out of range and refused."""
         is_category = self._is_category(model_id)
-        none = np.zeros(len(is_category), int)
-        missing, strange = counts.get("faults", (none, none))
-        return np.array(
-            [missing, strange * is_category, strange * ~is_category, counts.get("refusals", none)]
-        )
+        zeros = np.zeros((2, len(is_category)), int)
+        missing, strange = zeros + counts.faults
+        return np.array([missing, strange * is_category, strange * ~is_category, zeros[0] + counts.refusals])

@@ -1,4 +1,4 @@
-"""Storing one request's feedback, in writes so short that no change waits long for them."""
+"""One request's feedback is stored in writes so short that no change waits long for them."""
 
 import time
 from collections.abc import Mapping

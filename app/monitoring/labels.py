@@ -1,4 +1,4 @@
-"""True outcomes, from what callers send to the model's own labels, and from those to numbers."""
+"""The outcomes that callers send are read as the model's own labels, and those are read as numbers."""
 
 import math
 import reprlib
@@ -24,14 +24,14 @@ from models.wording import listing
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """Logged predictions that have a label."""
+    """These logged predictions have a label."""
 
     scores: Labelled
-    """Only of the rows whose label the model knows: some labels may be for a model with other classes."""
+    """These cover only the rows whose label the model knows, as some may be for a model of other classes."""
     verdicts: Verdicts | None
     """What was answered for those rows at the time. A regression has none."""
     by_side: Integers
-    """How many of all the rows were unflagged, and how many flagged."""
+    """So many of all the rows were unflagged, and so many flagged."""
 
 
 def read_rows(policy: Policy | None, predicted: str, decided: str, labels: list[Any]) -> LabelledRows:
@@ -68,7 +68,7 @@ def read_labels(policy: Policy | None, sent: Sequence[Any]) -> list[Any]:
 
 
 def _as_actual(policy: Policy | None, labels: Sequence[Any]) -> tuple[Floats | Integers, Flags]:
-    """As `Labelled` holds them, and which are usable: some may be for a model with other classes."""
+    """The outcomes take the form of `Labelled.actual`. The flags say which of them the model knows."""
     if policy is None:
         numbers = np.array([label if type(label) is float else math.nan for label in labels])
         return numbers, ~np.isnan(numbers)
@@ -85,7 +85,7 @@ def _as_actual(policy: Policy | None, labels: Sequence[Any]) -> tuple[Floats | I
 
 
 def _rows_of(lists: Sequence[Sequence[Label]]) -> Integers:
-    """For each label of each list, the place of its list."""
+    """The result has, for each label of each list, the position of its list."""
     return np.repeat(np.arange(len(lists)), list(map(len, lists)))
 
 

@@ -1,4 +1,4 @@
-"""True outcomes. Each is stored as it came, and points at a logged prediction.
+"""Each true outcome is stored as it came, and points at a logged prediction.
 
 Whichever of the two is written second makes the join, so it does not matter that a worker may still hold the
 prediction when its outcome arrives.
@@ -44,7 +44,7 @@ def add(connection: Connection, deployment_id: str, labels: Mapping[str, str], n
 
 
 def rejoin(connection: Connection, deployment_id: str, ids: ColumnElement[str], since: float) -> bool:
-    """Joins outcomes that came first to predictions just written, which were made from `since` on.
+    """Outcomes that came first are joined to predictions just written, which were made from `since` on.
 
     It says whether there were any.
     """
@@ -66,7 +66,7 @@ def rejoin(connection: Connection, deployment_id: str, ids: ColumnElement[str], 
 def label_of(
     deployment_id: ColumnElement[str], id: ColumnElement[str], predicted_at: ColumnElement[float]
 ) -> ColumnElement[str]:
-    """The latest label that has come for a prediction, or NULL."""
+    """The expression is the latest label that has come for a prediction, or NULL."""
     labels = feedback.alias()
     its = labels.c.deployment_id == deployment_id, labels.c.id == id, labels.c.predicted_at == predicted_at
     latest = select(labels.c.label).where(*its).order_by(labels.c.received_at.desc()).limit(1)
@@ -74,7 +74,7 @@ def label_of(
 
 
 def unmatched(connection: Connection, deployment_id: str, ids: Sequence[str]) -> int:
-    """How many of the ids have no prediction in the log. One that is repeated counts each time."""
+    """An id is unmatched if it has no prediction in the log. One that is repeated counts each time."""
     id, repeats = _members(connection, Counter(ids))
     logged = select(1).where(predictions.c.deployment_id == deployment_id, predictions.c.id == id).limit(1)
     is_unmatched = logged.correlate_except(predictions).scalar_subquery().is_(None)
@@ -89,7 +89,7 @@ def _is_among(connection: Connection, id: ColumnElement[str], ids: ColumnElement
 
 
 def _mark_uncounted(connection: Connection, deployment_id: str, pairs: Select[str, float]) -> None:
-    """Notes predictions whose label is about to change. One that is noted already keeps its counted label."""
+    """These predictions' labels are about to change. One that is marked already keeps its counted label."""
     # The limit keeps the planner from working a prediction's time out once for each place that uses it.
     marked = pairs.limit(2**31 - 1).offset(0).subquery()
     label = label_of(literal(deployment_id), marked.c.id, marked.c.predicted_at)
@@ -103,7 +103,7 @@ def _mark_uncounted(connection: Connection, deployment_id: str, pairs: Select[st
 def _prediction_for(
     deployment_id: str, id: ColumnElement[str], received_at: ColumnElement[float]
 ) -> ColumnElement[float]:
-    """Its time. An outcome belongs to the last prediction before it, or else to the first one after."""
+    """The expression is the time of the last prediction before the outcome, or else of the first after."""
     when = predictions.c.predicted_at
     same = predictions.c.deployment_id == deployment_id, predictions.c.id == id
     times = select(when).where(*same).correlate_except(predictions).limit(1)
@@ -112,7 +112,7 @@ def _prediction_for(
 
 
 def _members(connection: Connection, mapping: Mapping[str, object]) -> tuple[ColumnElement[str], ...]:
-    """Its keys and values as two columns. They go as one JSON text, which spares a loop in Python."""
+    """The keys and values become two columns. They travel as one JSON text, which spares a loop in Python."""
     text = literal(orjson.dumps(mapping).decode(), Text)
     is_sqlite = connection.dialect.name == "sqlite"
     each = func.json_each(text) if is_sqlite else func.json_each_text(cast(text, JSON))

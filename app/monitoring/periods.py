@@ -1,4 +1,4 @@
-"""The periods by which traffic and feedback are kept: the older, the longer."""
+"""Traffic and feedback are kept by periods, which are longer the older they are."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ HOUR = 3600
 DAY = 86_400
 
 
-class Period(NamedTuple):
+class StoredPeriod(NamedTuple):
     start: int
     span: int
 
@@ -26,6 +26,6 @@ class Tier(NamedTuple):
 TIERS = (Tier(MINUTE, 10 * MINUTE, HOUR), Tier(10 * MINUTE, HOUR, 6 * HOUR), Tier(HOUR, DAY, 7 * DAY))
 
 
-def period_of(moment: float, now: float) -> Period:
+def period_of(moment: float, now: float) -> StoredPeriod:
     span = max([MINUTE, *(tier.longer for tier in TIERS if moment < tier.due_before(now))])
-    return Period(int(moment // span * span), span)
+    return StoredPeriod(int(moment // span * span), span)

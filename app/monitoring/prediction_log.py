@@ -1,4 +1,4 @@
-"""The rows that were sent with ids, and what was answered for them. No input value is kept."""
+"""The prediction log has each row that was sent with an id, and its answer. No input value is kept."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -29,11 +29,13 @@ from models.arrays import Flags, Floats
 from models.decisions.policies.base import Policy, Verdicts
 
 _ROWS_A_WRITE = 1000
-"""Few enough that a change of threshold hardly notices waiting for one write."""
+"""A change of threshold hardly notices waiting for a write of so many rows."""
+_ROWS_A_STATEMENT = 100
+"""A statement costs about as much as so many more rows."""
 
 
 class Ids(NamedTuple):
-    """The ids of one request's rows."""
+    """These are the ids of one request's rows."""
 
     names: Sequence[str | int]
     idempotency_key: int | None = None
@@ -41,7 +43,7 @@ class Ids(NamedTuple):
 
 
 class Logged(NamedTuple):
-    """The rows that came with ids, of several requests."""
+    """These are the rows of several requests that came with ids."""
 
     ids: list[Ids]
     times: Floats
@@ -50,24 +52,24 @@ class Logged(NamedTuple):
     flags: Flags
 
 
-class Parcel(NamedTuple):
-    """Rows ready to be written. They go as one JSON value, so the driver's loop never runs in Python."""
+class LogChunk(NamedTuple):
+    """A chunk's rows are written as one JSON value, so the driver's loop never runs in Python."""
 
     origin: Origin
     flagged: bool
     rows: int
-    """How many rows the tally counted for it, those that repeat an id in one request included."""
+    """The tally counted so many rows for the chunk, including any that repeat an id in one request."""
     first_at: float
     json: str
 
 
 class Written(NamedTuple):
     repeats: int
-    """How many of the parcel's rows were logged already."""
+    """So many of the chunk's rows were logged already."""
     found_labels: bool
 
 
-def parcels(origin: Origin, logged: Logged) -> Iterator[Parcel]:
+def chunks(origin: Origin, logged: Logged) -> Iterator[LogChunk]:
     """Flagged rows go apart from the others, so that a write tells how many of each side were new.
 
     They are in the order of the index, so that a write touches few of its pages.
@@ -89,22 +91,23 @@ def parcels(origin: Origin, logged: Logged) -> Iterator[Parcel]:
                 [keys[at] for at in part],
             )
             text = orjson.dumps(list(zip(*columns, strict=True))).decode()
-            yield Parcel(origin, flagged, len(counted), float(logged.times[counted].min()), text)
+            yield LogChunk(origin, flagged, len(counted), float(logged.times[counted].min()), text)
 
 
-def next_write(waiting: Iterable[Parcel]) -> list[Parcel]:
-    """As many of the first as one transaction should write. A statement costs about as much as 100 rows."""
-    some, cost = [], 0
-    for parcel in waiting:
-        some.append(parcel)
-        if (cost := cost + parcel.rows + 100) >= _ROWS_A_WRITE:
+def next_write(waiting: Iterable[LogChunk]) -> list[LogChunk]:
+    """One transaction takes the first chunks, up to the cost of `_ROWS_A_WRITE` rows."""
+    some = []
+    cost = 0
+    for chunk in waiting:
+        some.append(chunk)
+        if (cost := cost + chunk.rows + _ROWS_A_STATEMENT) >= _ROWS_A_WRITE:
             break
     return some
 
 
-def write(connection: Connection, parcel: Parcel) -> Written:
-    deployment_id, revision, created_at = parcel.origin
-    row = _elements(connection, parcel.json)
+def write(connection: Connection, chunk: LogChunk) -> Written:
+    deployment_id, revision, created_at = chunk.origin
+    row = _elements(connection, chunk.json)
     fields = {
         "deployment_id": literal(deployment_id),
         "revision": literal(revision),
@@ -127,13 +130,13 @@ def write(connection: Connection, parcel: Parcel) -> Written:
         insertion.on_conflict_do_nothing(), execution_options={"preserve_rowcount": True}
     )
     return Written(
-        parcel.rows - new.rowcount,
-        outcome_log.rejoin(connection, deployment_id, fields["id"], parcel.first_at),
+        chunk.rows - new.rowcount,
+        outcome_log.rejoin(connection, deployment_id, fields["id"], chunk.first_at),
     )
 
 
 def latest(connection: Connection, deployment_id: str, id: str) -> Row[*tuple[Any, ...]] | None:
-    """The prediction, with its `label` if one has come."""
+    """The row is the id's last prediction, with its `label` if one has come."""
     label = outcome_log.label_of(predictions.c.deployment_id, predictions.c.id, predictions.c.predicted_at)
     found = select(predictions, label.label("label")).where(
         predictions.c.deployment_id == deployment_id, predictions.c.id == id
@@ -142,7 +145,7 @@ def latest(connection: Connection, deployment_id: str, id: str) -> Row[*tuple[An
 
 
 def as_table(numbers: str, rows: int) -> Floats:
-    """The `predicted` or `verdict` of so many rows, joined by commas."""
+    """The text is the `predicted` or `verdict` column of so many rows, joined by commas."""
     parsed: Any = Parser().parse(f"[{numbers}]")
     return np.frombuffer(parsed.as_buffer(of_type="d")).reshape(rows, -1)
 
@@ -161,7 +164,7 @@ def _is_last_of_its_id(names: list[str], times: Floats) -> Flags:
 
 
 def _elements(connection: Connection, array: str) -> ColumnElement[Any]:
-    """Each element of a JSON array in turn, as a column."""
+    """The column has a row for each element of the JSON array."""
     text = literal(array, Text)
     sqlite = connection.dialect.name == "sqlite"
     each = func.json_each(text) if sqlite else func.json_array_elements(cast(text, JSON))
@@ -169,7 +172,7 @@ def _elements(connection: Connection, array: str) -> ColumnElement[Any]:
 
 
 def _texts(table: Floats | Verdicts) -> list[str]:
-    """Each row's numbers with commas between, written as JSON writes them, which keeps every digit."""
+    """Each row becomes its numbers with commas between. JSON's spelling keeps every digit."""
     if not len(table):
         return []
     whole = orjson.dumps(table.reshape(len(table), -1), option=orjson.OPT_SERIALIZE_NUMPY).decode()

@@ -1,4 +1,4 @@
-"""A worker's thread that empties the buffer: it digests requests in batches, and writes in short turns."""
+"""The recorder is a worker's thread that empties the buffer. It digests in batches, and writes briefly."""
 
 import asyncio
 import logging
@@ -15,15 +15,21 @@ from app.core.database import Database, give_way
 from app.core.errors import as_problem
 from app.core.settings import Settings
 from app.monitoring import feedback_sums, prediction_log
+from app.monitoring.counts import Counts
 from app.monitoring.digest import AnsweredRequest, Digester
-from app.monitoring.prediction_log import Parcel
+from app.monitoring.prediction_log import LogChunk
 from app.monitoring.store import OpenTallies
 from app.monitoring.stream import Buffer, Stream
-from app.monitoring.tally import Counts, Origin, Tally
+from app.monitoring.tally import Origin, Tally
 
 logger = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 1.0
+"""Records are written this often. A worker that is killed loses those of its last interval."""
+_WRITING_SECONDS = FLUSH_SECONDS / 2
+"""A flood of ids is written for no longer at a stretch, so that the tallies keep to their interval."""
+_RETRY_SECONDS = FLUSH_SECONDS / 4
+_LAST_TRIES = 3
 
 
 class Recorder:
@@ -35,19 +41,19 @@ class Recorder:
         self._unwritten = False
         self._readers: deque[tuple[str, Future[None]]] = deque()
         self._tallies = OpenTallies(database)
-        self._parcels: dict[str, deque[tuple[Parcel, int]]] = {}
-        """Each deployment's ids that wait to be written, with the buffer's bytes that they hold."""
+        self._chunks: dict[str, deque[tuple[LogChunk, int]]] = {}
+        """Each deployment's ids wait here to be written, with the bytes of the buffer that they hold."""
 
     def start(self) -> None:
         self._thread.start()
 
     def stop(self) -> None:
-        """Call it once the last request has been answered."""
+        """The worker calls this once its last request has been answered."""
         self._stopping = True
         self._buffer.wake.set()
         self._thread.join()
         # Another writer may hold the database for a while, and what is not written now is lost.
-        while any(_attempt(self.flush) for _ in range(3)) and self._parcels:
+        while any(_attempt(self.flush) for _ in range(_LAST_TRIES)) and self._chunks:
             pass
 
     def stream(self, origin: Origin, digester: Digester) -> Stream:
@@ -58,7 +64,7 @@ class Recorder:
         return bool(self._buffer.waiting) or self._unwritten
 
     async def catch_up(self, deployment_id: str) -> None:
-        """Has what this worker answered for the deployment written now, and waits unless that takes long."""
+        """What this worker answered for the deployment is written now. The caller waits a second at most."""
         if self.has_unwritten:
             written = Future[None]()
             written.set_running_or_notify_cancel()  # So that giving up on it does not cancel it.
@@ -72,22 +78,22 @@ class Recorder:
         self._unwritten = True
         readers = len(self._readers)
         self._digest_all()
-        self._write_parcels()
+        self._write_chunks()
         self._tallies.write()
-        self._unwritten = bool(self._parcels)
+        self._unwritten = bool(self._chunks)
         for _ in range(readers):
-            deployment_id, written = reader = self._readers.popleft()
-            if deployment_id in self._parcels:
-                self._readers.append(reader)
+            deployment_id, written = self._readers.popleft()
+            if deployment_id in self._chunks:
+                self._readers.append((deployment_id, written))
             else:
                 written.set_result(None)
 
     def _run(self) -> None:
         while not self._stopping:
-            if not self._parcels:
+            if not self._chunks:
                 self._await_flush()
             if not _attempt(self.flush):
-                time.sleep(FLUSH_SECONDS / 4)
+                time.sleep(_RETRY_SECONDS)
 
     def _await_flush(self) -> None:
         """Meanwhile a busy worker's requests are digested, which frees their memory and costs no write."""
@@ -97,7 +103,7 @@ class Recorder:
                 self._buffer.wake.clear()
                 self._unwritten = True
                 _attempt(self._digest_all)
-                if self._buffer.used > self._buffer.batch and self._parcels:  # Only writing frees the rest.
+                if self._buffer.used > self._buffer.batch and self._chunks:  # Only writing frees the rest.
                     return
 
     def _digest_all(self) -> None:
@@ -111,60 +117,56 @@ class Recorder:
             self._count(stream.origin, time.time(), counts)
         whole = [request for request in requests if request.faults is None]
         sampled = [request for request in requests if request.faults is not None]
-        parcels = [
-            parcel for batch in (whole, sampled) if batch for parcel in self._digest_batch(stream, batch)
-        ]
-        for parcel in parcels:
-            kept = min(len(parcel.json), size)
+        chunks = [chunk for batch in (whole, sampled) if batch for chunk in self._digest_batch(stream, batch)]
+        for chunk in chunks:
+            kept = min(len(chunk.json), size)
             size -= kept
-            self._parcels.setdefault(deployment_id, deque()).append((parcel, kept))
+            self._chunks.setdefault(deployment_id, deque()).append((chunk, kept))
         self._buffer.release(deployment_id, size)
 
-    def _digest_batch(self, stream: Stream, requests: list[AnsweredRequest]) -> list[Parcel]:
+    def _digest_batch(self, stream: Stream, requests: list[AnsweredRequest]) -> list[LogChunk]:
         origin = stream.origin
         try:
             counts, sample, logged = stream.digester.digest(requests)
         except Exception as error:
             logger.error("traffic could not be digested", exc_info=error)
             rows = sum(len(request.predicted) for request in requests)
-            self._count(origin, time.time(), {"rows": rows, "dropped": rows, "unbinned": rows})
+            self._count(origin, time.time(), Counts(rows=rows, dropped=rows, unbinned=rows))
             return []
         times = [request.time for request in requests]
         tally = Tally(origin.deployment_id, origin.revision, min(times), max(times), counts, sample)
         self._tallies.add(origin, tally)
-        return list(prediction_log.parcels(origin, logged)) if logged else []
+        return list(prediction_log.chunks(origin, logged)) if logged else []
 
     def _count(self, origin: Origin, moment: float, counts: Counts) -> None:
         self._tallies.add(origin, Tally(origin.deployment_id, origin.revision, moment, moment, counts))
 
-    def _write_parcels(self) -> None:
+    def _write_chunks(self) -> None:
         """The deployments take turns, and the tallies get theirs before long, so a flood delays neither."""
-        due = time.monotonic() + FLUSH_SECONDS / 2
-        while self._parcels and time.monotonic() < due:
-            some = prediction_log.next_write(
-                parcel for queue in self._parcels.values() for parcel, _ in queue
-            )
+        due = time.monotonic() + _WRITING_SECONDS
+        while self._chunks and time.monotonic() < due:
+            some = prediction_log.next_write(chunk for queue in self._chunks.values() for chunk, _ in queue)
             with self._database.write() as connection:
-                results = [prediction_log.write(connection, parcel) for parcel in some]
-                for parcel, result in zip(some, results, strict=True):
+                results = [prediction_log.write(connection, chunk) for chunk in some]
+                for chunk, result in zip(some, results, strict=True):
                     if result.found_labels:
-                        feedback_sums.count_some(connection, parcel.origin.deployment_id)
-            for parcel, result in zip(some, results, strict=True):
-                self._settle(parcel, result.repeats)
-            if self._parcels:
+                        feedback_sums.count_some(connection, chunk.origin.deployment_id)
+            for chunk, result in zip(some, results, strict=True):
+                self._settle(chunk, result.repeats)
+            if self._chunks:
                 give_way()
 
-    def _settle(self, parcel: Parcel, repeats: int) -> None:
-        """Frees a written parcel's room, and sends its deployment to the back of the line."""
-        deployment_id = parcel.origin.deployment_id
-        queue = self._parcels.pop(deployment_id)
+    def _settle(self, chunk: LogChunk, repeats: int) -> None:
+        """A written chunk frees its room, and its deployment goes to the back of the line."""
+        deployment_id = chunk.origin.deployment_id
+        queue = self._chunks.pop(deployment_id)
         _, size = queue.popleft()
         self._buffer.release(deployment_id, size)
         if queue:
-            self._parcels[deployment_id] = queue
+            self._chunks[deployment_id] = queue
         if repeats:
-            logged = -repeats * np.array([not parcel.flagged, parcel.flagged])
-            self._count(parcel.origin, parcel.first_at, {"logged": logged})
+            logged = -repeats * np.array([not chunk.flagged, chunk.flagged])
+            self._count(chunk.origin, chunk.first_at, Counts(logged=logged))
 
 
 def _attempt(action: Callable[[], object]) -> bool:

@@ -1,4 +1,4 @@
-"""Keeping storage bounded: old periods are merged into longer ones, and what has expired is removed."""
+"""Storage stays bounded: old periods are merged into longer ones, and what has expired is removed."""
 
 import logging
 import time
@@ -16,22 +16,25 @@ from app.core.errors import as_problem
 from app.core.ids import new_id
 from app.core.space import reclaim
 from app.core.tables import deployments, feedback, feedback_sums, predictions, totals, traffic, uncounted
+from app.monitoring.counts import Counts
 from app.monitoring.feedback_sums import add as add_sums
 from app.monitoring.feedback_sums import count_some
-from app.monitoring.periods import DAY, TIERS, Period, Tier
-from app.monitoring.tally import COUNTS, Tally, read_counts, read_sample, thin
+from app.monitoring.periods import DAY, TIERS, StoredPeriod, Tier
+from app.monitoring.tally import COUNTS, Tally, read_sample, thin
 
 log = logging.getLogger(__name__)
 
 _ROWS_A_DELETE = 2000
 _LARGE_ROWS_A_DELETE = 20
 """A wide model's tally is a megabyte."""
+_TALLIES_A_MERGE = 200
 _SAMPLE_OF_A_DAY = 256
+"""No preview reads a tally of a whole day, so its sample need only draw a regression's histogram."""
 _REST_SECONDS = 5
 
 
 class Housekeeper:
-    """Every server has one. They may meet at the same chore, which is then done once."""
+    """Every server has a housekeeper. Two may meet at the same chore, which is then done once."""
 
     def __init__(self, database: Database, retention_days: int) -> None:
         self._database = database
@@ -47,7 +50,7 @@ class Housekeeper:
             time.sleep(_REST_SECONDS)
 
     def chores(self, now: float) -> Iterator[None]:
-        """Pauses after each short transaction."""
+        """The generator pauses after each short transaction."""
         with self._database.read() as connection:
             known = totals.c.deployment_id
             deleted = connection.scalars(select(known).where(known.not_in(select(deployments.c.id)))).all()
@@ -71,7 +74,7 @@ class Housekeeper:
         yield from reclaim(self._database)
 
     def _count_labels(self) -> bool:
-        """Counts some of what a migration or a killed request left uncounted. False if there was none."""
+        """A migration or a killed request leaves labels uncounted. The result says whether any were."""
         with self._database.read() as connection:
             id = connection.scalar(select(uncounted.c.deployment_id).limit(1))
         if id is not None:
@@ -80,18 +83,18 @@ class Housekeeper:
         return id is not None
 
     def _roll_up_sums(self, tier: Tier, now: float) -> bool:
-        """Merges the oldest group of feedback sums. False if there was none."""
+        """The oldest group of feedback sums is merged. The result says whether there was one."""
         due = feedback_sums.c.span == tier.shorter, feedback_sums.c.start < tier.due_before(now)
         with self._database.read() as connection:
             first = connection.execute(select(*feedback_sums.primary_key).where(*due).limit(1)).first()
         if first:
-            period = Period(first.start // tier.longer * tier.longer, tier.longer)
+            period = StoredPeriod(first.start // tier.longer * tier.longer, tier.longer)
             with self._database.write() as connection:
                 add_sums(connection, first.deployment_id, first.revision, period)
         return first is not None
 
     def _roll_up(self, shorter: int, longer: int, before: float) -> bool:
-        """Merges the oldest group of tallies. False if there was none."""
+        """The oldest group of tallies is merged. The result says whether there was one."""
         columns = (COUNTS if column is traffic.c.counts else column for column in traffic.c)
         due = select(*columns).where(traffic.c.span == shorter, traffic.c.first_at < before)
         with self._database.read() as connection:
@@ -103,7 +106,7 @@ class Housekeeper:
                 traffic.c.revision == first.revision,
                 traffic.c.first_at < (first.first_at // longer + 1) * longer,
             )
-            rows = connection.execute(group.limit(200)).all() or [first]
+            rows = connection.execute(group.limit(_TALLIES_A_MERGE)).all() or [first]
         merged = reduce(add, map(_as_tally, rows))
         if longer == DAY:
             merged = replace(merged, sample=thin(merged.sample, _SAMPLE_OF_A_DAY))
@@ -129,5 +132,6 @@ class Housekeeper:
 
 
 def _as_tally(row: Row[*tuple[Any, ...]]) -> Tally:
-    counts, sample = read_counts(Parser(), row.counts), read_sample(row.sample, row.sample_width)
+    counts = Counts.from_json(Parser(), row.counts)
+    sample = read_sample(row.sample, row.sample_width)
     return Tally(row.deployment_id, row.revision, row.first_at, row.last_at, counts, sample)

@@ -1,4 +1,4 @@
-"""A sample of the last day's traffic, to try thresholds on."""
+"""Thresholds are tried on a sample of the last day's traffic."""
 
 import time
 from collections.abc import Sequence
@@ -16,18 +16,21 @@ from models.arrays import Floats
 _MOST_ROWS = 50_000
 _MOST_SCORES = 500_000
 _MOST_TALLIES = 400
+"""These bounds keep a preview to milliseconds. So many rows give a flag rate to a fraction of a percent."""
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrafficSample:
     predicted: dict[str, Floats]
-    """By model, for the same rows."""
+    """Each model has its predictions for the same rows."""
     weights: Floats
-    """How many rows each stands for."""
+    """Each sampled row stands for so many rows of traffic."""
 
 
-def recent_sample(connection: Connection, deployment_id: str, model_ids: Sequence[str]) -> Sample | None:
-    """The latest rows that each of these models scored, as the one served or as the shadow."""
+def recent_sample(
+    connection: Connection, deployment_id: str, model_ids: Sequence[str]
+) -> TrafficSample | None:
+    """The sample is of the latest rows that all these models scored, as the one served or as the shadow."""
     scored = [or_(revisions.c.model_id == id, revisions.c.shadow_id == id) for id in model_ids]
     query = (
         history.query(traffic.c.rows, traffic.c.sample, traffic.c.sample_width)
@@ -38,7 +41,9 @@ def recent_sample(connection: Connection, deployment_id: str, model_ids: Sequenc
         .limit(_MOST_TALLIES)
     )
     # Reading newest first and stopping early keeps a change as quick after heavy traffic as after light.
-    blocks, sizes, weights = [], [], []
+    blocks = []
+    sizes = []
+    weights = []
     with connection.execute(query.execution_options(yield_per=8)) as found:
         for rows, cells, width, model, shadow in found:
             kept = read_sample(cells, width)
@@ -54,5 +59,6 @@ def recent_sample(connection: Connection, deployment_id: str, model_ids: Sequenc
     known = ~np.isnan([table[:, 0] for table in tables]).any(axis=0)
     row_weights = np.repeat(weights, sizes)
     if not known.all():
-        tables, row_weights = [table[known] for table in tables], row_weights[known]
-    return Sample(dict(zip(model_ids, tables, strict=True)), row_weights) if known.any() else None
+        tables = [table[known] for table in tables]
+        row_weights = row_weights[known]
+    return TrafficSample(dict(zip(model_ids, tables, strict=True)), row_weights) if known.any() else None

@@ -1,4 +1,4 @@
-"""Traffic and feedback as clients see them."""
+"""These schemas show traffic and feedback to clients."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,14 +22,14 @@ from models.evaluation.intervals import Interval
 from models.model import Label
 
 Id = Annotated[StrictStr, Field(min_length=1, max_length=256, pattern=NO_NUL)] | StrictInt
-"""The caller's own name for a row. 17 and "17" are the same."""
+"""An id is the caller's own name for a row. 17 and "17" are the same id."""
 
 Truth = StrictBool | StrictInt | StrictFloat | StrictStr
-"""A class, a label or a number, in any spelling."""
+"""A truth is a class, a label or a number, in any spelling."""
 
 
 class Window(Body):
-    """Traffic is kept by the minute, later by longer periods. One that overlaps the window counts whole."""
+    """Traffic is kept by periods of a minute or more. A period that overlaps the window counts whole."""
 
     since: datetime | None = Field(None, description="ISO 8601 (UTC if it names no zone), or epoch seconds.")
     until: datetime | None = None
@@ -42,7 +42,7 @@ class Window(Body):
 
 
 class Histogram(BaseModel):
-    """Of the positive class's or a label's probability, a softmax's confidence, or a regression's answers."""
+    """A histogram shows the probability that a threshold is compared with, or a regression's answers."""
 
     label: Label | None = None
     low: float = 0.0
@@ -122,7 +122,7 @@ class FeedbackMetrics(BaseModel):
 
 
 class Traffic(Volume):
-    """Where the window holds several models, what depends on the model is of the latest."""
+    """If the window holds several models, the figures that depend on the model are those of the latest."""
 
     model: str
     requests: int = 0
@@ -138,7 +138,7 @@ class Traffic(Volume):
 
 
 class Recent(BaseModel):
-    """The last 24 hours."""
+    """These figures cover the last 24 hours."""
 
     rows: int
     flag_rate: float | None

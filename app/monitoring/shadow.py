@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.monitoring.tally import Counts
+from app.monitoring.counts import Counts
 from models.arrays import Floats, Integers
 from models.decisions.policies.base import Policy, Verdicts, differ
 from models.errors import Refusal
@@ -21,18 +21,19 @@ from models.scoring import Scorer
 @dataclass(frozen=True)
 class Shadow:
     scorer: Scorer
-    """It must impute what is missing."""
+    """The scorer must impute what is missing, as a shadow cannot refuse a request."""
     policy: Policy | None
 
     def reads_like(self, other: Model) -> bool:
-        """Whether any request gives both models the same cells, so that it need not be read twice."""
+        """If every request gives both models the same cells, a request need not be read twice."""
         return list(map(_manner, self.scorer.model.encoder.inputs)) == list(
             map(_manner, other.encoder.inputs)
         )
 
     def reread(self, reads: Sequence[Read], sizes: Integers) -> Floats:
         """A request that lacks one of the shadow's inputs gives rows that cannot be scored."""
-        reader, start = self.scorer.reader, 0
+        reader = self.scorer.reader
+        start = 0
         cells = np.full((sizes.sum(), len(reader.inputs)), UNREADABLE)
         for read, size in zip(reads, sizes.tolist(), strict=True):
             with suppress(Refusal):
@@ -41,20 +42,20 @@ class Shadow:
         return cells
 
     def compare(self, cells: Floats, served: Floats, verdicts: Verdicts | None) -> tuple[Counts, Floats]:
-        """How its answers agree with those served, and those answers: NaN where it has none."""
+        """The result has the counts of agreement, and the shadow's predictions, which are NaN for none."""
         own = predict(self.scorer, self.policy, Reading(cells, lambda row, at: None))
         second = own.predicted.reshape(served.shape)
         scored = np.ones(len(cells), bool)
         for fault in own.refused:
             scored[fault.rows] = False
-        counts: Counts = {
-            "shadow_rows": np.count_nonzero(scored),
-            "shadow_failed": np.count_nonzero(~scored),
-            "shadow_gap": np.abs(second - served).max(axis=1)[scored].sum(),
-        }
+        counts = Counts(
+            shadow_rows=int(scored.sum()),
+            shadow_failed=int((~scored).sum()),
+            shadow_gap=np.abs(second - served).max(axis=1)[scored].sum(),
+        )
         if self.policy and own.verdicts is not None and verdicts is not None:
-            counts["shadow_agreed"] = np.count_nonzero(scored & ~differ(own.verdicts, verdicts))
-            counts["shadow_flagged"] = np.count_nonzero(scored & self.policy.flags(own.verdicts))
+            counts.shadow_agreed = int((scored & ~differ(own.verdicts, verdicts)).sum())
+            counts.shadow_flagged = int((scored & self.policy.flags(own.verdicts)).sum())
         second[~scored] = np.nan
         return counts, second
 

@@ -1,6 +1,7 @@
-"""Writing tallies, and each deployment's running totals, which retention never lowers."""
+"""Tallies are written here, with each deployment's running totals, which retention never lowers."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,22 +11,21 @@ from app.core.database import Database, give_way, upsert
 from app.core.ids import new_id
 from app.core.settings import MiB
 from app.core.tables import revisions, totals, traffic
+from app.monitoring.counts import Counts
 from app.monitoring.periods import MINUTE
-from app.monitoring.tally import Count, Counts, Origin, Tally, add
-
-TOTALS: tuple[Count, ...] = ("rows", "flagged", "dropped")
+from app.monitoring.tally import Origin, Tally
 
 _TALLIES_A_WRITE = 100
 _BYTES_A_WRITE = 4 * MiB
 _BYTES_KEPT = 32 * MiB
-"""Past this, tallies that have been written are closed early. It costs more rows, and no counts."""
+"""Past this size, written tallies are closed early. That costs more rows, and loses no count."""
 
 
 class _Draft(NamedTuple):
     id: str
     tally: Tally
     gain: Counts | None
-    """What the totals have yet to gain. It is None once the tally is stored as it stands."""
+    """The totals have yet to gain this. It is None once the tally is stored as it stands."""
 
 
 class OpenTallies:
@@ -37,13 +37,13 @@ class OpenTallies:
 
     def add(self, origin: Origin, tally: Tally) -> None:
         if draft := self._drafts.get(origin):
-            gain = add([draft.gain or {}, tally.counts], *TOTALS)
+            gain = (draft.gain or Counts()) + _for_totals(tally.counts)
             self._drafts[origin] = _Draft(draft.id, draft.tally + tally, gain)
         else:
-            self._drafts[origin] = _Draft(new_id("t"), tally, add([tally.counts], *TOTALS))
+            self._drafts[origin] = _Draft(new_id("t"), tally, _for_totals(tally.counts))
 
     def write(self) -> None:
-        """Only what is written is let go. While writes fail a tally grows longer, and no larger."""
+        """Only a tally that is written is let go. While writes fail, it covers more time in the same room."""
         for at, origins in enumerate(self._groups()):
             if at:
                 give_way()
@@ -70,7 +70,7 @@ class OpenTallies:
             yield group
 
     def _save(self, origins: Sequence[Origin]) -> None:
-        """Three statements, whatever the number: each costs a wait for the interpreter on a busy worker."""
+        """Any number take three statements, as each statement waits for the interpreter on a busy worker."""
         rows = {
             origin: self._drafts[origin].tally.as_row(self._drafts[origin].id, MINUTE) for origin in origins
         }
@@ -89,15 +89,19 @@ class OpenTallies:
             newer = {name: tallies.excluded[name] for name in rows[standing[0]] if name != "id"}
             connection.execute(tallies.on_conflict_do_update(index_elements=["id"], set_=newer))
             sums = upsert(connection, totals).values(self._gains(standing))
-            raised = {str(name): totals.c[name] + sums.excluded[name] for name in TOTALS}
+            raised = {name: totals.c[name] + sums.excluded[name] for name in ("rows", "flagged", "dropped")}
             connection.execute(sums.on_conflict_do_update(index_elements=["deployment_id"], set_=raised))
 
     def _gains(self, origins: Sequence[Origin]) -> list[dict[str, object]]:
-        gains: dict[str, Counts] = {}
+        gains = defaultdict[str, Counts](Counts)
         for origin in origins:
-            id = origin.deployment_id
-            gains[id] = add([gains.get(id, {}), self._drafts[origin].gain or {}])
+            gains[origin.deployment_id] += self._drafts[origin].gain or Counts()
         return [
-            {"deployment_id": id} | {name: int(gain.get(name, 0)) for name in TOTALS}
+            {"deployment_id": id, "rows": gain.rows, "flagged": gain.flagged, "dropped": gain.dropped}
             for id, gain in gains.items()
         ]
+
+
+def _for_totals(counts: Counts) -> Counts:
+    """Only these counts mean the same under every model."""
+    return Counts(rows=counts.rows, flagged=counts.flagged, dropped=counts.dropped)

@@ -1,4 +1,4 @@
-"""The prediction path's side of monitoring: it only appends to a bounded buffer."""
+"""The prediction path does no more for monitoring than append to a bounded buffer."""
 
 import threading
 from collections import defaultdict, deque
@@ -8,9 +8,10 @@ from time import time
 
 import numpy as np
 
+from app.monitoring.counts import Counts
 from app.monitoring.digest import AnsweredRequest, Digester
 from app.monitoring.prediction_log import Ids
-from app.monitoring.tally import Counts, Origin, add
+from app.monitoring.tally import Origin
 from models.features.reading import Read
 from models.prediction import Prediction
 from models.scoring import Fault
@@ -23,7 +24,7 @@ _RAW_CELL_BYTES = 96
 _BATCH_BYTES = 3 * 2**20
 """Smaller batches cost more to digest, and larger ones more memory."""
 _LARGE = 32
-"""Rows. Of such a request, a crowded buffer keeps only a sample of the cells, for drift."""
+"""Of a request with at least so many rows, a crowded buffer keeps only a sample of the cells, for drift."""
 _FIRST_STRIDE = 8
 """The sample thins from one row in so many as the buffer fills, so a short burst is still judged well."""
 _SHARE = 4
@@ -31,18 +32,18 @@ _SHARE = 4
 
 
 class Buffer:
-    """The room that a worker's streams share. Its lock also guards what each stream holds."""
+    """A worker's streams share this room. Its lock also guards what each stream holds."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.batch = min(capacity // 4, _BATCH_BYTES)
         self.used = 0
         self.held = defaultdict[str, int](int)
-        """The bytes of each deployment."""
+        """Each deployment holds so many bytes."""
         self.lock = threading.Lock()
         self.waiting: deque[Stream] = deque()
         self.wake = threading.Event()
-        """It is set when a batch is ready to be digested."""
+        """This event is set when a batch is ready to be digested."""
 
     def release(self, deployment_id: str, size: int) -> None:
         with self.lock:
@@ -53,15 +54,15 @@ class Buffer:
 
 
 class Stream:
-    """What one worker answers under one revision."""
+    """A stream collects what one worker answers under one revision."""
 
     def __init__(self, buffer: Buffer, origin: Origin, digester: Digester) -> None:
         self.origin = origin
         self.digester = digester
         self._buffer = buffer
         self._requests: list[AnsweredRequest] = []
-        self._counts: Counts = {}
-        """Of the requests that were dropped or refused."""
+        self._counts: Counts | None = None
+        """These count the requests that were dropped or refused."""
         self._size = 0
         self._waiting = False
         self._needs_raw = digester.needs_raw
@@ -106,24 +107,24 @@ class Stream:
             buffer.wake.set()
 
     def refuse(self, faults: Sequence[Fault] = ()) -> None:
-        """Counts a request that was not answered, against the inputs at fault if those are known."""
+        """A refused request is counted against the inputs at fault, if those are known."""
         refusals = np.zeros(self._width, int)
         for fault in faults:
             refusals[fault.position] += len(fault.rows)
-        self._note({"refused": 1, "refusals": refusals})
+        self._note(Counts(refused=1, refusals=refusals))
 
-    def take(self) -> tuple[list[AnsweredRequest], int, Counts]:
-        """The requests since the last call, their bytes for the caller to release, and the other counts."""
+    def take(self) -> tuple[list[AnsweredRequest], int, Counts | None]:
+        """The recorder takes the new requests, the bytes that it must release, and the other counts."""
         with self._buffer.lock:
             taken = self._requests, self._size, self._counts
             self._requests = []
             self._size = 0
-            self._counts = {}
+            self._counts = None
             self._waiting = False
         return taken
 
     def _thin(self, request: AnsweredRequest) -> None:
-        """Such requests would fill any buffer in moments. Their faults are counted now, on all cells."""
+        """Large requests would fill any buffer in moments. Their faults are counted now, on all cells."""
         request.faults = self.digester.baseline.faults(request.cells)
         stride = min(len(request.cells), _FIRST_STRIDE * max(self._buffer.used // self._crowded, 1) ** 2)
         request.cells = request.cells[randrange(stride) :: stride].copy()
@@ -131,7 +132,7 @@ class Stream:
 
     def _note(self, counts: Counts) -> None:
         with self._buffer.lock:
-            self._counts = add([self._counts, counts])
+            self._counts = self._counts + counts if self._counts else counts
             if not self._waiting:
                 self._enlist()
 

@@ -1,49 +1,27 @@
-"""What one revision answered over a stretch of time, in a form that adds up across workers and minutes."""
+"""A tally is what one revision answered over a stretch of time. Tallies add up across workers and minutes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from simdjson import Array, Parser
 from sqlalchemy import Text, cast
 
 from app.core.tables import traffic
+from app.monitoring.counts import Counts
 from models.arrays import Floats, Integers
 
-Count: TypeAlias = Literal[
-    "requests",
-    "rows",
-    "flagged",  # Rows decided positive, given any label, or left undecided.
-    "verdicts",  # [classes or labels]
-    "histogram",  # [outputs, bins]
-    "sum",  # Of a regression's predictions.
-    "logged",  # [2]: rows with ids that were passed, and flagged.
-    "dropped",  # Rows whose inputs and ids went unrecorded.
-    "unbinned",  # Rows that count in "rows" and not in "bins".
-    "refused",  # Requests.
-    "refusals",  # [inputs]: values that were refused.
-    "faults",  # [2, inputs], as `Baseline.faults` counts them.
-    "bins",  # As `Baseline.bins` weighs them.
-    "squares",  # The sum of the squared weights of the rows in those bins.
-    "shadow_rows",
-    "shadow_agreed",
-    "shadow_flagged",
-    "shadow_gap",  # The sum over rows of the largest difference between the two models' outputs.
-    "shadow_failed",
-]
-Counts: TypeAlias = dict[Count, Any]
-"""Numbers and arrays. One that is absent is zero."""
-
 COUNTS = cast(traffic.c.counts, Text)
-"""The stored counts, left as text for `read_counts`."""
+"""This selects the stored counts as text, for `Counts.from_json`."""
 
-_SAMPLE_CELLS = 16_384
+_SAMPLE_NUMBERS = 16_384
+"""A tally's sample holds so many probabilities, which is 128 kB."""
+_FEWEST_SAMPLE_ROWS = 256
+"""A model of many classes still keeps so many rows, as a preview of fewer would say little."""
 
 
 class Origin(NamedTuple):
-    """A revision. Its time tells it from one of the same number that a restore of the database has lost."""
+    """An origin names a revision. Its time tells it from one of the same number that a restore has lost."""
 
     deployment_id: str
     revision: int
@@ -58,58 +36,40 @@ class Tally:
     last_at: float
     counts: Counts
     sample: Floats = field(default_factory=lambda: np.empty((0, 0)))
-    """A uniform sample of the rows' predictions, with the shadow's beside them: NaN where it gave none."""
-
-    @property
-    def rows(self) -> int:
-        return int(self.counts.get("rows", 0))
+    """These rows are drawn uniformly. The shadow's predictions follow the model's, and are NaN for none."""
 
     @property
     def size(self) -> int:
-        """In bytes."""
-        return self.sample.nbytes + sum(getattr(count, "nbytes", 0) for count in self.counts.values())
+        """The tally takes about so many bytes."""
+        return self.sample.nbytes + self.counts.size
 
     def __add__(self, other: "Tally") -> "Tally":
         return replace(
             self,
             first_at=min(self.first_at, other.first_at),
             last_at=max(self.last_at, other.last_at),
-            counts=add([self.counts, other.counts]),
+            counts=self.counts + other.counts,
             sample=_merge_samples(self, other),
         )
 
     def as_row(self, id: str, span: int) -> dict[str, Any]:
-        counts = dict(self.counts)
-        if "bins" in counts:
-            # A fraction of a row says nothing about drift, and its digits would be most of the text.
-            counts["bins"] = counts["bins"].round().astype(int)
-        sample = {"sample": self.sample.tobytes(), "sample_width": self.sample.shape[1]}
-        text = orjson.Fragment(orjson.dumps(counts, option=orjson.OPT_SERIALIZE_NUMPY))  # Before any lock.
-        return vars(self) | sample | {"id": id, "span": span, "rows": self.rows, "counts": text}
+        """The counts become text here, so that no write lock is held meanwhile."""
+        return vars(self) | {
+            "id": id,
+            "span": span,
+            "rows": self.counts.rows,
+            "counts": orjson.Fragment(self.counts.to_json()),
+            "sample": self.sample.tobytes(),
+            "sample_width": self.sample.shape[1],
+        }
 
 
-def read_counts(parser: Parser, text: str) -> Counts:
-    """Arrays go from text to NumPy with no Python object for each number."""
-    stored: Any = parser.parse(text)
-    return {name: _array(name, count) if type(count := stored[name]) is Array else count for name in stored}
-
-
-def read_sample(cells: bytes | None, width: int) -> Floats:
-    return np.frombuffer(cells).reshape(-1, width) if cells else np.empty((0, 0))
-
-
-def add(parts: Iterable[Counts], *only: Count) -> Counts:
-    """Arrays of different models differ in shape, so ask for `only` numbers where models are mixed."""
-    summed: Counts = {}
-    for counts in parts:
-        for name in only or counts:
-            if name in counts:
-                summed[name] = summed[name] + counts[name] if name in summed else counts[name]
-    return summed
+def read_sample(stored: bytes | None, width: int) -> Floats:
+    return np.frombuffer(stored).reshape(-1, width) if stored else np.empty((0, 0))
 
 
 def thin(rows: Floats, most: int | None = None) -> Floats:
-    """A uniform sample of at most so many rows; by default, as many as a tally keeps."""
+    """The result is a uniform sample of at most so many rows; by default, as many as a tally keeps."""
     most = _capacity(rows) if most is None else most
     return rows if len(rows) <= most else rows.take(draw(len(rows), most), axis=0)
 
@@ -120,24 +80,17 @@ def draw(rows: int, most: int) -> Integers:
     return np.random.default_rng().choice(rows, most, replace=False, shuffle=False)
 
 
-def _array(name: Count, stored: Any) -> Floats | Integers:
-    if name == "bins":
-        return np.frombuffer(stored.as_buffer(of_type="d"))
-    flat = np.frombuffer(stored.as_buffer(of_type="i"), np.int64)
-    return flat.reshape(len(stored), -1) if name in ("faults", "histogram") else flat
-
-
 def _capacity(sample: Floats) -> int:
-    return max(256, _SAMPLE_CELLS // max(sample.shape[1], 1))
+    return max(_FEWEST_SAMPLE_ROWS, _SAMPLE_NUMBERS // max(sample.shape[1], 1))
 
 
 def _merge_samples(one: Tally, other: Tally) -> Floats:
-    """Each gives in proportion to the rows that it stands for, so the result is uniform again."""
+    """Each tally gives in proportion to the rows that it stands for, so the result is uniform again."""
     if not (one.sample.size and other.sample.size):
         return one.sample if one.sample.size else other.sample
     rate = min(
-        len(one.sample) / one.rows,
-        len(other.sample) / other.rows,
-        _capacity(one.sample) / (one.rows + other.rows),
+        len(one.sample) / one.counts.rows,
+        len(other.sample) / other.counts.rows,
+        _capacity(one.sample) / (one.counts.rows + other.counts.rows),
     )
-    return np.concatenate([thin(part.sample, round(rate * part.rows)) for part in (one, other)])
+    return np.concatenate([thin(part.sample, round(rate * part.counts.rows)) for part in (one, other)])

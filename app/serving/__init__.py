@@ -1,1 +1,1 @@
-"""The prediction path, and the ASGI layer in front of every route."""
+"""Serving answers predictions, and is the ASGI layer in front of every route."""

@@ -1,4 +1,4 @@
-"""Taking in a request's body, under a limit, however it is sent."""
+"""A request's body is taken in here, under a limit, however it is sent."""
 
 import asyncio
 import zlib
@@ -14,15 +14,16 @@ from app.serving.capacity import BULKY_BYTES, SMALL_BYTES, BulkWork, InFlight
 from app.serving.protocols.base import Headers
 
 _MOST_CONTAINERS = 600_000
-"""Of arrays and objects in one body. Each takes some twenty times its text once it is parsed."""
+"""A body may have so many arrays and objects. Each takes some twenty times its text once it is parsed."""
 _PACED_BYTES = BULKY_BYTES // 4
 """FastAPI parses and validates a body several times more slowly than a prediction's is."""
 _MOST_MEMBERS = 10_000
+"""Each member of a gzip body takes a turn of the event loop, however small it is."""
 _ENCODING = "A body with a Content-Encoding must be whole gzip or deflate."
 
 
 class RequestBody:
-    """It also holds the request's claim on the bytes in flight, until `release`."""
+    """A body also holds its request's claim on the bytes in flight, until `release`."""
 
     __slots__ = ("_headers", "_in_flight", "_receive", "claimed")
 
@@ -33,7 +34,7 @@ class RequestBody:
         self.claimed = 0
 
     async def read(self, limit: ByteLimit) -> bytes:
-        """The whole body, unzipped."""
+        """The body is read whole, and unzipped."""
         length = int(self._headers.get(b"content-length", SMALL_BYTES))
         pieces: list[bytes] = []
         if length < SMALL_BYTES and length <= limit.size and b"content-encoding" not in self._headers:
@@ -52,7 +53,7 @@ class RequestBody:
         return body
 
     async def stream(self, limit: ByteLimit, *, unzip: bool) -> AsyncIterator[bytes]:
-        """The body, piece by piece. The limit holds both for what is sent and for what that unzips to."""
+        """The body comes piece by piece. The limit holds for what is sent, and for what that unzips to."""
         limit.check(int(self._headers.get(b"content-length", 0)))
         is_zipped = unzip and self._headers.get(b"content-encoding", b"identity") != b"identity"
         unzipper = _Unzipper(limit) if is_zipped else None
@@ -91,7 +92,7 @@ class RequestBody:
 
 
 class RoutedBody:
-    """The body of a request that FastAPI answers. Once it is read, this watches for the client to leave."""
+    """FastAPI reads a body through this class, which then watches for the client to leave."""
 
     def __init__(self, body: RequestBody, receive: Receive, limit: ByteLimit, bulk: BulkWork) -> None:
         self._body = body
@@ -102,7 +103,7 @@ class RoutedBody:
         self._leaving: asyncio.Future[Message] | None = None
 
     async def take(self) -> None:
-        """Reads the whole body, for `receive` to hand on."""
+        """The whole body is read, for `receive` to hand on."""
         content = await self._body.read(self._limit)
         self._watch()
         if len(content) > _PACED_BYTES:
@@ -110,7 +111,7 @@ class RoutedBody:
         self._taken.append(content)
 
     async def receive(self) -> Message:
-        """FastAPI's `receive`."""
+        """FastAPI calls this in place of the server's `receive`."""
         if self._leaving is None:
             await self.take()
         if self._taken:
@@ -119,14 +120,14 @@ class RoutedBody:
         return await asyncio.shield(self._leaving)
 
     async def stream(self, limit: ByteLimit, *, unzip: bool) -> AsyncIterator[bytes]:
-        """For a route that writes its body to a file, under a limit of its own."""
+        """A route that writes its body to a file reads it this way, under a limit of its own."""
         if self._leaving is None:
             async for piece in self._body.stream(limit, unzip=unzip):
                 yield piece
             self._watch()
 
     def has_left(self) -> bool:
-        """Any thread may ask."""
+        """Any thread may ask this."""
         return self._leaving is not None and self._leaving.done()
 
     def close(self) -> None:

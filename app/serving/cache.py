@@ -1,4 +1,4 @@
-"""The keys, models and deployments that a worker keeps in memory, within a bound in bytes."""
+"""A worker keeps keys, models and deployments in memory, within a bound in bytes."""
 
 import asyncio
 from collections import Counter, OrderedDict
@@ -13,7 +13,7 @@ class Cached(NamedTuple):
     value: Any
     size: int = 0
     needs: tuple[str, ...] = ()
-    """The subjects of the entries that it holds on to, which it would be no gain to evict."""
+    """The entry holds on to the entries with these subjects, so evicting those would free nothing."""
 
 
 class Cache:
@@ -22,13 +22,13 @@ class Cache:
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._entries = OrderedDict[str, Cached]()
-        """The least recently used comes first."""
+        """The least recently used entry comes first."""
         self._size = 0
         self._needed = Counter[str]()
         self._loading: dict[str, asyncio.Task[Cached]] = {}
 
     def get(self, subject: str) -> Any:
-        """The value, or None."""
+        """A subject that is not here gives None."""
         if entry := self._entries.get(subject):
             self._entries.move_to_end(subject)
             return entry.value
@@ -62,7 +62,8 @@ class Cache:
             return
         del self._loading[subject]
         if not failed:
-            entry = self._entries[subject] = task.result()
+            entry = task.result()
+            self._entries[subject] = entry
             self._size += entry.size + _ENTRY_BYTES
             self._needed.update(entry.needs)
             self._evict(sparing=subject)

@@ -1,4 +1,4 @@
-"""From an Authorization header to a caller."""
+"""An Authorization header is turned into a caller here."""
 
 import re
 from functools import lru_cache
@@ -14,7 +14,7 @@ is_public = re.compile(r"/|/healthz|/readyz|/openapi\.json|/docs(/.*)?|/console/
 
 
 class Callers:
-    """They are as current as the cache, so confirm that first."""
+    """Callers are only as current as the cache, so confirm that first."""
 
     def __init__(self, settings: Settings, cache: Cache, urgent: UrgentWork) -> None:
         self._cache = cache

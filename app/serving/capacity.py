@@ -1,4 +1,4 @@
-"""What keeps large requests from taking a worker's memory, or its time, from the small ones."""
+"""These bounds keep large requests from taking a worker's memory, or its time, from the small ones."""
 
 import asyncio
 import threading
@@ -19,13 +19,14 @@ BULKY_BYTES = MiB
 """A body of this size takes some milliseconds to parse, and waits for its turn to be."""
 
 _PARSED_BYTES_A_SECOND = 40 * MiB
+"""FastAPI parses and validates JSON at about this rate."""
 _LOOK_SECONDS = 0.002
 _RIGHT_OF_WAY_SECONDS = 0.5
 """A request that takes longer is a wait for a job or a download, and is in no hurry."""
 
 
 class InFlight:
-    """The bytes of the large bodies and answers that a worker holds."""
+    """This counts the bytes of the large bodies and answers that a worker holds."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -56,7 +57,7 @@ class BulkWork:
 
     @contextmanager
     def other_request(self) -> Iterator[None]:
-        """Marks a request that is no prediction as under way."""
+        """Within this block, a request that is no prediction is under way, and has the right of way."""
         self._others += 1
         self._other_began = time.monotonic()
         try:
@@ -65,11 +66,11 @@ class BulkWork:
             self._others -= 1
 
     def takes(self, size: int) -> bool:
-        """Whether a body of this size, which is not small, is to be parsed here and not on the event loop."""
+        """A body that is not small is parsed here if it is bulky, or if it would be in another's way."""
         return size > BULKY_BYTES or self._is_in_the_way()
 
     async def run(self, work: Callable[[], Result]) -> Result:
-        """Runs it on a thread. While other requests are under way, the next turn waits as long again."""
+        """The work runs on a thread. While other requests are under way, the next turn waits as long."""
         await self._turn.acquire()
         began = time.monotonic()
         try:
@@ -78,7 +79,7 @@ class BulkWork:
             self._end_turn(latest=2 * time.monotonic() - began)
 
     async def pace(self, size: int) -> None:
-        """Takes a turn for a body of this size that FastAPI is about to parse on the event loop."""
+        """A body that FastAPI is about to parse on the event loop takes a turn for as long as that needs."""
         await self._turn.acquire()
         asyncio.get_running_loop().call_later(size / _PARSED_BYTES_A_SECOND, self._turn.release)
 

@@ -1,4 +1,4 @@
-"""The promise that nothing a worker keeps is older than the request that uses it.
+"""Nothing that a worker keeps may be older than the request that uses it.
 
 A request needs a read of the change log that began after it did; requests that come together share one read.
 Whatever the log names is dropped from the cache, and loaded again by the first request that needs it.
@@ -19,7 +19,7 @@ from models.errors import Notice
 log = logging.getLogger(__name__)
 
 _Entry: TypeAlias = tuple[int, int, str]
-"""The counter, token and subject of one change."""
+"""An entry is the counter, token and subject of one change."""
 
 _QUERY = "SELECT counter, token, subject FROM changes WHERE counter >= %d ORDER BY counter"
 _TICK_SECONDS = 0.05
@@ -43,14 +43,14 @@ class Freshness:
         self._failing = False
 
     def is_current(self, since: float) -> bool:
-        """Whether that is known without waiting. SQLite answers in microseconds, so it is asked at once."""
+        """The cache is current if a read began after `since`. SQLite is so quick that it is read at once."""
         if self._confirmed_at <= since and self._database.is_sqlite and not self._failing:
             with suppress(Exception):  # `confirm` tries again, and says so if it fails.
                 self._drop_changed(time.monotonic(), self._read())
         return self._confirmed_at > since
 
     def confirm(self) -> asyncio.Future[bool]:
-        """Whether the cache is current, as a read that has yet to begin will tell."""
+        """The future says whether a read that has yet to begin has brought the cache up to date."""
         if self._next is None:
             self._next = asyncio.get_running_loop().create_future()
             self._deadline = self._ticks + _PATIENCE_TICKS
@@ -60,7 +60,7 @@ class Freshness:
         return self._next
 
     def stale_or_refuse(self) -> Notice:
-        """For a request whose `confirm` failed: the warning for its answer, or else the refusal."""
+        """A request whose `confirm` failed gets this warning with its answer, or is refused."""
         if not self._may_be_stale():
             raise unavailable(
                 "state_unconfirmed", "The database is out of reach, so an answer might be stale."
@@ -68,7 +68,7 @@ class Freshness:
         return Notice("stale", "The database is out of reach, so this answer may lack a recent change.")
 
     async def watch(self) -> None:
-        """Answers `confirm`, for as long as the worker lives."""
+        """This task answers `confirm`, for as long as the worker lives."""
         self._confirm_each_second()
         while await self._wanted.wait():
             self._wanted.clear()
@@ -130,7 +130,7 @@ class Freshness:
         return reading.result()
 
     def _read(self) -> list[_Entry]:
-        """It uses the driver's own connection: SQLAlchemy would cost more than the rest of a prediction."""
+        """The driver is used directly, as SQLAlchemy would cost more than the rest of a prediction."""
         if self._connection is None:
             self._connection = self._database.dedicated()
         try:

@@ -1,4 +1,4 @@
-"""The outermost ASGI application. Every request gets its id, its caller, its byte limit and its errors here.
+"""The gateway is the outermost ASGI application. It gives every request its id, caller, limit and errors.
 
 Predictions are answered here too: FastAPI's routing would cost more than all the rest of one.
 """
@@ -34,15 +34,16 @@ from app.serving.timing import RequestTimer
 log = logging.getLogger(__name__)
 
 SendReply: TypeAlias = Callable[[Send, int, Reply, bytes], Awaitable[None]]
-"""Sends a status, a reply and a request's id."""
+"""Such a function sends a status, a reply and the request's id."""
 
 _PIECE_BYTES = MiB // 4
+"""A large answer is sent in pieces of this size, so that the server never holds a copy of it all."""
 _is_request_id = re.compile(rb"[\w.:-]{1,100}").fullmatch
 _CALLERS_ID = re.compile(r"(?<=/predictions/).+", re.DOTALL)
 
 
 async def send_reply(send: Send, status: int, reply: Reply, request_id: bytes) -> None:
-    """It returns when the client has taken nearly all, so that what a slow one holds up stays counted."""
+    """This returns when the client has taken nearly all, so that a slow one's bytes stay counted."""
     content, headers = reply
     headers += ((b"x-request-id", request_id), (b"content-length", b"%d" % len(content)))
     await send({"type": "http.response.start", "status": status, "headers": headers})
@@ -88,13 +89,15 @@ class Gateway:
         scope["request_id"] = given if given and _is_request_id(given) else next(self._request_ids)
         endpoint = find_endpoint(path) if scope["method"] == "POST" and len(path) <= LONGEST_PATH else None
         body = RequestBody(receive, headers, self._in_flight)
-        deployment = problem = None
+        deployment = None
+        problem = None
         try:
             if endpoint or not is_public(path):
                 current = self._freshness.is_current(began) or await self._freshness.confirm()
                 notices = [] if current else [self._freshness.stale_or_refuse()]
                 key = headers.get(b"authorization", b"")
-                caller = scope["caller"] = self._callers.known(key) or await self._callers.look_up(key)
+                caller = self._callers.known(key) or await self._callers.look_up(key)
+                scope["caller"] = caller
             if endpoint:
                 caller.require("predict", endpoint.deployment)
                 content = await body.read(self._limit)
@@ -138,7 +141,8 @@ class Gateway:
         if not headers.get(b"content-type", b"").lower().startswith(b"multipart/"):
             # FastAPI is to parse any body as JSON, whatever `curl -d` calls it.
             scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
-        routed = scope["body"] = RoutedBody(body, receive, self._limit, self._bulk)
+        routed = RoutedBody(body, receive, self._limit, self._bulk)
+        scope["body"] = routed
         with closing(routed), self._bulk.other_request():
             if headers.get(b"content-length", b"0") == b"0" and b"transfer-encoding" not in headers:
                 await routed.take()  # No route need read an empty body, and yet its client may leave.

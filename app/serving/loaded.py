@@ -1,4 +1,4 @@
-"""A model in a worker's memory, with all that its deployments share, and what a request to it costs."""
+"""A loaded model is a model in a worker's memory, with estimates of its size and of a request's cost."""
 
 from functools import cache, cached_property, partial
 
@@ -20,9 +20,9 @@ _TERM_BYTES = 300
 _COPIES_OF_WEIGHTS = 2
 
 _NUMBER_BYTES = 25
-"""The longest that a float is in JSON, with its comma."""
+"""A float takes at most so many bytes in JSON, with its comma."""
 _EXPLANATION_BYTES = 70
-"""What an explanation takes beside its output's name and its contributions."""
+"""An explanation takes so many bytes beside its output's name and its contributions."""
 _MOST_ANSWER_BYTES = 32 * MiB
 _MOST_TERMS = 8_000_000
 """Rows × dense terms. A small body can ask a model of high degree for a great many."""
@@ -37,14 +37,14 @@ _QUICK_NANOSECONDS = 12_000_000
 
 
 class LoadedModel:
-    """Making one takes time in proportion to the model, so do that on a thread."""
+    """A model's deployments share one of these. Making it takes long for a wide model, so use a thread."""
 
     def __init__(self, model: Model) -> None:
         encoder = model.encoder
         self.model = model
         self.baseline = Baseline(encoder.inputs)
         self.scorer = cache(partial(Scorer, model, reader=Reader(encoder.inputs)))
-        """Gives the scorer for a deployment's `on_missing` and `on_unseen`."""
+        """This gives the scorer for a deployment's `on_missing` and `on_unseen`."""
         model.scores(encoder.fills[None])  # This has the model lay out its weights.
 
         inputs = len(encoder.inputs)
@@ -78,7 +78,7 @@ class LoadedModel:
         return rows * row_bytes
 
     def is_quick(self, rows: int, answer_bytes: int) -> bool:
-        """It allows for a fault in every input."""
+        """The estimate allows for a fault in every input."""
         return (
             rows * self._row_nanoseconds + answer_bytes * _ANSWER_BYTE_NANOSECONDS < self._spare_nanoseconds
         )

@@ -1,4 +1,4 @@
-"""Loading snapshots into the cache."""
+"""Snapshots are loaded from the database into the cache here."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +17,7 @@ from app.serving.snapshot import Snapshot
 from models.kinds import default_policy
 
 _COST_BYTES = 50
-"""What one entry of a softmax's cost matrix takes."""
+"""One entry of a softmax's cost matrix takes so many bytes."""
 
 
 class SnapshotLoader:

@@ -1,4 +1,4 @@
-"""The page for Prometheus: the workers' request times, and figures from the database."""
+"""The page for Prometheus has the workers' request times, and figures from the database."""
 
 from collections.abc import Iterable, Iterator
 from typing import get_args

@@ -1,4 +1,4 @@
-"""The OpenAPI document: FastAPI's, plus the requests whose bodies FastAPI never sees."""
+"""The OpenAPI document is FastAPI's, with the requests added whose bodies FastAPI never sees."""
 
 from typing import Any
 

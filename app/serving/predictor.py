@@ -1,4 +1,4 @@
-"""From a prediction request's body to its reply: on the event loop if that is quick, and else on a thread."""
+"""A prediction request is parsed, checked for size, scored and written here, on the loop or on a thread."""
 
 from app.serving.bodies import RequestBody
 from app.serving.capacity import SMALL_BYTES
@@ -17,7 +17,7 @@ def answer(
     notices: list[Notice],
     only_if_quick: bool,
 ) -> Reply | None:
-    """With `only_if_quick` it gives up on a request of many rows, having recorded and claimed nothing."""
+    """With `only_if_quick`, a request of many rows gives None, and nothing is recorded or claimed."""
     question = protocol.parse(snapshot, content, headers)
     size = snapshot.loaded.answer_bytes(question.rows, question.explain)
     if only_if_quick and not snapshot.loaded.is_quick(question.rows, size):

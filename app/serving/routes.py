@@ -1,4 +1,4 @@
-"""Health, metrics and the inference protocol's metadata."""
+"""These routes give health, metrics and the inference protocol's metadata."""
 
 from importlib.metadata import version
 from typing import Any

@@ -1,4 +1,4 @@
-"""A prediction request and its answer."""
+"""These schemas describe a prediction request and its answer."""
 
 from typing import Any, Self
 

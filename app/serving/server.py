@@ -1,4 +1,4 @@
-"""uvicorn, taught to spend less on each request, and to bear with or drop clients that misbehave.
+"""This server is uvicorn, made to spend less on each request and to cope with clients that misbehave.
 
 Only this file reaches past ASGI into uvicorn, which is why pyproject.toml holds that to one minor version.
 """
@@ -19,16 +19,18 @@ from app.core.settings import Settings
 from app.serving.protocols.base import Reply
 
 DRAIN_SECONDS = 20
+"""Requests get so long to finish on SIGTERM, which is within the 30 seconds that Kubernetes allows."""
+_TICKS_A_SECOND = 10
 
 _MOST_HEAD_BYTES = 64 * 1024
-"""Of a request's line and headers together."""
+"""A request's line and headers together may take so many bytes."""
 _HEAD_TOO_LARGE = Problem(431, "headers_too_large", "The request's line and headers are larger than 64 KiB.")
 _NOT_HTTP = Problem(400, "invalid_http", "The request is not valid HTTP/1.1.")
 _CLOSE = b"connection: close\r\n"
 
 
 async def send_whole(send: Send, status: int, reply: Reply, request_id: bytes) -> None:
-    """Does in one packet what ASGI's messages do. The headers are our own, so they need no checking."""
+    """The whole answer goes in one packet, past ASGI. Its headers are our own, so they need no checking."""
     cycle: RequestResponseCycle = send.__self__  # type: ignore[attr-defined]
     await asyncio.sleep(0)  # Answers go out together, as a system call between predictions cools the cache.
     if cycle.flow.write_paused and not cycle.disconnected:
@@ -38,7 +40,8 @@ async def send_whole(send: Send, status: int, reply: Reply, request_id: bytes) -
     content, headers = reply
     # A client that was never told to go on may or may not send its body, so nothing can follow it.
     keep_alive = cycle.keep_alive and not cycle.waiting_for_100_continue
-    cycle.response_started = cycle.response_complete = True
+    cycle.response_started = True
+    cycle.response_complete = True
     cycle.transport.write(
         b"%b%bx-request-id: %b\r\n%bcontent-length: %d\r\n\r\n%b"
         % (
@@ -64,7 +67,7 @@ def _lines(*headers: tuple[bytes, bytes]) -> bytes:
 class HttpConnection(HttpToolsProtocol):
     _received = 0
     _parsed = 0
-    """How many bytes had been received when the parser last reached the end of some headers, or some body."""
+    """So many bytes had come when the parser last reached the end of some headers, or a piece of body."""
     _is_ignoring = False
     _is_upgrading = False
     _state: tuple[Any, ...] = ()
@@ -166,9 +169,10 @@ class HttpConnection(HttpToolsProtocol):
         return start + b"".join(b"%b: %b\r\n" % header for header in self.headers) + b"\r\n"
 
     def _refuse(self, problem: Problem) -> None:
-        """For a request that cannot be handed to the application. One that is under way here is abandoned."""
+        """The request cannot be handed to the application. Any that is under way here is abandoned."""
         if self.cycle and not self.cycle.response_complete:
-            self.cycle.disconnected = self.cycle.response_complete = True
+            self.cycle.disconnected = True
+            self.cycle.response_complete = True
             self.cycle.message_event.set()
         content = orjson.dumps(problem.document())
         headers = b"content-type: application/problem+json\r\ncontent-length: %d\r\n" % len(content)
@@ -194,7 +198,7 @@ class Server(uvicorn.Server):
         super().__init__(config)
 
     async def on_tick(self, counter: int) -> bool:
-        if counter % 10 == 0:
+        if counter % _TICKS_A_SECOND == 0:
             for connection in list(self.server_state.connections):
                 if isinstance(connection, HttpConnection):
                     connection.drop_if_stalled(self._patience)

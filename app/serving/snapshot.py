@@ -1,4 +1,4 @@
-"""All that one prediction needs, loaded once and never changed. Every protocol predicts through it."""
+"""A snapshot is all that one prediction needs, and never changes. Every protocol predicts through it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,20 +18,20 @@ _FAULTS_SHOWN = 20
 
 @dataclass(slots=True)
 class Question:
-    """A request for predictions, whatever protocol it came in."""
+    """A question is a request for predictions, whatever protocol it came in."""
 
     rows: int
     read: Read
     ids: Ids | None = None
     explain: bool = False
     details: Any = None
-    """Whatever else the protocol's parser has for its writer."""
+    """A protocol's parser leaves here whatever else its writer needs."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
     name: str
-    """The deployment's name, or a bare model's id."""
+    """This is the deployment's name, or a bare model's id."""
     model_id: str
     loaded: LoadedModel
     scorer: Scorer

@@ -1,4 +1,4 @@
-"""How many requests were answered, and how fast. A server's workers count into files that they share."""
+"""Requests are counted and timed here. A server's workers count into files that they share."""
 
 import asyncio
 from bisect import bisect_left
@@ -33,7 +33,8 @@ class RequestTimer:
         self._waiting[series, bisect_left(_BOUNDS, seconds)].append(seconds)
 
     def _count(self) -> None:
-        waiting, self._waiting = self._waiting, defaultdict(list)
+        waiting = self._waiting
+        self._waiting = defaultdict(list)
         for key, times in waiting.items():
             requests, seconds = self._counters(*key)
             requests.inc(len(times))
@@ -46,7 +47,7 @@ class RequestTimer:
 
 
 def request_metrics() -> list[Metric]:
-    """Summed over the workers."""
+    """The figures are summed over the workers."""
     buckets: dict[tuple[str, ...], list[float]] = defaultdict(lambda: [0.0] * (len(_BOUNDS) + 1))
     sums: dict[tuple[str, ...], float] = defaultdict(float)
     for counter in MultiProcessCollector(CollectorRegistry()).collect():  # type: ignore[no-untyped-call]

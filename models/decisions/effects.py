@@ -1,4 +1,4 @@
-"""What a decision does to rows whose outcomes are known."""
+"""An effect is what a policy does to rows whose outcomes are known."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ class Prices:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Of one threshold. Counts are weighted, `cost` is for the average row, and intervals are 95%."""
+    """These follow from one threshold. Counts are weighted, `cost` is a row's mean, and intervals are 95%."""
 
     label: Label
     rows: float
@@ -43,7 +43,7 @@ class Outcomes:
     costs: Prices
     intervals: dict[str, Interval | None]
     histograms: dict[str, list[float]]
-    """The scores of the "negative" and the "positive" rows, in equal bins from 0 to 1."""
+    """The "negative" and the "positive" rows each have their scores in equal bins from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class PerClass:
 
 @dataclass(frozen=True)
 class ClassOutcomes:
-    """Of a softmax. `accuracy` and `cost` are of the rows answered; `flag_rate` is the share undecided."""
+    """A softmax's `accuracy` and `cost` are of the rows answered, and `flag_rate` is the share undecided."""
 
     rows: float
     confusion: list[list[float]]
@@ -73,26 +73,29 @@ class ClassOutcomes:
     per_class: list[PerClass]
     intervals: dict[str, Interval | None]
     histograms: dict[str, list[float]]
-    """The confidence of the rows whose likeliest class is "right", and "wrong"."""
+    """The confidence is binned apart for rows whose likeliest class is "right", and "wrong"."""
 
 
 @dataclass(frozen=True)
 class SweptScores:
-    """Labelled rows, with what every threshold tried on them has in common worked out once."""
+    """These labelled rows keep whatever every threshold that is tried on them has in common."""
 
     scores: Labelled
 
     @cached_property
     def sweeps(self) -> list[Sweep]:
-        """One for two classes, or one for each label."""
-        predicted, actual, weights = self.scores.predicted, self.scores.actual, self.scores.weights
+        """Two classes have one sweep, and a multi-label model has one for each label."""
+        predicted = self.scores.predicted
+        actual = self.scores.actual
+        weights = self.scores.weights
         if actual.ndim == 1:
             return [sweep(predicted[:, 1], actual == 1, weights)]
         return [sweep(p, truth == 1, weights) for p, truth in zip(predicted.T, actual.T, strict=True)]
 
     def outcomes(self, at: int, label: Label, threshold: float, prices: Prices) -> Outcomes:
         swept = self.sweeps[at]
-        counts, rows = swept.at(threshold), sum(swept.effective_rows)
+        counts = swept.at(threshold)
+        rows = sum(swept.effective_rows)
         table = np.array(
             [[counts.true_negatives, counts.false_positives], [counts.false_negatives, counts.true_positives]]
         )
@@ -125,11 +128,14 @@ class SweptScores:
         )
 
     def class_outcomes(self, policy: MulticlassPolicy, costs: Floats) -> ClassOutcomes:
-        actual, count = np.asarray(self.scores.actual, np.intp), len(policy.classes)
+        actual = np.asarray(self.scores.actual, np.intp)
+        count = len(policy.classes)
         sure = reaches(self._confidence, np.array(policy.threshold))
         decided = np.where(sure, self._answers(replace(policy, threshold=0.0)), UNDECIDED)
         full = confusion(actual, decided, count, self.scores.weights)
-        table, total, undecided = full[:, :count], float(full.sum()), float(full[:, UNDECIDED].sum())
+        table = full[:, :count]
+        total = float(full.sum())
+        undecided = float(full[:, UNDECIDED].sum())
         answered = float(table.sum())
 
         def share(part: float, whole: float) -> tuple[float | None, Interval | None]:
@@ -138,7 +144,8 @@ class SweptScores:
 
         per_class = []
         for at, label in enumerate(policy.classes):
-            precision, recall = share(table[at, at], table[:, at].sum()), share(table[at, at], full[at].sum())
+            precision = share(table[at, at], table[:, at].sum())
+            recall = share(table[at, at], full[at].sum())
             spans = {"precision": precision[1], "recall": recall[1]}
             per_class.append(PerClass(label, precision[0], recall[0], spans))
         accuracy, accuracy_interval = share(table.trace(), answered)
@@ -179,7 +186,8 @@ class SweptScores:
 
     @cached_property
     def _confidence_histograms(self) -> dict[str, list[float]]:
-        weights, right = self.scores.weights, self.scores.predicted.argmax(axis=1) == self.scores.actual
+        weights = self.scores.weights
+        right = self.scores.predicted.argmax(axis=1) == self.scores.actual
         return {
             side: histogram(self._confidence, rows * (1.0 if weights is None else weights)).tolist()
             for side, rows in (("right", right), ("wrong", ~right))

@@ -1,4 +1,4 @@
-"""Rules that work a threshold out, from what mistakes cost or from a sweep of scores."""
+"""Each rule works a threshold out, from what mistakes cost or from a sweep of scores."""
 
 import math
 from bisect import bisect_left
@@ -17,13 +17,13 @@ FEWEST_ROWS = 10
 """Of each outcome. A choice made on fewer is noise."""
 
 
-def break_even(false_positive: float, false_negative: float, tilt: float = 1.0) -> float:
-    """Where flagging and passing cost the same. `tilt` is what class weights multiplied the odds by."""
-    return false_positive * tilt / (false_positive * tilt + false_negative)
+def break_even(false_positive: float, false_negative: float, odds_factor: float = 1.0) -> float:
+    """Here flagging and passing cost the same. Class weights scaled the odds by `odds_factor`."""
+    return false_positive * odds_factor / (false_positive * odds_factor + false_negative)
 
 
-def untilted(costs: Floats, class_weights: tuple[float, ...]) -> Floats:
-    """A softmax's [true, predicted] costs, made to undo the weight that the fit gave each true class."""
+def without_class_weights(costs: Floats, class_weights: tuple[float, ...]) -> Floats:
+    """A softmax's [true, predicted] costs are divided by the weight that the fit gave each true class."""
     weights = np.array(class_weights or (1.0,))[:, None]
     return costs / np.where(weights > 0, weights, np.inf)
 
@@ -42,7 +42,8 @@ def maximize(swept: Sweep, measure: Measure, beta: float = 1.0) -> float:
 
 def min_recall(swept: Sweep, least: float, confidence: float | None = None) -> float:
     _require_both_outcomes(swept)
-    recalls, positives = swept.recall, swept.effective_rows[1]
+    recalls = swept.recall
+    positives = swept.effective_rows[1]
 
     def is_met(at: int) -> bool:
         return bool(_reaches(recalls[at : at + 1], np.array([positives]), least, confidence)[0])
@@ -78,7 +79,8 @@ def min_precision(swept: Sweep, least: float, confidence: float | None = None) -
 
 def max_flag_rate(swept: Sweep, most: float) -> float:
     """The outcomes in `swept` play no part."""
-    rows, needed = sum(swept.effective_rows), max(FEWEST_ROWS, math.ceil(1 / most))
+    rows = sum(swept.effective_rows)
+    needed = max(FEWEST_ROWS, math.ceil(1 / most))
     if round(rows) < needed:
         raise Refusal(
             "too_few_rows",
@@ -100,7 +102,7 @@ def _reaches(shares: Floats, rows: Floats, least: float, confidence: float | Non
 
 
 def _best(swept: Sweep, merit: Floats, allowed: Flags | bool = True) -> int:
-    """Of equals, the highest threshold: it flags the fewest."""
+    """The result is the position of the best threshold. Of equals it is the highest."""
     usable = allowed & (swept.thresholds <= 1) & ~np.isnan(merit)
     if not usable.any():
         raise Refusal("rule_unmet", "Every row has the same score, so no threshold tells them apart.")

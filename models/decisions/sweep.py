@@ -1,4 +1,4 @@
-"""What every threshold would flag, exactly: tied scores move together, as they do in serving."""
+"""A sweep counts exactly what every threshold would flag. Tied scores move together, as in serving."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from models.decisions.policies.base import reaches
 
 
 @dataclass(frozen=True)
-class Counts:
+class ConfusionCounts:
     """Weighted counts of outcomes, an entry for each threshold. A measure is NaN where it is undefined."""
 
     true_positives: Floats
@@ -74,26 +74,26 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Sweep(Counts):
+class Sweep(ConfusionCounts):
     thresholds: Floats
-    """Falling: one just above every score, which flags nothing, and then each distinct score."""
+    """The thresholds fall: the first is just above every score, and each distinct score follows."""
     effective_rows: tuple[float, float]
-    """How many rows of equal weight the negatives, and the positives, are worth as evidence."""
+    """The negatives, and the positives, are worth so many rows of equal weight."""
 
-    def at(self, threshold: float) -> Counts:
-        """The counts at any one threshold, as 0-d entries."""
+    def at(self, threshold: float) -> ConfusionCounts:
+        """The counts at any one threshold are 0-d arrays."""
         reached = self.place(threshold)
-        return Counts(
+        return ConfusionCounts(
             self.true_positives[reached], self.false_positives[reached], self.positives, self.negatives
         )
 
     def place(self, threshold: float) -> int:
-        """The entry that flags the same rows as `threshold`."""
+        """The entry at this position flags the same rows as `threshold`."""
         return int(np.count_nonzero(reaches(self.thresholds[1:], threshold)))
 
     @cached_property
     def flagged_rows(self) -> Floats:
-        """How many rows of equal weight each threshold's flags are worth: the evidence for its precision."""
+        """Each threshold's flags are worth so many rows of equal weight, as evidence of its precision."""
         negatives, positives = self.effective_rows
         # A row's mean weight is its class's total over its effective rows; an absent class has none.
         squares = self.false_positives * (self.negatives / (negatives or 1))
@@ -102,12 +102,12 @@ class Sweep(Counts):
 
     @cached_property
     def steps(self) -> tuple[Floats, Floats]:
-        """The weight of negatives, and of positives, at each distinct score."""
+        """Each distinct score has this weight of negatives, and this weight of positives."""
         return np.diff(self.false_positives), np.diff(self.true_positives)
 
 
 def sweep(probability: Floats, positive: Flags, weights: Floats | None = None) -> Sweep:
-    """`probability` must not be negative or NaN. Rows that weigh nothing are not there."""
+    """`probability` must not be negative or NaN. Rows that weigh nothing are left out."""
     scores, misses, hits = _ranked(probability, positive.astype(bool, copy=False), weights)
     effective = effective_rows(misses), effective_rows(hits)
     kept = np.append(scores[:-1] != scores[1:], True)  # The last of each tie.
@@ -120,16 +120,19 @@ def sweep(probability: Floats, positive: Flags, weights: Floats | None = None) -
 
 
 def _ranked(probability: Floats, positive: Flags, weights: Floats | None) -> Iterator[Floats]:
-    """The scores, falling, then each row's weight as a negative and as a positive. Entry 0 is no row."""
+    """This yields the falling scores, then each row's weight as a negative and as a positive, after a 0."""
     if weights is None:
         # Such floats sort as their bits do, and the spare sign bit makes room for the label: no argsort.
         keys = np.sort(np.asarray(probability, float).view(np.uint64) << 1 | positive)[::-1]
-        scores, positive = (keys >> 1).view(float), (keys & 1).astype(bool)
+        scores = (keys >> 1).view(float)
+        positive = (keys & 1).astype(bool)
         del keys
     else:
         order = np.argsort(probability)[::-1]
         order = order[weights[order] > 0]
-        scores, positive, weights = probability[order], positive[order], weights[order]
+        scores = probability[order]
+        positive = positive[order]
+        weights = weights[order]
         del order
     yield np.append(np.nextafter(scores[0] if scores.size else 1.0, 2.0), scores)
     del scores
@@ -138,7 +141,7 @@ def _ranked(probability: Floats, positive: Flags, weights: Floats | None) -> Ite
 
 
 def effective_rows(weights: Floats) -> float:
-    """Kish's effective sample size."""
+    """The result is Kish's effective sample size."""
     squares = float(weights @ weights)
     return float(weights.sum()) ** 2 / squares if squares else 0.0
 

@@ -1,4 +1,4 @@
-"""What a decision does to a sample of live traffic, whose outcomes are not known."""
+"""A traffic effect is what a policy does to a sample of live traffic, whose outcomes are not known."""
 
 from dataclasses import dataclass
 
@@ -11,24 +11,25 @@ from models.evaluation.intervals import Interval, share_interval
 
 @dataclass(frozen=True)
 class TrafficEffect:
-    """Estimated from a sample, once there are many rows."""
+    """These figures are estimated from a sample, once there are many rows."""
 
     rows: int
     flag_rate: float
     flip_rate: float | None
-    """The share that would be decided otherwise than by the current revision, if that scored these rows."""
+    """This share would be decided otherwise than by the current revision, if that scored these rows."""
     rates: list[float]
-    """The share given each class or label."""
+    """Each class or label is given to this share of the rows."""
     intervals: dict[str, Interval | None]
     histograms: list[list[float]]
-    """Of the score that each threshold is held against."""
+    """Each threshold has a histogram of the probability that it is compared with."""
 
 
 def traffic_effect(
     policy: Policy, predicted: Floats, weights: Floats, present: Verdicts | None
 ) -> TrafficEffect:
     """`present` is how the current revision decides the same rows."""
-    decided, total = policy.decide(predicted), float(weights.sum())
+    decided = policy.decide(predicted)
+    total = float(weights.sum())
 
     def rate(rows: Flags) -> float:
         return min(float(weights @ rows) / total, 1.0)

@@ -1,4 +1,4 @@
-"""The data behind a model's charts, cut down to what a screen can show."""
+"""The data behind a model's charts is cut down here to what a screen can show."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Bin:
-    """The rows whose probability lies between `low` and `high`."""
+    """A bin has the rows whose probability lies between `low` and `high`."""
 
     low: float
     high: float
@@ -39,7 +39,7 @@ class Residual:
 
 
 Events = tuple[Floats, Flags, Floats | None]
-"""Probabilities, whether each came true, and their weights."""
+"""Events are probabilities, whether each came true, and their weights."""
 
 
 def events(scores: Labelled, label: int | None) -> Events:
@@ -60,7 +60,7 @@ def events(scores: Labelled, label: int | None) -> Events:
 
 
 def curve(events: Events, most: int) -> list[Point]:
-    """Exact points at the scores themselves: all of them, or `most` spread evenly along the curves."""
+    """The points are exact, at the scores themselves: all of them, or `most` spread along the curves."""
     swept = sweep(*events)
     measures = [
         swept.thresholds,
@@ -80,7 +80,7 @@ def curve(events: Events, most: int) -> list[Point]:
 
 
 def calibration(events: Events, bins: int) -> list[Bin]:
-    """Bins of equal width, but for the empty ones."""
+    """The bins have equal widths, and the empty ones are left out."""
     probability, happened, weights = events
     weights = np.ones(len(probability)) if weights is None else weights
     places = np.minimum(probability * bins, bins - 1).astype(int)

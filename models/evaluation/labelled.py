@@ -1,4 +1,4 @@
-"""What a model said of rows whose outcome is known: all that metrics and threshold rules need."""
+"""Labelled rows are a model's predictions with their true outcomes. Metrics and rules need no more."""
 
 from dataclasses import dataclass
 
@@ -8,11 +8,11 @@ from models.arrays import Floats, Integers
 @dataclass(frozen=True)
 class Labelled:
     predicted: Floats
-    """As `Model.predict` gives them."""
+    """These are as `Model.predict` gives them."""
     actual: Floats | Integers
-    """A regression's targets or each row's class index, [rows]; for multi-label, 0 or 1, [rows, labels]."""
+    """This is each row's target or class index, [rows]. For multi-label it is 0 or 1, [rows, labels]."""
     weights: Floats | None = None
-    """Sample weights, never class weights."""
+    """These are sample weights, never class weights."""
 
     @property
     def is_multilabel(self) -> bool:

@@ -1,4 +1,4 @@
-"""Sums over labelled rows, from which their metrics follow. Rows can be added, and taken away again."""
+"""The metrics of labelled rows follow from a few sums. Rows can be added to those, and taken away again."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from scipy.special import logit
 
-from models.arrays import Floats
+from models.arrays import Floats, Integers
 from models.decisions.policies.base import Policy, Verdicts
 from models.decisions.sweep import Sweep, sweep
 from models.evaluation.labelled import Labelled
@@ -35,7 +35,7 @@ _ENTRY = np.dtype([("place", "<u4"), ("value", "<f8")])
 @dataclass(frozen=True)
 class ClassSums:
     numbers: Floats
-    """The four scalars of `ClassTotals`, its confusion tables, and the rows by [class, outcome, rank bin]."""
+    """The array holds four scalars, the confusion tables, and the rows by [class, outcome, rank bin]."""
 
     @classmethod
     def of(cls, scores: Labelled, verdicts: Verdicts) -> Self:
@@ -89,7 +89,7 @@ class RegressionSums:
     """The sums are exact, so that a mistyped label of 1e15 leaves no trace once it has been corrected."""
 
     terms: tuple[Fraction, ...]
-    """The number of rows, Σ|error|, Σerror², Σy and Σy²."""
+    """The sums are the number of rows, Σ|error|, Σerror², Σy and Σy²."""
 
     @classmethod
     def of(cls, scores: Labelled) -> Self:
@@ -133,7 +133,7 @@ def _rank_bins(columns: int) -> int:
     return max(_RANK_BINS // columns, _FEWEST_RANK_BINS)
 
 
-def _rank_bin(probability: Floats, bins: int) -> Floats:
+def _rank_bin(probability: Floats, bins: int) -> Integers:
     """The bins are even in asinh(logit), so that rare events and weak models both spread over many."""
     reach = math.asinh(_WIDEST_LOGIT)
     places = (np.arcsinh(logit(probability)) + reach) * (bins / (2 * reach))

@@ -1,4 +1,4 @@
-"""How good scores are, given the outcomes. Sample weights count as repeated rows; undefined is None."""
+"""Metrics say how good predictions are. Sample weights count as repeated rows, and None means undefined."""
 
 import math
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from models.arrays import Flags, Floats, Integers
 from models.decisions.policies.base import UNDECIDED, Policy, Verdicts
-from models.decisions.sweep import Counts, Sweep, sweep
+from models.decisions.sweep import ConfusionCounts, Sweep, sweep
 from models.evaluation.labelled import Labelled
 from models.model import Label
 
 Count: TypeAlias = int | float
-"""Rows, or their weight."""
+"""A count is a number of rows, or their weight."""
 
 _LEAST = float(np.finfo(float).eps)
 """A probability counts as at least this, so that one sure mistake leaves the log loss finite."""
@@ -32,7 +32,7 @@ class RegressionMetrics:
 
 @dataclass(frozen=True)
 class ClassReport:
-    """One class against the rest, or one label."""
+    """A report is about one class against the rest, or about one label."""
 
     label: Label
     support: Count
@@ -45,7 +45,7 @@ class ClassReport:
 
 @dataclass(frozen=True)
 class ClassMetrics:
-    """Those of the positive class for `logistic`; otherwise the mean over the classes or labels.
+    """Two classes have the metrics of the positive one. More classes, or labels, have the mean over them.
 
     `confusion` is [true][predicted] in the order of `classes`; for multi-label, a table for each label.
     `undecided` counts the rows that a softmax was too unsure of, which are in no cell and count as wrong.
@@ -70,16 +70,16 @@ Metrics: TypeAlias = RegressionMetrics | ClassMetrics
 
 @dataclass(frozen=True)
 class ClassTotals:
-    """All that a classifier's metrics need of its rows, but for their ranking."""
+    """These totals are all that a classifier's metrics need of its rows, except for their ranking."""
 
     rows: int
     weight: float
     right: float
-    """The weight of the rows that were decided rightly; for multi-label, in every label."""
+    """The rows that were decided rightly, in every label if there are several, have this weight."""
     log_loss: float
     brier: float
     tables: Floats
-    """[tables, true, predicted], as `confusion` counts them: one table, or one for each label."""
+    """The shape is [tables, true, predicted], with one table, or one for each label."""
 
 
 def measure(scores: Labelled, policy: Policy | None, verdicts: Verdicts | None = None) -> Metrics:
@@ -151,7 +151,8 @@ def defined(value: SupportsFloat) -> float | None:
 
 
 def roc_auc(swept: Sweep) -> float | None:
-    hits, pairs = swept.true_positives, swept.positives * swept.negatives
+    hits = swept.true_positives
+    pairs = swept.positives * swept.negatives
     return float(swept.steps[0] @ (hits[1:] + hits[:-1])) / (2 * pairs) if pairs else None
 
 
@@ -161,7 +162,8 @@ def average_precision(swept: Sweep) -> float | None:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _regression(scores: Labelled) -> RegressionMetrics:
-    actual, weights = np.asarray(scores.actual, float), scores.weights
+    actual = np.asarray(scores.actual, float)
+    weights = scores.weights
     errors = scores.predicted - actual  # Worked on in place: with millions of rows, new arrays are the cost.
     mae = _mean(np.abs(errors, out=errors), weights)
     mse = _mean(np.square(errors, out=errors), weights)
@@ -172,15 +174,16 @@ def _regression(scores: Labelled) -> RegressionMetrics:
 
 
 def confusion(actual: Integers, verdicts: Flags | Integers, count: int, weights: Floats | None) -> Floats:
-    """[true, predicted], with a last column for the undecided."""
+    """The table is [true, predicted], with a last column for the undecided."""
     cells = actual * np.intp(count + 1) + np.where(verdicts == UNDECIDED, count, verdicts)
     table: NDArray[Any] = np.bincount(cells, weights, count * (count + 1))
     return table.reshape(count, count + 1)
 
 
 def _report(label: Label, table: Floats, at: int, area: float | None, average: float | None) -> ClassReport:
-    hits, support = table[at, at], table[at].sum().item()
-    counts = Counts(hits, table[:, at].sum() - hits, support, table.sum() - support)
+    hits = table[at, at]
+    support = table[at].sum().item()
+    counts = ConfusionCounts(hits, table[:, at].sum() - hits, support, table.sum() - support)
     return ClassReport(
         label, support, defined(counts.precision), defined(counts.recall), defined(counts.f1), area, average
     )
@@ -203,7 +206,7 @@ def _ranking(swept: Sweep) -> tuple[float | None, float | None]:
 
 
 def _rankings_of_both(swept: Sweep) -> list[tuple[float | None, float | None]]:
-    """The negative class's come from the same sweep, read from the other end."""
+    """The negative class's metrics come from the same sweep, read from the other end."""
     area, positive = _ranking(swept)
     purity = swept.true_negatives[:-1]
     purity /= np.maximum(swept.total - swept.flags[:-1], np.finfo(float).tiny)
@@ -212,7 +215,7 @@ def _rankings_of_both(swept: Sweep) -> list[tuple[float | None, float | None]]:
 
 
 def _total(values: Floats | Flags, weights: Floats | None) -> float:
-    """The weighted sum over rows, of the mean over labels where there are several."""
+    """The values are summed over rows by weight, and averaged over labels where there are several."""
     return float(np.mean(values.sum(axis=0) if weights is None else weights @ values))
 
 

@@ -1,4 +1,4 @@
-"""What the gateway and a wire protocol hand each other."""
+"""This module defines all that the gateway asks of a wire protocol."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, TypeAlias
@@ -12,14 +12,14 @@ from models.prediction import Prediction
 
 Headers: TypeAlias = dict[bytes, bytes]
 Reply: TypeAlias = tuple[bytes, tuple[tuple[bytes, bytes], ...]]
-"""An answer's body and headers."""
+"""A reply is an answer's body and its headers."""
 
 JSON = ((b"content-type", b"application/json"),)
 
 
 class WireProtocol(ABC):
     paths: ClassVar[tuple[str, ...]]
-    """Where its requests are posted. `{name}` stands for a deployment's name, and `{id}` for a model's id."""
+    """Requests are posted to these paths. `{name}` is a deployment's name, and `{id}` a model's id."""
     prefix: ClassVar[str | None] = None
     """Errors under this path take the protocol's form, also on routes that FastAPI answers."""
     error_type: ClassVar[str] = "application/problem+json"

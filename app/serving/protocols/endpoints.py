@@ -1,4 +1,4 @@
-"""Which paths are predictions, of what, and in which protocol."""
+"""An endpoint says which protocol answers a path, and for which deployment or model."""
 
 import re
 from functools import lru_cache
@@ -30,7 +30,7 @@ class Endpoint(NamedTuple):
     protocol: WireProtocol
     name: str
     deployment: str | None
-    """The name again, unless it is a bare model's id."""
+    """This is the name again, or None if the name is a bare model's id."""
     subject: str
 
 

@@ -1,4 +1,4 @@
-"""linserve's own protocol: `predict` and `predict_proba`."""
+"""linserve's own protocol has the calls `predict` and `predict_proba`."""
 
 from functools import partial
 from hashlib import blake2b
@@ -62,7 +62,8 @@ def _question(body: bytes, headers: Headers) -> Question:
     instances: Any = request.get("instances")
     if type(instances) is np.ndarray:
         read = partial(Reader.matrix, matrix=instances)
-        request["instances"] = instances = [None] * len(instances)  # The schema only counts them.
+        instances = [None] * len(instances)  # The schema only counts them.
+        request["instances"] = instances
     else:
         read = partial(Reader.records, records=instances)
     # The commonest request has nothing more in it for the schema to check.

@@ -1,4 +1,4 @@
-"""The Open Inference Protocol (v2, REST): a thin adapter on the same snapshot as linserve's own."""
+"""The Open Inference Protocol (v2, REST) is a thin adapter on the same snapshot as linserve's own."""
 
 import itertools
 from functools import partial
@@ -98,7 +98,8 @@ class OpenInference(WireProtocol):
 
 
 def metadata(snapshot: Snapshot) -> dict[str, Any]:
-    policy, inputs = snapshot.policy, snapshot.scorer.reader.inputs
+    policy = snapshot.policy
+    inputs = snapshot.scorer.reader.inputs
     width = [len(policy.classes)] if policy else []
     shape = [-1, *width] if policy and policy.per_label else [-1]
     outputs = [{"name": "predict", "datatype": _prediction_type(policy), "shape": shape}]
@@ -126,7 +127,7 @@ def _json_length(headers: Headers, size: int) -> int:
 
 
 def _wanted_outputs(snapshot: Snapshot, request: InferRequest) -> dict[str, bool]:
-    """Each output's name, and whether it goes as bytes."""
+    """The result maps each output's name to whether it goes as bytes."""
     offered = ["predict", "predict_proba"] if snapshot.policy else ["predict"]
     binary = bool(request.parameters and request.parameters.binary_data_output)
     wanted = {}
@@ -152,7 +153,8 @@ def _lone_tensor(tensor: Tensor, values: Values, names: list[str]) -> tuple[int,
 
 
 def _named_tensors(inputs: list[Tensor], values: list[Values]) -> tuple[int, Read]:
-    columns, rows = {tensor.name: some for tensor, some in zip(inputs, values, strict=True)}, len(values[0])
+    columns = {tensor.name: some for tensor, some in zip(inputs, values, strict=True)}
+    rows = len(values[0])
     shapes = [rows], [rows, 1]
     if len(columns) < len(inputs) or any(tensor.shape not in shapes for tensor in inputs):
         detail = "Tensors for each input need their own names, and one shape: [rows] or [rows, 1]."
@@ -173,7 +175,7 @@ def _output(policy: Policy | None, name: str, prediction: Prediction) -> tuple[s
 
 
 def _prediction_type(policy: Policy | None) -> str:
-    """It depends on the model alone, so that no threshold can change it under a caller."""
+    """The type depends on the model alone, so that no threshold can change it under a caller."""
     if policy is None:
         return "FP64"
     if policy.per_label:

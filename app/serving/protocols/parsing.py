@@ -1,4 +1,4 @@
-"""From a request's JSON to plain Python, but for its bulk of numbers, which go straight into NumPy."""
+"""A request's JSON becomes plain Python, except for its bulk of numbers, which go straight into NumPy."""
 
 from codecs import BOM_UTF8
 from contextlib import suppress
@@ -13,8 +13,9 @@ from app.core.errors import invalid
 from models.arrays import Floats
 
 _LARGE = 4096
+"""orjson parses a body of fewer bytes sooner than simdjson can be set up."""
 _BULKY = 128
-"""Bytes for each field, past which a body is mostly arrays. orjson is the quicker at objects."""
+"""With more bytes than this for each field, a body is mostly arrays. orjson is the quicker at objects."""
 _MOST_FIELDS = 16
 """simdjson finds a field by walking those before it."""
 
@@ -53,7 +54,7 @@ def _plain(value: Any) -> Any:
 
 
 def _numbers(array: Any) -> Floats | Any:
-    """Or else a plain list."""
+    """Numbers, or equally long rows of them, become an array. Anything else becomes a plain list."""
     with suppress(TypeError, ValueError):
         numbers = np.frombuffer(array.as_buffer(of_type="d"))
         widths = set(map(len, array)) if numbers.size and isinstance(array[0], Array) else ()

@@ -1,4 +1,4 @@
-"""The Open Inference Protocol's tensors, as JSON or as bytes, to and from arrays."""
+"""The Open Inference Protocol's tensors travel as JSON or as bytes, and become arrays here."""
 
 import math
 import struct
@@ -53,7 +53,8 @@ def decode(tensors: list[Tensor], binary: memoryview) -> list[Values]:
         elif size > len(binary):
             raise _bad(tensor, f"claims {size} bytes, and the body has {len(binary)} left")
         else:
-            values, binary = _from_bytes(tensor, binary[:size]), binary[size:]
+            values = _from_bytes(tensor, binary[:size])
+            binary = binary[size:]
         if len(values) != math.prod(tensor.shape):
             raise _bad(tensor, f"has {len(values)} values, which do not fill its shape {tensor.shape}")
         found.append(values)
@@ -63,7 +64,7 @@ def decode(tensors: list[Tensor], binary: memoryview) -> list[Values]:
 
 
 def encode(name: str, datatype: str, array: NDArray[Any], binary: bool) -> tuple[dict[str, Any], bytes]:
-    """A tensor's entry in the JSON, and its part of the bytes after that."""
+    """The result is the tensor's entry in the JSON, and its part of the bytes that follow the JSON."""
     entry = {"name": name, "datatype": datatype, "shape": array.shape}
     if not binary:
         return {**entry, "data": array.tolist() if datatype == "BYTES" else array.ravel()}, b""
@@ -93,7 +94,7 @@ def _from_json(tensor: Tensor) -> Values:
 
 
 def _require_shape(tensor: Tensor, rows: int, width: int) -> None:
-    """For data that is nested in rows."""
+    """Data that is nested in rows shows a shape of its own, which must be the stated one."""
     if [rows, width] not in (tensor.shape, [*tensor.shape, 1]):
         raise _bad(tensor, f"has {rows} rows of {width} values, which is not its shape {tensor.shape}")
 
@@ -115,7 +116,8 @@ def _numbers(data: memoryview, dtype: str) -> Values:
 
 
 def _texts(data: memoryview) -> list[str]:
-    texts, at = [], 0
+    texts = []
+    at = 0
     while at < len(data):
         start = at + _LENGTH.size
         at = start + _LENGTH.unpack_from(data, at)[0]

@@ -3,6 +3,7 @@ import pytest
 
 from app.core.errors import Problem
 from app.monitoring import outcome_log
+from app.monitoring.counts import Counts
 from app.monitoring.sample import recent_sample
 from app.monitoring.tally import Tally
 from tests.support.service import eventually
@@ -86,9 +87,9 @@ def test_a_busy_and_a_quiet_worker_weigh_by_their_rows(site):
 
 
 def test_merged_samples_stay_uniform_and_bounded():
-    total = Tally("d", 1, 0, 0, {"dropped": 1})
+    total = Tally("d", 1, 0, 0, Counts(dropped=1))
     for value, rows in enumerate([100, 60_000, 3000, 30_000, 6900]):
-        total += Tally("d", 1, 0, 0, {"rows": rows}, np.full((min(rows, 8192), 2), float(value)))
+        total += Tally("d", 1, 0, 0, Counts(rows=rows), np.full((min(rows, 8192), 2), float(value)))
     assert len(total.sample) <= 8193
     shares = np.bincount(total.sample[:, 0].astype(int)) / len(total.sample)
     assert shares == pytest.approx([0.001, 0.6, 0.03, 0.3, 0.069], abs=0.01)

@@ -76,7 +76,7 @@ def test_separated_classes_are_cut_in_the_middle():
 def test_break_even_undoes_class_weights():
     assert rules.break_even(1, 5) == 1 / 6
     odds = 3.0 * (1 / 6) / (5 / 6)
-    assert rules.break_even(1, 5, tilt=3.0) == pytest.approx(odds / (1 + odds))
+    assert rules.break_even(1, 5, odds_factor=3.0) == pytest.approx(odds / (1 + odds))
 
 
 @pytest.mark.parametrize(
