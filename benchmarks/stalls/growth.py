@@ -7,12 +7,13 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from statistics import median
 
 import numpy as np
 
 from benchmarks.stalls.measure import DATABASES, fresh_service
-from benchmarks.stalls.scenes import add_labels, linear_model, with_labels
+from benchmarks.stalls.scenes import linear_model, with_labels
 from tests.support.faults import ONE_ROW, new_deployment
 from tests.support.service import ok
 
@@ -27,16 +28,9 @@ def milliseconds(request, repeats):
 
 
 def labels(service):
-    path = with_labels(service, LABELS)
-    yield (
-        f"`traffic` over {LABELS:,} labels, ms",
-        milliseconds(lambda: service.client.get(f"{path}/traffic"), 21),
-    )
-    add_labels(service, path, range(LABELS, 10 * LABELS))
-    yield (
-        f"The same over {10 * LABELS:,}, ms",
-        milliseconds(lambda: service.client.get(f"{path}/traffic"), 21),
-    )
+    for rows in (LABELS, 10 * LABELS):
+        read = partial(service.client.get, f"{with_labels(service, rows)}/traffic")
+        yield f"`traffic` over {rows:,} labels, ms", milliseconds(read, 21)
 
 
 def width(service):
