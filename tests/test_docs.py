@@ -10,6 +10,12 @@ import polars as pl
 import pytest
 
 from app.core.settings import Settings
+from app.registry.exchange.importing import import_model
+from app.registry.exchange.schemas import Fitted
+from app.serving.loaded import LoadedModel
+from app.serving.snapshot import Snapshot
+from models.decisions.policies.binary import BinaryPolicy
+from tests.support.faults import MODEL
 from tests.support.service import LINSERVE
 
 ROOT = Path(__file__).parents[1]
@@ -63,3 +69,16 @@ def test_every_setting_has_a_row_and_every_row_a_setting():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_worked_example_of_a_protocol_answers():
+    [code] = re.findall(
+        r"^```python\n(.*?)^```$", (ROOT / "docs" / "extending.md").read_text(), re.DOTALL | re.MULTILINE
+    )
+    exec(code, names := {})
+    protocol = names["CsvRows"]()
+    model = import_model(Fitted(**MODEL), Settings())
+    loaded = LoadedModel(model)
+    snapshot = Snapshot("d", "m", loaded, loaded.scorer("reject", "average"), BinaryPolicy(model.classes))
+    question = protocol.parse(snapshot, b"2\n-1.5\n", {})
+    assert protocol.write(snapshot, question, snapshot.predict(question), [])[0] == b"1\n0"

@@ -1,6 +1,5 @@
 """Every subject's routes, as one FastAPI application."""
 
-from functools import cache
 from importlib.metadata import version
 from typing import NoReturn
 
@@ -23,7 +22,7 @@ from app.keys import routes as keys
 from app.registry import routes as registry
 from app.registry.exchange import routes as exchange
 from app.serving import routes as serving
-from app.serving.openapi import describe, signatures
+from app.serving.openapi import serve_document, signatures
 from app.training import routes as training
 
 _DESCRIPTION = """Upload a table, train a linear model, deploy it, predict, and move its threshold live.
@@ -59,7 +58,7 @@ def create_api(lifespan: Lifespan[FastAPI]) -> FastAPI:
     api.include_router(signatures)
     for kind in (RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, _pass_to_gateway)
-    api.openapi = cache(lambda: describe(api))  # type: ignore[method-assign]
+    serve_document(api)
     return api
 
 

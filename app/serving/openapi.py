@@ -1,9 +1,13 @@
 """The OpenAPI document is FastAPI's, with the requests added whose bodies FastAPI never sees."""
 
+import threading
+from functools import cache
 from typing import Any
 
-from fastapi import APIRouter, FastAPI
+import orjson
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
+from starlette.routing import Route
 
 from app.core.errors import ProblemDocument
 from app.jobs.submitting import IdempotencyKey
@@ -53,7 +57,19 @@ def infer(name: str, request: InferRequest) -> None:
     """The outputs `predict` and `predict_proba`, with the threshold and revision in `parameters`."""
 
 
-def describe(api: FastAPI) -> dict[str, Any]:
+def serve_document(api: FastAPI) -> None:
+    """FastAPI's own route would build the document on the event loop, which takes over half a second."""
+    text = cache(lambda: orjson.dumps(_describe(api)))
+    building = threading.Lock()
+
+    def document(_: Request) -> Response:
+        with building:
+            return Response(text(), media_type="application/json")
+
+    api.router.routes.insert(0, Route("/openapi.json", document, include_in_schema=False))
+
+
+def _describe(api: FastAPI) -> dict[str, Any]:
     document = get_openapi(
         title=api.title, version=api.version, description=api.description, routes=api.routes
     )
