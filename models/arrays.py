@@ -1,4 +1,4 @@
-"""Names for the array types that the maths passes around."""
+"""This module names the array types that the maths passes around."""
 
 from typing import Annotated, Any, TypeAlias
 
@@ -12,7 +12,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 
 class _AsRows:
-    """Tells pydantic to read and write a matrix as a list of rows."""
+    """This annotation tells pydantic to read and write a matrix as a list of rows."""
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
@@ -32,3 +32,9 @@ class _AsRows:
 
 
 Matrix: TypeAlias = Annotated[Floats, _AsRows]
+
+
+def weighted_sum(values: Floats, weights: Floats | None) -> Floats:
+    """The sum runs over the rows, which are the first axis."""
+    total: Floats = values.sum(axis=0) if weights is None else np.einsum("i...,i->...", values, weights)
+    return total

@@ -1,4 +1,4 @@
-"""How the maths says no, or urges care, in words meant for the user."""
+"""Refusals and warnings are written in words meant for the user."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class Refusal(Exception):
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning that travels with a result."""
+    """A notice is a warning that is returned with a result."""
 
     code: str
     message: str

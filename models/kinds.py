@@ -1,17 +1,79 @@
-"""Each `kind` that a client can ask for is one row of this table."""
+"""Each `kind` that a client can ask for is one row of `KINDS`. Other code asks the row, not the name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Annotated, Literal, TypeAlias
 
 from models.decisions.policies import AnyPolicy
 from models.decisions.policies.binary import BinaryPolicy
 from models.decisions.policies.multiclass import MulticlassPolicy
 from models.decisions.policies.multilabel import MultilabelPolicy
-from models.model import Kind, Label
+from models.families.base import Family
+from models.families.binomial import Binomial
+from models.families.gaussian import Gaussian
+from models.families.links import Link
+from models.families.multilabel import Multilabel
+from models.families.multinomial import Multinomial
+from models.labels import Label
+from models.validation import KeyOf
 
-_POLICIES: dict[Kind, type[AnyPolicy]] = {
-    "logistic": BinaryPolicy,
-    "softmax": MulticlassPolicy,
-    "multilabel": MultilabelPolicy,
+PenaltyName: TypeAlias = Literal["l2", "l1", "elasticnet", "none"]
+HeadlineMetric: TypeAlias = Literal["r2", "roc_auc", "accuracy", "f1"]
+
+
+class Target(Enum):
+    """A row's outcome is a number, one of two classes, one of several, or a yes or no for each label."""
+
+    NUMBER = auto()
+    BINARY = auto()
+    MULTICLASS = auto()
+    MULTILABEL = auto()
+
+    @property
+    def is_class(self) -> bool:
+        """Each row is of exactly one class."""
+        return self in (Target.BINARY, Target.MULTICLASS)
+
+
+@dataclass(frozen=True)
+class Traits:
+    target: Target
+    family: Callable[[int, Link], Family]
+    """The family is made from the number of classes or labels, and the link."""
+    headline: HeadlineMetric
+    """A list of models shows this metric."""
+    penalty: PenaltyName | None = None
+    """A kind that names its penalty takes `alpha`. Otherwise the request gives `penalty` and `C`."""
+    policy: type[AnyPolicy] | None = None
+    takes_link: bool = False
+
+
+def _gaussian(classes: int, link: Link) -> Family:
+    return Gaussian()
+
+
+def _by_class(classes: int, link: Link) -> Family:
+    """Two classes need only one score, even in a softmax."""
+    return Binomial(link) if classes == 2 else Multinomial(classes)
+
+
+def _by_label(labels: int, link: Link) -> Family:
+    return Multilabel(link, label_count=labels)
+
+
+KINDS = {
+    "linear": Traits(Target.NUMBER, _gaussian, "r2", penalty="none"),
+    "ridge": Traits(Target.NUMBER, _gaussian, "r2", penalty="l2"),
+    "lasso": Traits(Target.NUMBER, _gaussian, "r2", penalty="l1"),
+    "elasticnet": Traits(Target.NUMBER, _gaussian, "r2", penalty="elasticnet"),
+    "logistic": Traits(Target.BINARY, _by_class, "roc_auc", policy=BinaryPolicy, takes_link=True),
+    "softmax": Traits(Target.MULTICLASS, _by_class, "accuracy", policy=MulticlassPolicy),
+    "multilabel": Traits(Target.MULTILABEL, _by_label, "f1", policy=MultilabelPolicy, takes_link=True),
 }
+Kind: TypeAlias = Annotated[str, KeyOf(KINDS)]
 
 
 def default_policy(kind: Kind, classes: tuple[Label, ...]) -> AnyPolicy | None:
-    return _POLICIES[kind](classes) if classes else None
+    policy = KINDS[kind].policy
+    return policy(classes) if policy else None

@@ -1,40 +1,26 @@
-"""A fitted model, as plain data: a linear score and a link."""
+"""A fitted model is plain data: an encoder, coefficients, and a kind that names its family."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from models.arrays import Floats, Integers, Matrix
 from models.families.base import Family
-from models.families.binomial import Binomial
-from models.families.gaussian import Gaussian
-from models.families.links import LINKS
-from models.families.multilabel import Multilabel
+from models.families.links import DEFAULT_LINK, LINKS
 from models.families.multinomial import Multinomial
 from models.features.encoder import Encoder
 from models.features.values import Spelling
+from models.kinds import KINDS, Kind, Target, Traits
+from models.labels import Label
 
-Kind: TypeAlias = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
-Label: TypeAlias = bool | int | float | str
-
-_MOST_CELLS = 2**20
-"""Of [rows, categories, outputs] weights that are gathered at once."""
-
-
-def family_of(kind: Kind, classes: int, link: str) -> Family:
-    """`classes` counts the labels of a multi-label model, and is 0 for a regression."""
-    if not classes:
-        return Gaussian()
-    if kind == "multilabel":
-        return Multilabel(LINKS[link], label_count=classes)
-    return Binomial(LINKS[link]) if classes == 2 else Multinomial(classes)
+_MOST_GATHERED = 2**20
+"""This many [rows, categories, outputs] level scores are gathered at once, which takes 8 MiB."""
 
 
 @dataclass(frozen=True)
 class Scaler:
-    """A dense term is weighed as `(term - mean) / scale`."""
+    """A dense term is standardised as `(term - mean) / scale`."""
 
     mean: tuple[float, ...]
     scale: tuple[float, ...]
@@ -47,76 +33,80 @@ class Model:
     encoder: Encoder
     scaler: Scaler
     weights: Matrix
-    """[outputs, encoder.terms]. Two classes have one output: the second class's."""
+    """These are the [outputs, terms] coefficients of the standardised terms. Two classes have one output."""
     intercept: tuple[float, ...]
     averages: tuple[float, ...]
-    """The training mean of each dense term, from which explanations are measured."""
+    """Each dense term had this mean in training, and explanations are measured from it."""
     classes: tuple[Label, ...] = ()
-    """Empty for a regression; the labels' names for a multi-label model."""
-    link: str = "logit"
+    """A regression has none. Of two, the positive is last. A multi-label model has its labels' names."""
+    link: str = DEFAULT_LINK
     class_weights: tuple[float, ...] = ()
-    """As the fit used them, by class; for multi-label, each label's positive ÷ negative. Empty if none."""
+    """The fit gave each class this weight, if any. A label's weight is that of its positive rows."""
     converged: bool = True
     target_spelling: Spelling | None = None
-    """How the training file wrote the target, so that an evaluation reads its outcomes alike, if known."""
+    """The training file wrote the target this way, if that is known, and evaluations read outcomes alike."""
+
+    @property
+    def traits(self) -> Traits:
+        return KINDS[self.kind]
 
     @property
     def outputs(self) -> tuple[Label | None, ...]:
-        """What each linear score is a score of."""
+        """Each score belongs to one of these classes, or to the target of a regression."""
         if self.classes:
             return self.classes[-len(self.intercept) :]
         return (self.target if isinstance(self.target, str) else None,)
 
-    @np.errstate(all="ignore")  # Whoever asks checks for scores that are not finite, and can name the row.
+    @np.errstate(all="ignore")  # The caller checks for scores that are not finite, and can name the row.
     def scores(self, cells: Floats, complete: bool = False) -> Floats:
-        return self.weigh(*self.encoder.encode(cells, complete))
+        return self.score_terms(*self.encoder.encode(cells, complete))
 
-    def weigh(self, dense: Floats, codes: Integers) -> Floats:
-        """[rows, outputs]. Each row is summed alone, so its last bit does not depend on its company."""
-        scores: Floats = np.matvec(self.slopes, np.subtract(dense, self._centre, order="C"))
+    def score_terms(self, dense: Floats, codes: Integers) -> Floats:
+        """The scores are [rows, outputs]. Each row is summed alone, so no bit of it depends on the others."""
+        scores: Floats = np.matvec(self.dense_coefficients, np.subtract(dense, self._centre, order="C"))
         scores += self._intercept
-        if codes.size * len(self.intercept) > _MOST_CELLS:
-            step = max(1, _MOST_CELLS // (codes.shape[1] * len(self.intercept)))
+        if codes.size * len(self.intercept) > _MOST_GATHERED:
+            step = max(1, _MOST_GATHERED // (codes.shape[1] * len(self.intercept)))
             for start in range(0, len(codes), step):
-                scores[start : start + step] += self._level_scores(codes[start : start + step])
+                scores[start : start + step] += self._sum_of_levels(codes[start : start + step])
         elif codes.size:
-            scores += self._level_scores(codes)
+            scores += self._sum_of_levels(codes)
         return scores
 
-    def _level_scores(self, codes: Integers) -> Floats:
-        sums: Floats = self.level_weights.take(codes + self.level_offsets, axis=0).sum(axis=1)
+    def _sum_of_levels(self, codes: Integers) -> Floats:
+        sums: Floats = self.level_scores.take(codes + self.level_offsets, axis=0).sum(axis=1)
         return sums
 
     def predict(self, scores: Floats) -> Floats:
-        """Probabilities, [rows, classes]; for a regression, the predictions, [rows]."""
+        """A classifier gives [rows, classes] probabilities, and a regression [rows] predictions."""
         return self.family.predict(scores)
 
     @cached_property
     def family(self) -> Family:
-        if self.kind == "softmax" and len(self.intercept) == 2:  # An import may score both of two classes.
-            return Multinomial(2)
-        return family_of(self.kind, len(self.classes), self.link)
+        if self.traits.target is Target.MULTICLASS and len(self.intercept) == 2:
+            return Multinomial(2)  # An import may have a score for each of two classes, where a fit has one.
+        return self.traits.family(len(self.classes), LINKS[self.link])
 
     @cached_property
-    def slopes(self) -> Floats:
-        """[outputs, dense terms], in the user's units."""
+    def dense_coefficients(self) -> Floats:
+        """These [outputs, dense terms] coefficients are in the user's units."""
         weights: Floats = self.weights[:, : len(self.scaler.scale)]
         return weights / self.scaler.scale
 
     @cached_property
-    def level_weights(self) -> Floats:
-        """A row for each level of each category, and after a category's levels one for any unseen level."""
+    def level_scores(self) -> Floats:
+        """Each code of each category, the unseen one included, adds one of these rows to the scores."""
         rest = self.weights.T[len(self.scaler.scale) :]
         rows = [rest[:0]]
         for category in self.encoder.categories.values():
             levels, rest = np.split(rest, [len(category.levels)])
-            rows += [levels, np.array([category.shares]) @ levels]
+            rows.append(category.scores_by_code(levels))
         return np.ascontiguousarray(np.concatenate(rows))
 
     @cached_property
     def level_offsets(self) -> Integers:
-        """Where each category starts in `level_weights`."""
-        return np.cumsum([0, *(len(input.levels) + 1 for input in self.encoder.categories.values())])[:-1]
+        """Each category starts at this row of `level_scores`."""
+        return np.cumsum([0, *(count + 1 for count in self.encoder.level_counts)])[:-1]
 
     @cached_property
     def _centre(self) -> Floats:

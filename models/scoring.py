@@ -1,4 +1,4 @@
-"""Scoring rows that may be faulty, for requests, batches and evaluations alike."""
+"""A scorer scores rows that may be faulty, for requests, batches and evaluations alike."""
 
 import reprlib
 from collections.abc import Mapping
@@ -7,21 +7,18 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from models.arrays import Floats, Integers
+from models.arrays import Flags, Floats, Integers
 from models.errors import Notice
-from models.features.cells import spellings
-from models.features.inputs import Category, Input, Number
+from models.features import AnyFeature
+from models.features.base import LARGEST, FaultCode
 from models.features.reading import Reader, Reading
 from models.model import Model
-from models.wording import listing
 
 OnMissing: TypeAlias = Literal["reject", "impute"]
 OnUnseen: TypeAlias = Literal["average", "reject"]
-FaultCode: TypeAlias = Literal["invalid_value", "missing_value", "unseen_level", "unscorable_value"]
 
-LARGEST = 1e150
-"""Past this, a square overflows."""
-
+_MOST_LISTED_ROWS = 20
+"""A warning names this many rows, so that it stays short for a large request."""
 _TOLERATED = {
     "missing_value": "{name!r}, never missing in training, was filled in for {count:,} of the {noun}s.",
     "unseen_level": "{name!r} has a level unseen in training in {count:,} of the {noun}s, scored as average.",
@@ -30,42 +27,30 @@ _TOLERATED = {
 
 @dataclass(frozen=True)
 class Fault:
-    """One thing that is wrong with one input, in some rows."""
+    """A fault is one thing that is wrong with one input, in some rows."""
 
     code: FaultCode
-    input: Input
+    input: AnyFeature
     position: int
     rows: Integers
     reading: Reading
 
     def describe(self, row: int) -> str:
-        sent = self.reading.sent(row, self.position)
-        name, value = repr(self.input.name), reprlib.repr(sent)
+        name = repr(self.input.name)
         if self.code == "missing_value":
             return (
                 f"{name} is missing, and never was in training. "
                 'Send a value, or set the deployment\'s "on_missing" to "impute".'
             )
-        if isinstance(self.input, Category):
-            if self.code == "invalid_value" and isinstance(sent, int | float):
-                rivals = listing(spellings(self.input).get((type(sent) is bool, sent), []))
-                return (
-                    f"{name} is {value}, which does not tell the levels {rivals} apart. Send it as a string."
-                )
-            known = reprlib.repr([level for level in self.input.levels if level is not None])
-            return f"{name} is {value}, which is none of the levels seen in training: {known}."
-        if self.code == "invalid_value":
-            return f"{name} is {value}, which is not a {self.input.type}."
-        if self.input.transform:
-            return f"{name} is {value}, for which {self.input.transform}({self.input.name}) gives no score."
-        return f"{name} is {value}, which is too large to score."
+        sent = self.reading.sent(row, self.position)
+        return f"{name} is {reprlib.repr(sent)}, {self.input.describe_fault(self.code, sent)}"
 
     def notice(self) -> Notice:
-        """The warning for a fault that was tolerated."""
-        shown = self.rows[:20].tolist()
-        rows = ", ".join(map(str, shown)) + (
-            f" and {len(self.rows) - 20} more" if self.rows[20:].size else ""
-        )
+        """A fault that was tolerated becomes this warning."""
+        shown = self.rows[:_MOST_LISTED_ROWS].tolist()
+        rows = ", ".join(map(str, shown))
+        if more := len(self.rows) - len(shown):
+            rows += f" and {more} more"
         where = f"{'rows' if shown[1:] else 'row'} {rows}"
         if self.code == "missing_value":
             message = f"{self.input.name!r} is missing in {where}, and took its training average."
@@ -81,7 +66,7 @@ class Fault:
 
 
 def tolerance_notices(counts: Mapping[tuple[str, str], int], noun: str = "row") -> list[Notice]:
-    """The warnings for a whole table, from its counts of tolerated rows by fault code and input name."""
+    """A whole table's warnings follow from its counts of tolerated rows, by fault code and input name."""
     return [
         Notice(code, _TOLERATED[code].format(name=name, count=count, noun=noun), (name,))
         for (code, name), count in counts.items()
@@ -90,7 +75,7 @@ def tolerance_notices(counts: Mapping[tuple[str, str], int], noun: str = "row") 
 
 class Scored(NamedTuple):
     scores: Floats
-    """Those of refused rows are zeros, not answers."""
+    """The scores of refused rows are zeros, not answers."""
     refused: list[Fault]
     tolerated: list[Fault]
 
@@ -107,9 +92,7 @@ class Scorer:
         self.reader = reader or Reader(model.encoder.inputs)
         self._tolerates = {"missing_value": on_missing == "impute", "unseen_level": on_unseen == "average"}
         self._had_missing = np.array([input.had_missing for input in model.encoder.inputs])
-        self._limits = np.array(
-            [LARGEST if isinstance(input, Number) else len(input.levels) for input in model.encoder.inputs]
-        )
+        self._limits = np.array([input.cell_limit for input in model.encoder.inputs])
 
     def score(self, reading: Reading) -> Scored:
         cells = reading.cells
@@ -117,8 +100,8 @@ class Scorer:
         tolerated: list[Fault] = []
         faultless = self._is_faultless(cells)
         if not faultless:
-            sound = (np.abs(cells) < self._limits) | (np.isnan(cells) & self._had_missing)
-            for position in (~sound.all(axis=0)).nonzero()[0].tolist():
+            valid = (np.abs(cells) < self._limits) | (np.isnan(cells) & self._had_missing)
+            for position in (~valid.all(axis=0)).nonzero()[0].tolist():
                 for fault in self._faults(reading, position):
                     (tolerated if self._tolerates.get(fault.code) else refused).append(fault)
             if refused:
@@ -136,22 +119,22 @@ class Scorer:
         if self.model.encoder.categories:
             return bool(np.count_nonzero(np.abs(cells) < self._limits) == cells.size)
         flat = cells.ravel("K")
-        return bool(np.vdot(flat, flat) < LARGEST)  # One quick pass, which a NaN or an infinity fails.
+        return bool(np.vdot(flat, flat) < LARGEST)  # A NaN or an infinity fails this one quick pass too.
 
     def _faults(self, reading: Reading, position: int) -> list[Fault]:
-        input, column = self.reader.inputs[position], reading.cells[:, position]
-        beyond: FaultCode = "unseen_level" if isinstance(input, Category) else "unscorable_value"
-        masks = {beyond: np.isfinite(column) & (np.abs(column) >= self._limits[position])}
+        input = self.reader.inputs[position]
+        column = reading.cells[:, position]
+        masks: dict[FaultCode, Flags] = {}
+        masks[input.fault_beyond_limit] = np.isfinite(column) & (np.abs(column) >= input.cell_limit)
         masks["invalid_value"] = np.isinf(column)
         if not input.had_missing:
             masks["missing_value"] = np.isnan(column)
-        return [
-            Fault(code, input, position, np.flatnonzero(m), reading) for code, m in masks.items() if m.any()
-        ]
+        found = {code: np.flatnonzero(mask) for code, mask in masks.items() if mask.any()}
+        return [Fault(code, input, position, rows, reading) for code, rows in found.items()]
 
     @np.errstate(all="ignore")
     def _unscorable(self, reading: Reading, cells: Floats, scores: Floats) -> list[Fault]:
-        """Blames each runaway score on the input of its largest term; argmax takes NaN to be the largest."""
+        """A score that is too large is blamed on the input of its largest term, or of a term that is NaN."""
         rows = np.flatnonzero(~(np.abs(scores) < LARGEST).all(axis=1))
         if not rows.size:
             return []

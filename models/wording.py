@@ -1,4 +1,4 @@
-"""What many messages need: a short list, and a guess at what was meant."""
+"""Many messages need a short list of values, or a guess at what a misspelt name meant."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -12,7 +12,7 @@ def listing(values: Sequence[object], most: int = 10) -> str:
 
 
 def nearest(name: str, others: Iterable[str]) -> str | None:
-    """The one that is spelt most like `name`, if any is near."""
+    """The result is the other name that is spelt most like `name`, or None if none is near."""
     folded = {other.casefold(): other for other in others}
     near = get_close_matches(name.casefold(), folded, n=1)
     return folded[near[0]] if near else None

@@ -16,7 +16,7 @@ from app.datasets import store as datasets
 from app.deployments import store
 from app.jobs.task import Outcome, Task
 from app.registry import store as registry
-from app.training.rows.pieces import rows_per_piece
+from app.training.rows.blocks import rows_per_block
 from app.training.rows.scored import ScoredDataset
 from models.decisions.policies.base import UNDECIDED, Policy, Verdicts
 from models.features.reading import Reader
@@ -67,7 +67,7 @@ def score_batch(task: Task) -> Outcome:
 def _rows_a_block(settings: Settings, columns: int, model: Model) -> int:
     """However wide, a table is stored in groups of 1,024 rows or more, and each is decoded whole."""
     made = len(model.encoder.products) + len(model.classes) + 1
-    return max(rows_per_piece(settings, columns + made), min(1024, rows_per_piece(settings, made)))
+    return max(rows_per_block(settings, columns + made), min(1024, rows_per_block(settings, made)))
 
 
 def _errors(rows: int, refused: Sequence[Fault]) -> pl.Series:

@@ -17,8 +17,7 @@ from models.decisions.policies.multiclass import MulticlassPolicy
 from models.decisions.policies.multilabel import MultilabelPolicy
 from models.decisions.sweep import Sweep
 from models.errors import Refusal
-from models.labels import by_label, position
-from models.model import Label
+from models.labels import Label, by_label, position
 
 _SPELLINGS_A_CLASS = 10
 """Each name is looked up while other writers wait, so a request may not bring any number of them."""

@@ -11,7 +11,8 @@ from models.decisions.effects import ClassOutcomes, LabelOutcomes, Outcomes, Pri
 from models.decisions.policies.base import Threshold
 from models.decisions.traffic_effect import TrafficEffect
 from models.errors import Notice
-from models.model import Kind, Label
+from models.kinds import Kind
+from models.labels import Label
 from models.scoring import OnMissing, OnUnseen
 
 Probability = Annotated[float, Field(strict=True, ge=0, le=1)]

@@ -8,7 +8,8 @@ from pydantic import Field
 from app.deployments.rule import RULES, Rules
 from app.deployments.schemas import Deployment, Difference
 from models.decisions.policies import AnyPolicy
-from models.model import Kind, Label
+from models.kinds import Kind
+from models.labels import Label
 from models.scoring import OnMissing, OnUnseen
 
 SETTABLE = ("model", "threshold", "rule", "shadow", "on_missing", "on_unseen")

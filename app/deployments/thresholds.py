@@ -11,8 +11,7 @@ from app.deployments.rule import Rule, Rules
 from app.deployments.schemas import Change
 from app.deployments.state import State, Variant
 from models.decisions.policies import AnyPolicy
-from models.labels import by_label
-from models.model import Label
+from models.labels import Label, by_label
 
 
 def plan_policy(

@@ -17,8 +17,7 @@ from models.errors import Refusal
 from models.evaluation.labelled import Labelled
 from models.features.columns import Coded
 from models.features.values import Spelling, read_number
-from models.labels import class_indices
-from models.model import Label
+from models.labels import Label, class_indices
 from models.wording import listing
 
 

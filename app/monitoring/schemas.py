@@ -19,7 +19,7 @@ from pydantic import (
 from app.core.schemas import NO_NUL, Body, Moment
 from models.errors import Notice
 from models.evaluation.intervals import Interval
-from models.model import Label
+from models.labels import Label
 
 Id = Annotated[StrictStr, Field(min_length=1, max_length=256, pattern=NO_NUL)] | StrictInt
 """An id is the caller's own name for a row. 17 and "17" are the same id."""

@@ -10,8 +10,7 @@ from app.monitoring.counts import Counts
 from models.arrays import Floats, Integers
 from models.decisions.policies.base import Policy, Verdicts, differ
 from models.errors import Refusal
-from models.features.cells import UNREADABLE
-from models.features.inputs import Category, Input
+from models.features.base import UNREADABLE
 from models.features.reading import Read, Reading
 from models.model import Model
 from models.prediction import predict
@@ -26,9 +25,8 @@ class Shadow:
 
     def reads_like(self, other: Model) -> bool:
         """If every request gives both models the same cells, a request need not be read twice."""
-        return list(map(_manner, self.scorer.model.encoder.inputs)) == list(
-            map(_manner, other.encoder.inputs)
-        )
+        own = [input.reading_rules for input in self.scorer.model.encoder.inputs]
+        return own == [input.reading_rules for input in other.encoder.inputs]
 
     def reread(self, reads: Sequence[Read], sizes: Integers) -> Floats:
         """A request that lacks one of the shadow's inputs gives rows that cannot be scored."""
@@ -58,8 +56,3 @@ class Shadow:
             counts.shadow_flagged = int((scored & self.policy.flags(own.verdicts)).sum())
         second[~scored] = np.nan
         return counts, second
-
-
-def _manner(input: Input) -> tuple[object, ...]:
-    levels = (input.levels, input.numeric) if isinstance(input, Category) else None
-    return input.name, input.type, input.spelling, levels

@@ -1,1 +1,1 @@
-"""Stored models: reading, importing and exporting them."""
+"""The registry stores models, describes them, and imports and exports them."""

@@ -1,4 +1,4 @@
-"""A model's charts, worked out on request from the scores stored in its folder, which bears its id."""
+"""A model's charts are computed on request from the scores in its folder, which is named by its id."""
 
 from pathlib import Path
 
@@ -10,10 +10,11 @@ from app.registry import scores, store
 from app.registry.schemas import Boundary, Calibration, Curve, Dot, ModelSummary, Residuals, Subset
 from models.evaluation import curves
 from models.evaluation.labelled import Labelled
-from models.labels import position
-from models.model import Label
+from models.kinds import KINDS, Target
+from models.labels import Label, position
 
 _GRID = 60
+"""A boundary has this many points along each axis, which looks smooth at the size of a chart."""
 
 
 def curve(connection: Connection, folder: Path, on: Subset | None, label: str | None, points: int) -> Curve:
@@ -40,7 +41,7 @@ def residuals(connection: Connection, folder: Path, on: Subset | None, points: i
 
 
 def _stored_scores(folder: Path, on: Subset | None) -> tuple[Subset, Labelled]:
-    """By default the out-of-fold scores; failing those the test rows', or else the training rows'."""
+    """The default is the out-of-fold scores, or else the test rows', or else the training rows'."""
     choices: tuple[Subset, ...] = (on,) if on else ("cv", "test", "train")
     for rows in choices:
         if found := scores.load(folder, rows):
@@ -54,7 +55,7 @@ def _events(model: ModelSummary, found: Labelled, label: str | None) -> tuple[La
     if not model.classes:
         raise invalid("not_a_classifier", "A regression has no probabilities to chart. See its residuals.")
     at = None if label is None else position(label, model.classes, "label", "the model")
-    at = 1 if at is None and model.kind == "logistic" else at
+    at = 1 if at is None and KINDS[model.kind].target is Target.BINARY else at
     return None if at is None else model.classes[at], curves.events(found, at)
 
 
@@ -67,10 +68,11 @@ def boundary(connection: Connection, folder: Path) -> Boundary:
         )
     cells, actual = sample
     first, second = model.encoder.numbers.values()
-    x, y = (np.linspace(input.low or 0.0, input.high or 0.0, _GRID) for input in (first, second))
+    x = np.linspace(first.low or 0.0, first.high or 0.0, _GRID)
+    y = np.linspace(second.low or 0.0, second.high or 0.0, _GRID)
     predicted = model.predict(model.scores(np.dstack(np.meshgrid(x, y)).reshape(-1, 2)))
     outcomes = actual.tolist()
-    if model.kind == "multilabel":
+    if model.traits.target is Target.MULTILABEL:
         outcomes = [[label for label, on in zip(model.classes, row, strict=True) if on] for row in outcomes]
     elif model.classes:
         outcomes = [model.classes[index] for index in outcomes]

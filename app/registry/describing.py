@@ -1,4 +1,4 @@
-"""A model's document, written piece by piece: the coefficients of a large one are hundreds of megabytes."""
+"""A model's document is written in parts, because a large model's coefficients take hundreds of megabytes."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -18,14 +18,14 @@ from models.errors import Notice
 from models.model import Model
 
 _MOST_IN_BRIEF = 100_000
-"""The coefficients that a brief document may hold. So many are about 17 MB."""
+"""A brief document may hold this many coefficients, which take about 17 MB."""
 _LEFT_OUT = Notice(
     "coefficients_left_out", "This answer omits the many coefficients. GET the model for them."
 )
 
 
 def describe(connection: Connection, settings: Settings, id: str, *, brief: bool = False) -> Iterator[bytes]:
-    """A `ModelDocument` as JSON. The report was checked on its way in, and is too long to check again."""
+    """The parts make up a `ModelDocument`. Its report was validated when stored, and is not again."""
     model = store.load(connection, id)
     summary = store.summary(connection, id)
     report = store.report(connection, id)

@@ -1,4 +1,4 @@
-"""/v1/models: reading and deleting stored models."""
+"""These routes, under /v1/models, read and delete stored models."""
 
 import shutil
 from pathlib import Path
@@ -29,19 +29,19 @@ Points = Annotated[int, Query(ge=2, le=10_000, description="The most points to g
 
 @router.get("", response_model=Page[ModelSummary], dependencies=[may("read")])
 async def list_models(reports: Reports, paging: Pager) -> Response:
-    """Models, newest first."""
+    """List the models, newest first."""
     return await reports.respond(store.page, paging)
 
 
 @router.get("/{id}", response_model=ModelDocument, dependencies=[may("read")])
 async def get_model(id: str, reports: Reports, settings: Config) -> Response:
-    """A model's inputs, coefficients, metrics and warnings."""
+    """Get a model's inputs, coefficients, metrics and warnings."""
     return await reports.respond(describe, settings, id)
 
 
 @router.delete("/{id}", status_code=204, dependencies=[may("train")])
 def delete_model(id: str, database: Db, folder: Folder) -> None:
-    """Refused with 409 while a deployment serves the model or can roll back to it, or a job needs it."""
+    """Delete a model, unless a deployment serves it or can roll back to it, or a job needs it (409)."""
     with database.write() as connection:
         store.remove(connection, id)
     shutil.rmtree(folder, ignore_errors=True)
@@ -51,7 +51,7 @@ def delete_model(id: str, database: Db, folder: Folder) -> None:
 async def get_curve(
     reports: Reports, folder: Folder, on: On = None, label: Versus = None, points: Points = 500
 ) -> Response:
-    """What each threshold would do. Without `label`, a softmax's is about answering at that confidence."""
+    """Show what each threshold would do. Without `label`, a softmax's threshold is on its confidence."""
     return await reports.respond(charts.curve, folder, on, label, points)
 
 
@@ -63,17 +63,17 @@ async def get_calibration(
     label: Versus = None,
     bins: Annotated[int, Query(ge=1, le=100)] = 10,
 ) -> Response:
-    """How often things happened, beside the probability that they were given."""
+    """Compare how often outcomes happened with the probabilities that they were given."""
     return await reports.respond(charts.calibration, folder, on, label, bins)
 
 
 @router.get("/{id}/residuals", response_model=Residuals, dependencies=[may("read")])
 async def get_residuals(reports: Reports, folder: Folder, on: On = None, points: Points = 1000) -> Response:
-    """A regression's errors, for all its rows or a random few."""
+    """Get a regression's errors, for all its rows or a random sample."""
     return await reports.respond(charts.residuals, folder, on, points)
 
 
 @router.get("/{id}/boundary", response_model=Boundary, dependencies=[may("read")])
 async def get_boundary(reports: Reports, folder: Folder) -> Response:
-    """What a model of exactly two numbers predicts across their range."""
+    """Show what a model of exactly two numbers predicts across their range."""
     return await reports.respond(charts.boundary, folder)

@@ -1,4 +1,4 @@
-"""A model as clients see it, and the data behind its charts."""
+"""These schemas describe a model as clients see it, and the data behind its charts."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeAlias
@@ -9,17 +9,18 @@ from app.core.schemas import Moment
 from models.errors import Notice
 from models.evaluation.curves import Bin, Point, Residual
 from models.evaluation.metrics import Metrics
-from models.features.inputs import Transform
-from models.model import Kind, Label
+from models.features.number import Transform
+from models.kinds import HeadlineMetric, Kind
+from models.labels import Label
 
 Subset: TypeAlias = Literal["train", "cv", "test"]
-"""The training rows as fitted, the same out of fold, or the test rows."""
+"""Scores are of the training rows as fitted, of the same rows out of fold, or of the test rows."""
 
 
 class Headline(BaseModel):
-    """One figure for a list: on the test rows if there were any, else out of fold, else in training."""
+    """A list shows one metric: on the test rows if there were any, else out of fold, else in training."""
 
-    metric: Literal["r2", "roc_auc", "accuracy", "f1"]
+    metric: HeadlineMetric
     on: Subset
     value: float | None
 
@@ -109,7 +110,7 @@ class MetricsBySubset(BaseModel):
 
 
 class Report(BaseModel):
-    """What is known of a model beyond its parameters."""
+    """A report holds what is known of a model beyond its parameters."""
 
     coefficients: list[Coefficient]
     request: dict[str, Any] = Field({}, description="With its defaults filled in. Empty if imported.")
@@ -129,7 +130,7 @@ class ModelDocument(Report, Shape, ModelSummary):
 
 
 class Curve(BaseModel):
-    """ROC and precision-recall data, by rising threshold."""
+    """The points give the ROC and precision-recall curves, by rising threshold."""
 
     on: Subset
     label: Label | None
@@ -155,7 +156,7 @@ class Dot(BaseModel):
 
 
 class Boundary(BaseModel):
-    """A model of two numbers over their training range, with some training rows to draw on top."""
+    """A model of two numbers is drawn over their training range, with some training rows on top."""
 
     inputs: tuple[str, str]
     x: list[float]

@@ -1,4 +1,4 @@
-"""The scores kept beside a model or an evaluation job, so that a threshold rule needs only NumPy."""
+"""Scores are kept beside a model or an evaluation job, so that a threshold rule needs only NumPy."""
 
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -20,13 +20,13 @@ def save(folder: Path, part: Part, scores: Labelled) -> None:
 
 
 def load(folder: Path, part: Part) -> Labelled | None:
-    """None where there were no such rows: no folds, no test split, or an imported model."""
+    """The result is None where there were no such rows, as with no folds, no test rows or an import."""
     arrays = _arrays(folder / f"{part}.npz")
     return Labelled(**arrays) if arrays else None
 
 
 def size(folder: Path, part: Part) -> int:
-    """In bytes, on the disk and once loaded. 0 where there were no such rows."""
+    """The scores take this many bytes, both on the disk and once loaded, or 0 if there are none."""
     try:
         return (folder / f"{part}.npz").stat().st_size
     except FileNotFoundError:
@@ -34,7 +34,7 @@ def size(folder: Path, part: Part) -> int:
 
 
 def save_sample(folder: Path, cells: Floats, actual: Floats | Integers) -> None:
-    """A few training rows, for drawing."""
+    """A few training rows are kept for the chart of the decision boundary."""
     np.savez(folder / "sample.npz", cells=cells, actual=actual)
 
 

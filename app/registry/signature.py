@@ -1,12 +1,13 @@
-"""The little that changes and reports need to know of a model. It is stored apart, so they load no model."""
+"""A signature is all that changes and reports need of a model. It is stored apart, so they load no model."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 from models.decisions.policies import AnyPolicy
-from models.kinds import default_policy
-from models.model import Kind, Label, Model
+from models.kinds import Kind, default_policy
+from models.labels import Label
+from models.model import Model
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Signature:
     class_weights: tuple[float, ...]
     converged: bool
     inputs: dict[str, str]
-    """The type of each input, by name, in the model's order."""
+    """Each input's name maps to its type, in the model's order."""
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -30,9 +31,9 @@ class Signature:
 
     def has_classes_of(self, other: Self) -> bool:
         """To Python true is 1, but to a caller it is not."""
-        own, others = ([(label, label is True) for label in each.classes] for each in (self, other))
-        return own == others
+        own = [(label, label is True) for label in self.classes]
+        return own == [(label, label is True) for label in other.classes]
 
     def answers_like(self, other: Self) -> bool:
-        """Whether the two models' answers mean the same, so that they can be compared and added up."""
+        """Two models answer alike if their answers mean the same, and so can be compared and added up."""
         return self.has_classes_of(other) and (not self.classes or self.kind == other.kind)

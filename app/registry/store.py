@@ -1,4 +1,4 @@
-"""Models in the database, as plain JSON and plain numbers: never a pickle."""
+"""Models are stored in the database as plain JSON and plain numbers, never as a pickle."""
 
 import time
 from pathlib import Path
@@ -17,29 +17,32 @@ from app.jobs import queue
 from app.registry.schemas import FitDocument, Headline, ModelSummary, Report, Subset
 from app.registry.signature import Signature
 from models.evaluation.drift import Baseline, TrainingShares
-from models.features.inputs import Input
+from models.features import AnyFeature
 from models.features.products import Product
 from models.model import Model
 
 FORMAT = 1
+"""Every stored model records its format, so that a release never misreads one from a later release."""
 COEFFICIENTS_FILE = "coefficients.json"
 
 ModelRow: TypeAlias = dict[str, Any]
 
 _MOST_COEFFICIENTS_IN_A_ROW = 25_000
-"""More go to a file in the model's folder: writing them to the database would hold up every other writer."""
+"""More coefficients go to a file, because writing them to the database would hold up every other writer."""
+_MOST_NAMED_DEPLOYMENTS = 10
+"""A refusal names no more deployments than this, to stay readable."""
 _FLOAT = "<f8"
 
 _PARAMETERS = TypeAdapter(Model)
 _SIGNATURE = TypeAdapter(Signature)
-_INPUT: TypeAdapter[Input] = TypeAdapter(Input)
+_INPUT: TypeAdapter[AnyFeature] = TypeAdapter(AnyFeature)
 _PRODUCT: TypeAdapter[Product] = TypeAdapter(Product)
 
 
 def trained_row(
     id: str, model: Model, created_by: str, name: str | None, report: Report, folder: Path
 ) -> ModelRow:
-    """`folder` is to become the model's own."""
+    """`folder` becomes the model's own folder when the job commits."""
     stored = report.model_dump(mode="json")
     if len(report.coefficients) > _MOST_COEFFICIENTS_IN_A_ROW:
         (folder / COEFFICIENTS_FILE).write_bytes(orjson.dumps(stored.pop("coefficients")))
@@ -88,20 +91,20 @@ def page(connection: Connection, paging: Paging) -> Page[ModelSummary]:
 
 
 def report(connection: Connection, id: str) -> dict[str, Any]:
-    """A `Report` as plain data, which lacks its coefficients if the model was imported or has very many."""
+    """The `Report` comes as plain data. It lacks coefficients if the model was imported or has very many."""
     return dict(_read(connection, id, models.c.report))
 
 
 def request_of(connection: Connection, id: str) -> dict[str, Any]:
-    """The request that trained a model; empty for one that was imported."""
+    """The result is the request that trained a model, and is empty for an imported one."""
     return dict(report(connection, id)["request"])
 
 
 def remove(connection: Connection, id: str) -> None:
-    """Refuses while anything might still need the model."""
+    """A model cannot be removed while anything might still need it."""
     refers = or_(revisions.c.model_id == id, revisions.c.shadow_id == id)
     users = select(deployments.c.name).join(revisions).where(refers).distinct().order_by(deployments.c.name)
-    if names := connection.scalars(users.limit(10)).all():
+    if names := connection.scalars(users.limit(_MOST_NAMED_DEPLOYMENTS)).all():
         detail = (
             f"These deployments serve {id} or can roll back to it: {', '.join(names)}. Delete them first."
         )
@@ -119,7 +122,7 @@ def _row(id: str, model: Model, created_by: str, name: str | None, report: Repor
         kind=model.kind,
         target=model.target,
         classes=model.classes or None,
-        link=model.link if model.kind in ("logistic", "multilabel") else None,
+        link=model.link if model.traits.takes_link else None,
         dataset=report.request.get("dataset"),
         score=_headline(model, report),
         converged=model.converged,
@@ -139,14 +142,21 @@ def _row(id: str, model: Model, created_by: str, name: str | None, report: Repor
 
 
 def _read(connection: Connection, id: str, column: ColumnElement[Any]) -> Any:
-    value = connection.scalar(select(column).where(models.c.id == id))
-    if value is None:
+    found = connection.execute(select(models.c.format, column).where(models.c.id == id)).first()
+    if found is None:
         raise not_found("model", id)
+    stored_format, value = found
+    if stored_format != FORMAT:
+        detail = (
+            f"The model {id} is stored in format {stored_format}, and this release reads format {FORMAT}. "
+            "Run the release of linserve that stored it, or a later one."
+        )
+        raise Problem(409, "unknown_model_format", detail)
     return value
 
 
 def _headline(model: Model, report: Report) -> Headline | None:
-    metric = {"logistic": "roc_auc", "softmax": "accuracy", "multilabel": "f1"}.get(model.kind, "r2")
+    metric = model.traits.headline
     for rows in reversed(get_args(Subset)):
         if metrics := getattr(report.metrics, rows):
             return Headline(metric=metric, on=rows, value=getattr(metrics, metric))

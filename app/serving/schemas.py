@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictBool, m
 from app.core.schemas import Body
 from app.monitoring.schemas import Id
 from models.errors import Notice
-from models.model import Label
+from models.labels import Label
 
 Value = str | float | bool | None
 

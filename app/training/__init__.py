@@ -1,1 +1,1 @@
-"""Training and evaluating. A job goes one way: planning → rows → the fit → results."""
+"""This package trains and evaluates models. A job goes one way: planning → rows → the fit → results."""

@@ -1,4 +1,4 @@
-"""The evaluation job: a stored model's metrics on labelled rows, as a whole and by the levels of a column."""
+"""The evaluation job measures a stored model on labelled rows, as a whole and by the levels of a column."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -14,17 +14,17 @@ from app.registry import scores
 from app.training.planning.columns import Columns
 from app.training.planning.evaluation import EvaluationPlan, plan_evaluation
 from app.training.results.scoring import RowScorer
-from app.training.rows.pieces import threads
-from app.training.rows.table import Table
+from app.training.rows.blocks import threads
+from app.training.rows.table import StoredTable
 from app.training.schemas import EvaluationRequest
 from models.evaluation.labelled import Labelled
 from models.evaluation.metrics import measure
-from models.features.columns import Column
-from models.labels import coded
+from models.features.columns import Column, coded
 
 
 def evaluate(task: Task) -> Outcome:
-    fields, settings = dict(task.request), task.settings
+    settings = task.settings
+    fields = dict(task.request)
     id = fields.pop("model")
     request = EvaluationRequest(**fields)
     with task.database.read() as connection:
@@ -39,13 +39,13 @@ def evaluate(task: Task) -> Outcome:
         "warnings": list(map(asdict, notices)),
     }
     if request.by is not None:
-        table = Table(datasets.table_path(settings.data_dir, plan.dataset.id))
-        result["by"] = list(_by_level(plan, request.by, table.take([request.by], rows)[request.by], found))
+        table = StoredTable(datasets.table_path(settings.data_dir, plan.dataset.id))
+        result["by"] = list(_by_level(plan, request.by, table.read([request.by], rows)[request.by], found))
     return Outcome(result, folder=files.folder(settings, "jobs", task.id))
 
 
 def _by_level(plan: EvaluationPlan, name: str, column: Column, found: Labelled) -> Iterator[dict[str, Any]]:
-    """In sort order, with the missing level last."""
+    """The levels come in sort order, with the missing one last."""
     codes, values = coded(column)
     members = np.split(
         np.argsort(codes, kind="stable"), np.bincount(codes, minlength=len(values)).cumsum()[:-1]

@@ -1,4 +1,4 @@
-"""Starting a training job or an evaluation."""
+"""These routes start a training job or an evaluation."""
 
 from fastapi import APIRouter, Response
 from sqlalchemy import Connection

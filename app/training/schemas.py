@@ -1,13 +1,14 @@
-"""What may be asked of a training job or an evaluation."""
+"""These schemas say what may be asked of a training job or an evaluation."""
 
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from app.core.schemas import Body, Words
-from models.features.inputs import Transform
+from models.families.links import LinkName
+from models.features.number import HIGHEST_POWER, Transform
 from models.features.values import tidy
-from models.model import Kind
+from models.kinds import Kind, PenaltyName
 
 
 def _not_vanishing(number: float) -> float:
@@ -39,7 +40,7 @@ Interaction: TypeAlias = Annotated[list[ColumnName], Field(min_length=2, max_len
 
 
 class Split(Body):
-    """One of the two. The column is no input, unless `features` names it."""
+    """A split names either `group` or `time`. The column is no input, unless `features` names it."""
 
     group: ColumnName | None = Field(None, description="Rows that share a value here stay on one side.")
     time: ColumnName | None = Field(
@@ -88,22 +89,20 @@ class TrainingRequest(Body):
     alpha: Alpha | Alphas | Literal["auto"] | None = Field(
         None, description='For `ridge`, `lasso` and `elasticnet`, as in scikit-learn. Default: `"auto"`.'
     )
-    penalty: Literal["l2", "l1", "elasticnet", "none"] | None = Field(
-        None, description="For classifiers. Default: `l2`."
-    )
+    penalty: PenaltyName | None = Field(None, description="For classifiers. Default: `l2`.")
     C: Positive | Candidates | Literal["auto"] | None = Field(
         None, description="For penalised classifiers, as in scikit-learn. Default: 1."
     )
     l1_ratio: Share | None = Field(None, description="For an elastic net. Default: 0.5.")
-    link: Literal["logit", "probit", "gompertz", "cloglog"] | None = Field(
-        None, description="For `logistic` and `multilabel`. Default: `logit`."
-    )
+    link: LinkName | None = Field(None, description="For `logistic` and `multilabel`. Default: `logit`.")
     class_weight: Literal["balanced"] | dict[Name, Positive] | None = Field(
         None, description="By label; a label left out weighs 1."
     )
     sample_weight: ColumnName | None = Field(None, description="A column of weights. 2 counts as two rows.")
 
-    degree: StrictInt = Field(1, ge=1, le=20, description="Highest power or product of the number columns.")
+    degree: StrictInt = Field(
+        1, ge=1, le=HIGHEST_POWER, description="Highest power or product of the number columns."
+    )
     interactions: list[Interaction] | None = Field(None, description="Columns to multiply.")
     transforms: dict[ColumnName, Transform] | None = Field(
         None, description="Applied before any power or product."

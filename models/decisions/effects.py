@@ -14,7 +14,7 @@ from models.decisions.sweep import Sweep, effective_rows, sweep
 from models.evaluation.intervals import Interval, mean_interval, share_interval
 from models.evaluation.labelled import Labelled
 from models.evaluation.metrics import confusion, defined
-from models.model import Label
+from models.labels import Label
 
 
 @dataclass(frozen=True)

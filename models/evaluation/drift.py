@@ -1,4 +1,4 @@
-"""How far the inputs that a model is sent have moved from those that it was trained on."""
+"""Drift is how far the inputs that a model is sent have moved from those that it was trained on."""
 
 import math
 from collections.abc import Sequence
@@ -8,33 +8,33 @@ import numpy as np
 from scipy.special import chdtri
 
 from models.arrays import Flags, Floats, Integers
-from models.features.inputs import Category, Input, Number
+from models.features import AnyFeature
 
 SHIFTED = 0.25
-"""The customary bound above which a population stability index means a real shift."""
+"""By custom, a population stability index above this means a real shift."""
 
 _FALSE_ALARM_RATE = 1e-4
+"""The rate is this low because every input is tested in every report."""
 _SHORT_ROW = 200
-_ROWS_ABREAST = 40
-_OWN_BINS = 15
-"""So many of a category's commonest levels have a bin each. The rest share one, and the unseen another."""
+_ROWS_PER_LINE = 40
+"""NumPy is slow on rows of fewer than `_SHORT_ROW` inputs, so this many of them are laid end to end."""
 
 
 class Drift(NamedTuple):
     """Each field has an entry for each input."""
 
     psi: Floats
-    """The population stability index. It is NaN without a baseline, or without rows."""
+    """The population stability index is NaN without a baseline, or without rows."""
     shifted: Flags
 
 
 class TrainingShares(NamedTuple):
-    """How the training rows fell into each input's bins."""
+    """These shares say how the training rows fell into each input's bins."""
 
     sizes: Integers
-    """The number of bins of each input."""
+    """Each input has this many bins."""
     shares: Floats
-    """The share in each bin, one input's bins after another's."""
+    """Each bin has a share, and one input's bins follow another's."""
 
     def drift(self, bins: Floats, sampled_share: float) -> Drift:
         """`sampled_share` is how many rows were looked at for each unit of weight."""
@@ -54,59 +54,42 @@ class TrainingShares(NamedTuple):
 
 
 class Baseline:
-    """A model's inputs as training saw them, laid out so that many rows are compared in a few array steps."""
+    """A baseline joins the drift bins of all features, so that many rows are binned in a few array steps."""
 
-    def __init__(self, inputs: Sequence[Input]) -> None:
+    def __init__(self, inputs: Sequence[AnyFeature]) -> None:
         self.inputs = inputs
-        shares = [_shares(input) for input in inputs]
-        self.training_shares = TrainingShares(np.array(list(map(len, shares))), np.concatenate(shares))
-        self._starts = np.cumsum([0, *map(len, shares)])
-        self._abreast = _ROWS_ABREAST if len(inputs) < _SHORT_ROW else 1
-        self._bounds = np.tile(np.array([_range(input) for input in inputs]).T, self._abreast)
-        cuts = [input.cuts if isinstance(input, Number) and input.shares else () for input in inputs]
-        depth = max(map(len, cuts))
-        padded = np.array([(*some, *[np.inf] * (depth - len(some))) for some in cuts])
+        bins = [input.drift_bins() for input in inputs]
+        sizes = [len(each.shares) for each in bins]
+        self.training_shares = TrainingShares(np.array(sizes), np.concatenate([each.shares for each in bins]))
+        self._starts = np.cumsum([0, *sizes])
+        self._rows_per_line = _ROWS_PER_LINE if len(inputs) < _SHORT_ROW else 1
+        self._bounds = np.tile(np.array([(each.low, each.high) for each in bins]).T, self._rows_per_line)
+        most_cuts = max(len(each.cuts) for each in bins)
+        padded = np.array([(*each.cuts, *[np.inf] * (most_cuts - len(each.cuts))) for each in bins])
         self._cuts = np.ascontiguousarray(padded.T)[:, None, :]
-        self._coded = np.flatnonzero([isinstance(input, Category) for input in inputs])
-        tables = [_level_bins(input) for input in inputs if isinstance(input, Category)]
-        self._level_bins = np.concatenate([np.zeros(0, int), *tables])
-        self._level_starts = np.cumsum([0, *map(len, tables)])[:-1]
+        tables = {at: each.bin_of_code for at, each in enumerate(bins) if each.bin_of_code is not None}
+        self._coded = np.array(list(tables), np.intp)
+        self._bin_of_code = np.concatenate([np.zeros(0, int), *tables.values()])
+        self._code_starts = np.cumsum([0, *map(len, tables.values())])[:-1]
 
     def faults(self, cells: Floats) -> Integers:
-        """[2, inputs]: how many cells are missing, and how many out of range or of an unseen level."""
-        # NumPy is slow on short rows, so several are laid end to end.
-        width, abreast = len(self.inputs), math.gcd(len(cells), self._abreast)
-        lines, (low, high) = cells.reshape(-1, abreast * width), self._bounds[:, : abreast * width]
-        sound = lines >= low
-        sound &= lines <= high
-        places = np.flatnonzero(~sound)
-        kinds = np.where(np.isnan(cells.take(places)), 0, width)
-        return np.bincount(kinds + places % width, minlength=2 * width).reshape(2, width)
+        """The [2, inputs] result counts the missing cells, and those out of range or of an unseen level."""
+        width = len(self.inputs)
+        line_length = width * math.gcd(len(cells), self._rows_per_line)
+        lines = cells.reshape(-1, line_length)
+        low, high = self._bounds[:, :line_length]
+        in_range = lines >= low
+        in_range &= lines <= high
+        places = np.flatnonzero(~in_range)
+        offsets = np.where(np.isnan(cells.take(places)), 0, width)
+        return np.bincount(offsets + places % width, minlength=2 * width).reshape(2, width)
 
     def bins(self, cells: Floats, weights: Floats) -> Floats:
-        """The weight of the values present in each bin, one input's bins after another's."""
+        """The result is the weight of the values in each bin, laid out as the training shares are."""
         present = ~np.isnan(cells)
         bins = (cells > self._cuts).view(np.uint8).sum(axis=0, dtype=np.uint16)
         codes = np.where(present[:, self._coded], cells[:, self._coded], 0).astype(int)
-        bins[:, self._coded] = self._level_bins[codes + self._level_starts]
-        places, amounts = bins + self._starts[:-1], present * weights[:, None]
-        return np.bincount(places.ravel(), amounts.ravel(), self._starts[-1]).astype(float)
-
-
-def _range(input: Input) -> tuple[float, float]:
-    if isinstance(input, Category):
-        return 0, len(input.levels) - 1
-    return -np.inf if input.low is None else input.low, np.inf if input.high is None else input.high
-
-
-def _shares(input: Input) -> Floats:
-    if isinstance(input, Number):
-        return np.array(input.shares or (1.0,))
-    present = np.array([*input.shares, 0.0]) * [level is not None for level in (*input.levels, None)]
-    return np.bincount(_level_bins(input), present) / (present.sum() or 1.0)
-
-
-def _level_bins(category: Category) -> Integers:
-    """For each code, the unseen one included."""
-    ranks = np.argsort(np.argsort(-np.array(category.shares), kind="stable"))
-    return np.append(np.minimum(ranks, _OWN_BINS), min(len(ranks), _OWN_BINS + 1))
+        bins[:, self._coded] = self._bin_of_code[codes + self._code_starts]
+        places = bins + self._starts[:-1]
+        cell_weights = present * weights[:, None]
+        return np.bincount(places.ravel(), cell_weights.ravel(), self._starts[-1]).astype(float)

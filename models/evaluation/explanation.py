@@ -1,4 +1,4 @@
-"""Each input's part in a linear score, measured from the training mean."""
+"""An explanation is each input's contribution to a score, measured from the average training row."""
 
 import numpy as np
 
@@ -11,12 +11,11 @@ class Explainer:
         encoder = model.encoder
         self._model = model
         self._averages = np.array(model.averages)
-        # The row kept for unseen levels is the average level.
-        counts = np.array([len(category.levels) for category in encoder.categories.values()], dtype=int)
-        self._typical = model.level_weights[model.level_offsets + counts]
-        self.base: Floats = model.intercept + model.slopes @ (self._averages - model.scaler.mean)
-        """[outputs]: the score of the average training row."""
-        self.base += self._typical.sum(axis=0)
+        # An unseen level scores as the average level does, and its code follows those of the known levels.
+        self._average_levels = model.level_scores[model.level_offsets + np.array(encoder.level_counts, int)]
+        self.base: Floats = model.intercept + model.dense_coefficients @ (self._averages - model.scaler.mean)
+        """The average training row has these [outputs] scores."""
+        self.base += self._average_levels.sum(axis=0)
 
         # A part is a dense term or a category. The inputs of a product share it equally.
         owners = [[factor.input for factor in term] for term in encoder.dense_terms]
@@ -26,11 +25,11 @@ class Explainer:
         self._starts = np.searchsorted(inputs, np.arange(len(encoder.inputs)))
 
     def contributions(self, cells: Floats) -> Floats:
-        """[rows, outputs, inputs]. With the base, they add up to the scores."""
+        """The [rows, outputs, inputs] contributions and the base add up to the scores."""
         model = self._model
         dense, codes = model.encoder.encode(cells)
-        parts = (dense - self._averages)[:, None, :] * model.slopes
+        parts = (dense - self._averages)[:, None, :] * model.dense_coefficients
         if codes.size:
-            levels = model.level_weights[model.level_offsets + codes] - self._typical
+            levels = model.level_scores[model.level_offsets + codes] - self._average_levels
             parts = np.concatenate([parts, levels.transpose(0, 2, 1)], axis=2)
         return np.add.reduceat(parts.take(self._parts, axis=2) * self._shares, self._starts, axis=2)

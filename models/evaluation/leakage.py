@@ -1,4 +1,4 @@
-"""Whether one input all but settles the outcome by itself, as a leaked copy of the target does."""
+"""An input that all but settles the outcome by itself may be a leaked copy of the target."""
 
 import numpy as np
 
@@ -6,44 +6,49 @@ from models.arrays import Floats, Integers
 from models.decisions.sweep import sweep
 from models.evaluation.explanation import Explainer
 from models.evaluation.metrics import roc_auc
+from models.kinds import Target
 from models.model import Model
 
 _NEARLY_ALL = 0.995
+"""An honest input seldom reaches this R², area under the ROC curve or recall by itself."""
 _FEWEST_ROWS = 8
+"""With fewer rows, an input may match the outcomes by chance."""
 _MOST_ROWS = 1000
-_MOST_CELLS = 2_000_000
+_MOST_CONTRIBUTIONS = 2_000_000
+"""These two limits keep the check far cheaper than the fit."""
 
 
 def dominant_input(model: Model, cells: Floats, actual: Floats | Integers) -> int | None:
-    """Judged on the first of these rows, which should be in a random order."""
+    """The result is such an input's position. Only the first rows are used, so they must be shuffled."""
     width = len(model.intercept) * (len(model.encoder.dense_terms) + len(model.encoder.inputs))
-    rows = min(len(cells), _MOST_ROWS, _MOST_CELLS // width)
+    rows = min(len(cells), _MOST_ROWS, _MOST_CONTRIBUTIONS // width)
     if rows < _FEWEST_ROWS:
         return None
     if len(model.encoder.inputs) == 1:
         return 0 if _is_copy(model, cells[:rows, 0], actual[:rows]) else None
     explainer = Explainer(model)
-    base, parts, actual = explainer.base, explainer.contributions(cells[:rows]), actual[:rows]
-    spreads = parts.var(axis=0)
-    if model.kind == "multilabel":
-        suspects = [
-            (at, _area(parts[:, label, at], actual[:, label]))
-            for label, at in enumerate(spreads.argmax(axis=1))
-        ]
-    else:
-        at = spreads.sum(axis=0).argmax()
-        suspects = (
-            [(at, _merit(model, base + parts[:, :, at], actual))] if np.ptp(actual) and spreads.any() else []
-        )
-    return next((int(at) for at, merit in suspects if merit >= _NEARLY_ALL), None)
+    contributions = explainer.contributions(cells[:rows])
+    actual = actual[:rows]
+    variances = contributions.var(axis=0)
+    if model.traits.target is Target.MULTILABEL:
+        for label, suspect in enumerate(variances.argmax(axis=1).tolist()):
+            if _area(contributions[:, label, suspect], actual[:, label]) >= _NEARLY_ALL:
+                return int(suspect)
+        return None
+    if not np.ptp(actual) or not variances.any():
+        return None
+    suspect = int(variances.sum(axis=0).argmax())
+    scores = explainer.base + contributions[:, :, suspect]
+    return suspect if _quality(model, scores, actual) >= _NEARLY_ALL else None
 
 
 def _is_copy(model: Model, cells: Floats, actual: Floats | Integers) -> bool:
-    """That a lone input predicts well is no news, unless it holds the outcomes themselves."""
+    """A lone input should predict well, so it is suspect only if it holds the outcomes themselves."""
     known = ~np.isnan(cells)
     if np.count_nonzero(known) < _FEWEST_ROWS:
         return False
-    values, outcomes = cells[known].tolist(), actual.reshape(len(actual), -1)[known].T
+    values = cells[known].tolist()
+    outcomes = actual.reshape(len(actual), -1)[known].T
     if not model.classes and not model.encoder.categories:
         return np.allclose(values, outcomes[0], rtol=1 - _NEARLY_ALL, atol=0)
     return any(
@@ -52,8 +57,8 @@ def _is_copy(model: Model, cells: Floats, actual: Floats | Integers) -> bool:
     )
 
 
-def _merit(model: Model, scores: Floats, actual: Floats | Integers) -> float:
-    """R², the area under the ROC curve, or the worst class's recall."""
+def _quality(model: Model, scores: Floats, actual: Floats | Integers) -> float:
+    """The quality is R² for a regression, the ROC area for two classes, and the worst recall for more."""
     if not model.classes:
         with np.errstate(all="ignore"):
             return float(np.corrcoef(scores[:, 0], actual)[0, 1] ** 2)

@@ -21,7 +21,7 @@ from models.evaluation.metrics import (
     class_totals,
     one_vs_rest,
 )
-from models.scoring import LARGEST
+from models.features.base import LARGEST
 
 _RANK_BINS = 2048
 """The ROC and precision-recall curves are drawn from so many bins of the scores, shared among the classes."""

@@ -12,7 +12,7 @@ from models.arrays import Flags, Floats, Integers
 from models.decisions.policies.base import UNDECIDED, Policy, Verdicts
 from models.decisions.sweep import ConfusionCounts, Sweep, sweep
 from models.evaluation.labelled import Labelled
-from models.model import Label
+from models.labels import Label
 
 Count: TypeAlias = int | float
 """A count is a number of rows, or their weight."""

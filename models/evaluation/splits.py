@@ -1,4 +1,4 @@
-"""Which rows are kept for the test, and which fold holds out each of the others.
+"""These functions choose the test rows, and the fold that holds out each of the other rows.
 
 A split gives each row a part: TEST, or its fold from 0. With fewer rows or groups than folds, there are
 fewer folds.
@@ -19,21 +19,23 @@ def at_random(strata: Integers, test_size: float, folds: int, seed: int) -> Inte
         return np.zeros(len(strata), np.int8)
     random = np.random.default_rng(seed)
     sizes = np.bincount(strata)
-    dealt, hands = 0, []
+    assigned = 0
+    by_stratum = []
     for size, tested in zip(sizes, _test_counts(sizes, test_size), strict=True):
-        hand = np.full(size, TEST, np.int8)
-        # The deal goes on where the last stratum left off, so that small ones do not all start in fold 0.
-        hand[tested:] = np.resize(np.roll(np.arange(max(folds, 1), dtype=np.int8), -dealt), size - tested)
-        dealt += size - tested
-        random.shuffle(hand)
-        hands.append(hand)
+        own_parts = np.full(size, TEST, np.int8)
+        # The folds go on from where the last stratum stopped, so that small strata do not all start in 0.
+        fold_order = np.roll(np.arange(max(folds, 1), dtype=np.int8), -assigned)
+        own_parts[tested:] = np.resize(fold_order, size - tested)
+        assigned += size - tested
+        random.shuffle(own_parts)
+        by_stratum.append(own_parts)
     parts = np.empty(len(strata), np.int8)
-    parts[np.argsort(strata.astype(np.uint16), kind="stable")] = np.concatenate(hands)
+    parts[np.argsort(strata.astype(np.uint16), kind="stable")] = np.concatenate(by_stratum)
     return parts
 
 
 def by_group(groups: Floats, strata: Integers, test_size: float, folds: int, seed: int) -> Integers:
-    """Splits whole groups at random. A group counts towards the rarest stratum that it has a row of.
+    """Whole groups are split at random. A group counts towards the rarest stratum that it has a row of.
 
     A row whose group is NaN is a group by itself.
     """
@@ -63,7 +65,7 @@ def by_time(times: Floats, test_size: float, folds: int) -> Integers:
 
 
 def once_classes_differ(spans: Integers, actual: Floats | Integers) -> Integers:
-    """Joins the earliest spans until they hold two classes, of each label. One alone teaches nothing."""
+    """The earliest spans are joined until they hold two classes of each label, as a fit needs both."""
     for earliest in range(spans.max(), 0, -1):
         if np.ptp(actual[spans >= earliest], axis=0).all():
             return np.minimum(spans, earliest)
@@ -71,12 +73,14 @@ def once_classes_differ(spans: Integers, actual: Floats | Integers) -> Integers:
 
 
 def _test_rows(rows: int, test_size: float) -> int:
+    """The product is rounded first, because 100 * 0.07 is a little more than 7 in floating point."""
     return math.ceil(round(rows * test_size, 6))
 
 
 def _test_counts(sizes: Integers, test_size: float) -> Integers:
-    """Shares the test rows among the strata by largest remainder."""
-    exact, spare = sizes * test_size, np.maximum(sizes - 1, 0)
+    """The test rows are shared among the strata by the method of largest remainders."""
+    exact = sizes * test_size
+    spare = np.maximum(sizes - 1, 0)
     counts: Integers = np.minimum(exact.astype(int), spare)
     able = np.flatnonzero(counts < spare)
     neediest = able[np.argsort((counts - exact)[able], kind="stable")]

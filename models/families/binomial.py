@@ -6,12 +6,12 @@ import numpy as np
 
 from models.arrays import Floats
 from models.families.base import SMALLEST_SHARE, Derivatives, Family
-from models.families.links import LINKS, Link
+from models.families.links import DEFAULT_LINK, LINKS, Link
 
 
 @dataclass(frozen=True)
 class Binomial(Family):
-    link: Link = LINKS["logit"]
+    link: Link = LINKS[DEFAULT_LINK]
 
     separable = True
 

@@ -1,18 +1,24 @@
 """A link of the binomial family turns a score into a probability. A new one is a class and a row of LINKS."""
 
+import math
 from abc import ABC, abstractmethod
-from typing import ClassVar, TypeAlias
+from functools import reduce
+from typing import Annotated, ClassVar, TypeAlias
 
 import numpy as np
 from scipy.special import erfcx, expit, exprel, log_ndtr, logit, ndtr, ndtri
 
+from models import sql
 from models.arrays import Flags, Floats
+from models.validation import KeyOf
 
 LogLoss: TypeAlias = tuple[Floats, Floats, Floats]
 """These are a log loss and its first and second derivatives by the score, each shaped like the scores."""
 
 _SIGNS = np.array([[-1.0, 1.0]])
 _LARGEST_EXPONENT = 300.0  # Every probability is 0 or 1 long before this, and its square is still finite.
+_LARGEST_DOUBLE_EXPONENT = 6.5  # exp(6.5) is just below `sql.LARGEST_EXPONENT`.
+_NORMAL_TAIL_DEGREE = 20  # A polynomial of this degree keeps the probit's SQL well within 1e-9.
 
 
 class Link(ABC):
@@ -20,10 +26,18 @@ class Link(ABC):
 
     curvature_bound: ClassVar[float] = 1.0
     """Gradient descent takes this as the log loss's largest second derivative."""
+    gives_odds_ratios: ClassVar[bool] = False
+    """The score is the log odds, so the exponential of a coefficient is an odds ratio."""
+    sql_range: ClassVar[tuple[float, float]] = (-sql.LARGEST_EXPONENT, sql.LARGEST_EXPONENT)
+    """Beyond these scores the SQL export gives 0 or 1, so that `probability_sql` cannot overflow."""
 
     @abstractmethod
     def probability(self, scores: Floats) -> Floats:
         """The inverse link gives the probability of the positive class."""
+
+    @abstractmethod
+    def probability_sql(self, score: str) -> str:
+        """This is `probability` as an expression that SQLite and PostgreSQL both run."""
 
     @abstractmethod
     def complement(self, scores: Floats) -> Floats:
@@ -74,9 +88,13 @@ class Logit(SymmetricLink):
     """The probability is the sigmoid, 1 / (1 + exp(-t))."""
 
     curvature_bound = 0.25
+    gives_odds_ratios = True
 
     def probability(self, scores: Floats) -> Floats:
         return np.asarray(expit(scores))
+
+    def probability_sql(self, score: str) -> str:
+        return f"1 / (1 + exp(-{score}))"
 
     def score(self, probabilities: Floats) -> Floats:
         return np.asarray(logit(probabilities))
@@ -93,8 +111,21 @@ class Logit(SymmetricLink):
 class Probit(SymmetricLink):
     """The probability is the normal distribution function."""
 
+    sql_range = (-8, 8)
+
     def probability(self, scores: Floats) -> Floats:
         return np.asarray(ndtr(scores))
+
+    def probability_sql(self, score: str) -> str:
+        """Neither database has erf. A tail is exp(-t²/2) times a smooth curve, which a polynomial matches."""
+        # The variable u = 1 - 8 / (4 + |t|) maps every score into the interval from -1 to 1.
+        curve = np.polynomial.Chebyshev.interpolate(
+            lambda u: erfcx(4 * (1 + u) / (1 - u) / math.sqrt(2)) / 2, _NORMAL_TAIL_DEGREE
+        )
+        u = f"(1 - 8 / (4 + abs({score})))"
+        coefficients = map(sql.literal, np.polynomial.chebyshev.cheb2poly(curve.coef)[::-1].tolist())
+        polynomial = reduce(lambda inner, coefficient: f"({inner} * {u} + {coefficient})", coefficients)
+        return f"0.5 + sign({score}) * (0.5 - exp(-{score} * {score} / 2) * {polynomial})"
 
     def score(self, probabilities: Floats) -> Floats:
         return np.asarray(ndtri(probabilities))
@@ -107,8 +138,13 @@ class Probit(SymmetricLink):
 class Cloglog(Link):
     """The probability is 1 - exp(-exp(t))."""
 
+    sql_range = (-sql.LARGEST_EXPONENT, _LARGEST_DOUBLE_EXPONENT)
+
     def probability(self, scores: Floats) -> Floats:
         return -np.expm1(-_exp(scores))
+
+    def probability_sql(self, score: str) -> str:
+        return f"1 - exp(-exp({score}))"
 
     def complement(self, scores: Floats) -> Floats:
         return np.exp(-_exp(scores))
@@ -132,10 +168,14 @@ class Cloglog(Link):
 class Gompertz(Link):
     """The probability is exp(-exp(-t)), which is cloglog's with the classes and the sign exchanged."""
 
+    sql_range = (-_LARGEST_DOUBLE_EXPONENT, sql.LARGEST_EXPONENT)
     _cloglog = Cloglog()
 
     def probability(self, scores: Floats) -> Floats:
         return self._cloglog.complement(-scores)
+
+    def probability_sql(self, score: str) -> str:
+        return f"exp(-exp(-{score}))"
 
     def complement(self, scores: Floats) -> Floats:
         return self._cloglog.probability(-scores)
@@ -156,6 +196,8 @@ LINKS: dict[str, Link] = {
     "gompertz": Gompertz(),
     "cloglog": Cloglog(),
 }
+DEFAULT_LINK = "logit"
+LinkName: TypeAlias = Annotated[str, KeyOf(LINKS)]
 
 
 def _reflected(at_negated_scores: LogLoss) -> LogLoss:

@@ -1,1 +1,9 @@
-"""Features turn the values that callers send into the terms of a linear model."""
+"""A feature turns one input into terms of a linear model. `base.Feature` is the interface."""
+
+from typing import TypeAlias
+
+from models.features.category import Category
+from models.features.number import Number
+
+AnyFeature: TypeAlias = Number | Category
+"""These are the features that a model can store. Each is known there by its `type`."""

@@ -1,9 +1,14 @@
-"""A table's column as NumPy holds it."""
+"""A table's column is held as an array of numbers, or as codes for its distinct values."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from models.arrays import Floats, Integers
+
+_LARGEST_EXACT_INTEGER = 2**53
 
 
 class Coded(NamedTuple):
@@ -14,4 +19,49 @@ class Coded(NamedTuple):
 
 
 Column: TypeAlias = Floats | Coded
-"""Numbers, with NaN where one is missing, or anything else."""
+"""A column of numbers has NaN where one is missing. Any other column is coded."""
+
+
+def coded(column: Column) -> Coded:
+    if isinstance(column, Coded):
+        return column
+    numbers = np.unique(column)
+    values = list(map(plain_number, numbers.tolist()))
+    if values and 0 <= numbers[0] <= numbers.item(-1) < len(column) and not (numbers % 1).any():
+        # Small whole numbers are looked up, which is up to ten times quicker than a search.
+        code_of_number = np.searchsorted(numbers, np.arange(numbers.item(-1) + 1))
+        return Coded(code_of_number.take(column.astype(np.intp)), values)
+    return Coded(np.searchsorted(numbers, column), values)
+
+
+def take(column: Column, rows: Integers) -> Column:
+    return Coded(column.codes.take(rows), column.values) if isinstance(column, Coded) else column.take(rows)
+
+
+def concatenated(blocks: Sequence[Column]) -> Column:
+    """The blocks of one column are joined. A value may then have several codes."""
+    arrays = [block for block in blocks if not isinstance(block, Coded)]
+    if len(arrays) == len(blocks):
+        return np.concatenate(arrays)
+    codes = []
+    values: list[object] = []
+    for block in map(coded, blocks):
+        codes.append(block.codes + len(values))
+        values += block.values
+    return Coded(np.concatenate(codes), values)
+
+
+def distinct(column: Column) -> list[Any]:
+    """The result has the values that are not missing, in sort order."""
+    values: Any = (
+        column.values if isinstance(column, Coded) else map(plain_number, np.unique(column).tolist())
+    )
+    return sorted(value for value in values if value is not None)
+
+
+def plain_number(number: float) -> int | float | None:
+    """A whole number becomes an integer, so that a class keeps its JSON type, and NaN becomes None."""
+    if math.isnan(number):
+        return None
+    is_whole = isinstance(number, float) and number.is_integer() and abs(number) <= _LARGEST_EXACT_INTEGER
+    return int(number) if is_whole else number

@@ -1,8 +1,4 @@
-"""From cells to terms: the one encoder behind training, prediction and batch scoring.
-
-Cells are a [rows, inputs] matrix. A number is itself, a category is the index of its level (one past the
-last for a level never seen), and NaN is a missing value.
-"""
+"""The encoder turns a [rows, inputs] matrix of cells into terms, for training, requests and batches alike."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,91 +6,103 @@ from functools import cached_property
 import numpy as np
 
 from models.arrays import Floats, Integers
-from models.features.inputs import Category, Input, Number
-from models.features.products import Factor, Multiplier, Product
-
-_TRANSFORMS = {"log": np.log, "log1p": np.log1p, "sqrt": np.sqrt}
+from models.features import AnyFeature
+from models.features.base import Factor
+from models.features.category import Category
+from models.features.number import HIGHEST_POWER, TRANSFORMS, Number
+from models.features.products import Multiplier, Product
+from models.validation import require, require_names
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Terms come in this order: each number, each product, then every level of each category."""
+    """Terms come in this order: each number, each product, and then every level of each category.
 
-    inputs: tuple[Input, ...]
+    The numbers and products are the *dense* terms. Levels stay integer codes, and are never one-hot encoded.
+    """
+
+    inputs: tuple[AnyFeature, ...]
     products: tuple[Product, ...] = ()
 
     def encode(self, cells: Floats, complete: bool = False) -> tuple[Floats, Integers]:
-        """The dense terms in the user's units, and the categories' codes, which never become one-hot.
+        """The result is the dense terms, in the user's units, and the categories' codes.
 
-        Cells known to be `complete` are not searched for gaps.
+        A caller that knows the cells to be `complete` saves the search for missing ones.
         """
         if not complete and (missing := np.isnan(cells)).any():
             cells = np.where(missing, self.fills, cells)
-        numbers, codes = cells, np.empty((len(cells), 0), np.int32)
         if self.categories:
             numbers = _pick(cells, self._number_positions)
             codes = _pick(cells, self._category_positions).astype(np.int32)
-        return self.expand(numbers, codes), codes
-
-    def expand(self, numbers: Floats, codes: Integers) -> Floats:
-        """The dense terms of rows without gaps: the numbers transformed, and then their products."""
+        else:
+            numbers = cells
+            codes = np.empty((len(cells), 0), np.int32)
         if self._transforms:
             numbers = numbers.copy("K")
             for transform, columns in self._transforms.items():
                 numbers[:, columns] = transform(_pick(numbers, columns))
-        return self._multiplier.multiply(numbers, codes) if self.products else numbers
+        return self._multiplier.multiply(numbers, codes) if self.products else numbers, codes
 
     @cached_property
     def numbers(self) -> dict[int, Number]:
-        return {at: input for at, input in enumerate(self.inputs) if isinstance(input, Number)}
+        return {at: feature for at, feature in enumerate(self.inputs) if isinstance(feature, Number)}
 
     @cached_property
     def categories(self) -> dict[int, Category]:
-        return {at: input for at, input in enumerate(self.inputs) if isinstance(input, Category)}
+        return {at: feature for at, feature in enumerate(self.inputs) if isinstance(feature, Category)}
+
+    @cached_property
+    def level_counts(self) -> tuple[int, ...]:
+        return tuple(len(category.levels) for category in self.categories.values())
 
     @cached_property
     def fills(self) -> Floats:
-        """The cell that takes the place of a missing one, for each input."""
-        fills = (i.mean if isinstance(i, Number) else (*i.levels, None).index(None) for i in self.inputs)
-        return np.fromiter(fills, np.float64)
+        """Each input has a cell that stands in for a missing one."""
+        return np.array([feature.fill for feature in self.inputs], float)
 
     @cached_property
     def dense_terms(self) -> tuple[Product, ...]:
-        return (*((Factor(at),) for at in self.numbers), *self.products)
+        own = ((factor,) for at, number in self.numbers.items() for factor in number.factors(at))
+        return (*own, *self.products)
 
     @cached_property
     def terms(self) -> tuple[Product, ...]:
-        levels = (
-            (Factor(at, level=level),)
-            for at, category in self.categories.items()
-            for level in range(len(category.levels))
-        )
+        levels = ((factor,) for at, category in self.categories.items() for factor in category.factors(at))
         return (*self.dense_terms, *levels)
 
     @property
     def width(self) -> int:
-        """How many terms there are, without making them."""
-        return len(self.dense_terms) + sum(len(category.levels) for category in self.categories.values())
+        """The terms are counted without being listed."""
+        return len(self.dense_terms) + sum(self.level_counts)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """How each term is spelt."""
-        levels = (_spell_level(each, level) for each in self.categories.values() for level in each.levels)
-        return (*("*".join(map(self._spell_factor, term)) for term in self.dense_terms), *levels)
+        """Each term has a name such as "age", "log(income)^2" or "plan=basic"."""
+        dense = ("*".join(map(self._factor_name, term)) for term in self.dense_terms)
+        levels = (each.level_name(level) for each in self.categories.values() for level in each.levels)
+        return (*dense, *levels)
 
     @cached_property
     def indicators(self) -> tuple[int, ...]:
-        """The dense terms that are 0 or 1: all their factors are booleans or levels."""
-        amounts = {at for at, number in self.numbers.items() if number.type == "number"}
+        """These dense terms are 0 or 1, because all their factors are booleans or levels."""
+        continuous = {at for at, feature in enumerate(self.inputs) if feature.is_continuous}
         terms = enumerate(self.dense_terms)
-        return tuple(at for at, term in terms if amounts.isdisjoint(factor.input for factor in term))
+        return tuple(at for at, term in terms if continuous.isdisjoint(factor.input for factor in term))
 
-    def _spell_factor(self, factor: Factor) -> str:
-        input = self.inputs[factor.input]
-        if isinstance(input, Category):
-            return _spell_level(input, input.levels[factor.level or 0])
-        name = f"{input.transform}({input.name})" if input.transform else input.name
-        return name if factor.power == 1 else f"{name}^{factor.power}"
+    def validate(self) -> None:
+        """An imported encoder is refused unless training could have made it."""
+        require_names("input", [feature.name for feature in self.inputs])
+        for feature in self.inputs:
+            feature.validate()
+        for at, product in enumerate(self.products):
+            valid = 1 <= len(product) <= HIGHEST_POWER and all(map(self._has_factor, product))
+            require(valid, f"Product {at} is not made of powers of the numbers and levels of the categories.")
+
+    def _has_factor(self, factor: Factor) -> bool:
+        return 0 <= factor.input < len(self.inputs) and self.inputs[factor.input].has_factor(factor)
+
+    def _factor_name(self, factor: Factor) -> str:
+        return self.inputs[factor.input].factor_name(factor)
 
     @cached_property
     def _multiplier(self) -> Multiplier:
@@ -102,9 +110,10 @@ class Encoder:
 
     @cached_property
     def _transforms(self) -> dict[np.ufunc, Integers]:
-        """The columns of the numbers that take each."""
+        """Each transform in use applies to these columns of the numbers."""
         asked = np.array([number.transform for number in self.numbers.values()], object)
-        return {each: np.flatnonzero(asked == name) for name, each in _TRANSFORMS.items() if name in asked}
+        used = {name: forms.function for name, forms in TRANSFORMS.items() if name in asked}
+        return {function: np.flatnonzero(asked == name) for name, function in used.items()}
 
     @cached_property
     def _number_positions(self) -> Integers:
@@ -113,10 +122,6 @@ class Encoder:
     @cached_property
     def _category_positions(self) -> Integers:
         return np.array(list(self.categories), dtype=np.intp)
-
-
-def _spell_level(category: Category, level: str | None) -> str:
-    return f"{category.name}={'(missing)' if level is None else level}"
 
 
 def _pick(cells: Floats, positions: Integers) -> Floats:

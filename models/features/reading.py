@@ -1,6 +1,5 @@
-"""From what callers send, as records, columns or a matrix, to cells."""
+"""A reader turns what callers send, whether records, columns or a matrix, into cells."""
 
-import math
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,40 +14,43 @@ from numpy.typing import NDArray
 
 from models.arrays import Floats
 from models.errors import Refusal
-from models.features.cells import CellReader, cell_reader, takes_numbers_as_they_are
+from models.features import AnyFeature
+from models.features.base import CellReader
 from models.features.columns import Coded
-from models.features.inputs import Input
-from models.features.values import missing_numbers, tidy
+from models.features.values import tidy
 from models.wording import listing, nearest
 
 Sent: TypeAlias = NDArray[Any] | Coded | list[Any]
-"""One input's values. An array holds only numbers."""
+"""These are the values of one input. An array holds only numbers."""
 
 _NUMBERS = {float, int, NoneType}
-"""What NumPy reads as we would. It would also take True for 1, and "1_0" for 10."""
+"""NumPy reads these types as a feature would. It would wrongly take True for 1, and "1_0" for 10."""
 _FEW_ROWS = 16
-"""More are read faster a column at a time."""
+"""More rows than this are read faster a column at a time."""
+_MOST_LISTED_NAMES = 40
+"""A message lists this many inputs, which is all of them for most models."""
+_MOST_COMPARED_KEYS = 1000
+_LONGEST_COMPARED_KEY = 200
+"""The search for a misspelt input is bounded by these two, because it runs in a serving worker."""
 
 
 @dataclass(slots=True)
 class Reading:
     cells: Floats
     sent: Callable[[int, int], object]
-    """The value as it came, by row and input, for messages."""
-    plain: bool = False
-    """Whether every value is known to be a number, so that none can be missing, unseen or unreadable."""
+    """Messages look up the value as it was sent, by its row and its input's position."""
 
 
 class Reader:
-    def __init__(self, inputs: Sequence[Input]) -> None:
+    def __init__(self, inputs: Sequence[AnyFeature]) -> None:
         self.inputs = inputs
         self.names = [input.name for input in inputs]
         self._pick = itemgetter(*self.names) if len(inputs) > 1 else lambda row: (row[self.names[0]],)
-        self._as_they_are = list(map(takes_numbers_as_they_are, inputs))
-        self._only_numbers = all(self._as_they_are)
+        self._numbers_are_cells = [input.numbers_are_cells for input in inputs]
+        self._only_numbers = all(self._numbers_are_cells)
 
     def records(self, records: Sequence[Any]) -> Reading:
-        """Objects keyed by input name, or arrays in the order of the inputs."""
+        """A record is an object keyed by input name, or an array in the order of the inputs."""
         width = len(self.names)
         values: list[Any] = []
         try:
@@ -56,17 +58,16 @@ class Reader:
                 values += row if type(row) is list and len(row) == width else self._pick(row)
         except (KeyError, TypeError):
             values = [value for at, row in enumerate(records) for value in self._row(at, row)]
-        plain = False
-        if self._only_numbers and (types := set(map(type, values))) <= _NUMBERS:
-            cells, plain = np.fromiter(values, np.float64, len(values)), NoneType not in types
+        if self._only_numbers and set(map(type, values)) <= _NUMBERS:
+            cells = np.fromiter(values, np.float64, len(values))
         elif len(records) <= _FEW_ROWS:
             cells = np.fromiter(map(call, cycle(self._cell_readers), values), np.float64)
         else:
             cells = np.stack([self._list(at, values[at::width]) for at in range(width)], axis=1)
-        return Reading(cells.reshape(-1, width), lambda row, at: values[row * width + at], plain)
+        return Reading(cells.reshape(-1, width), lambda row, at: values[row * width + at])
 
     def columns(self, columns: Mapping[str, Sent]) -> Reading:
-        """Columns by name. Others than the inputs are ignored."""
+        """The columns are keyed by name. Those that are not inputs are ignored."""
         try:
             picked = self._pick_by_name(columns)
         except KeyError:
@@ -77,7 +78,7 @@ class Reader:
         return Reading(np.array(parts, float).T, lambda row, at: _value(picked[at], row))
 
     def matrix(self, matrix: NDArray[Any]) -> Reading:
-        """Numbers, a column for each input in order."""
+        """The matrix holds numbers, with a column for each input in order."""
         if matrix.shape[1:] != (len(self.names),):
             raise self._misshapen(0, matrix[0].tolist())
         if self._only_numbers:
@@ -88,22 +89,17 @@ class Reader:
 
     @cached_property
     def _cell_readers(self) -> list[CellReader]:
-        return list(map(cell_reader, self.inputs))
+        return [input.cell_reader() for input in self.inputs]
 
     def _column(self, at: int, column: Sent) -> NDArray[Any]:
         if isinstance(column, list):
             return self._list(at, column)
-        if not isinstance(column, Coded):
-            if (input := self.inputs[at]).type == "number":
-                markers = missing_numbers(input.spelling)
-                return np.where(np.isin(column, markers), np.nan, column) if markers else column
-            values, codes = np.unique(column, return_inverse=True)
-            column = Coded(codes, [None if math.isnan(value) else value for value in values.tolist()])
-        return np.array(list(map(self._cell_readers[at], column.values)), float)[column.codes]
+        return self.inputs[at].read_column(column, self._cell_readers[at])
 
     def _list(self, at: int, values: Sequence[Any]) -> Floats:
-        types, read = set(map(type, values)) - {NoneType}, self._cell_readers[at]
-        if self._as_they_are[at] and types <= _NUMBERS:
+        types = set(map(type, values)) - {NoneType}
+        read = self._cell_readers[at]
+        if self._numbers_are_cells[at] and types <= _NUMBERS:
             return np.fromiter(values, float, len(values))
         # Each distinct value is read once, unless there are several types: True, 1 and 1.0 are one key.
         if types in ({str}, {int}, {float}, {bool}):
@@ -111,7 +107,7 @@ class Reader:
         return np.fromiter(map(read, values), float, len(values))
 
     def _row(self, at: int, row: Any) -> Sequence[Any]:
-        """Returns one row's values in the order of the inputs, or refuses the row."""
+        """The row's values are put in the order of the inputs, or the row is refused."""
         if isinstance(row, list) and len(row) == len(self.names):
             return row
         if not isinstance(row, dict):
@@ -131,23 +127,24 @@ class Reader:
 
     def _misshapen(self, at: int, row: Any) -> Refusal:
         found = f"has {len(row)} values" if isinstance(row, list) else f"is {reprlib.repr(row)}"
+        names = listing(self.names, _MOST_LISTED_NAMES)
         return Refusal(
             "misshapen_row",
             f"Row {at} {found}. Each of the instances must be an object keyed by input name, "
-            f"or an array of {len(self.names)} values in this order: {listing(self.names, 40)}.",
+            f"or an array of {len(self.names)} values in this order: {names}.",
         )
 
     def _absent(self, given: Mapping[str, object]) -> str:
         present = {*given, *map(tidy, given)}
         absent = [name for name in self.names if name not in present]
-        spare = [key for key in list(given.keys() - self.names)[:1000] if len(key) < 200]
-        near = nearest(absent[0], spare)
+        spare = list(given.keys() - self.names)[:_MOST_COMPARED_KEYS]
+        near = nearest(absent[0], [key for key in spare if len(key) < _LONGEST_COMPARED_KEY])
         hint = "" if near is None else f" Is {near!r} meant to be {absent[0]!r}?"
-        return f"{listing(absent, 40)}, which the model needs.{hint}"
+        return f"{listing(absent, _MOST_LISTED_NAMES)}, which the model needs.{hint}"
 
 
 Read: TypeAlias = Callable[[Reader], Reading]
-"""A request's rows, which any model's reader can be asked to read."""
+"""A request's rows are kept as this function, so that any model's reader can read them."""
 
 
 def _value(column: Sent, row: int) -> object:

@@ -1,4 +1,4 @@
-"""What one cell means. Uploads, prediction requests and batch files all read their values here."""
+"""These rules say what one value means. Uploads, prediction requests and batch files all follow them."""
 
 import math
 import re
@@ -9,12 +9,14 @@ from typing import Literal, NamedTuple, TypeAlias
 Mark: TypeAlias = Literal[".", ","]
 MARKS: tuple[Mark, ...] = (".", ",")
 
-# Missing in any column.
+NUMBER_CHARACTERS = "0123456789.e+-"
+
+# These texts mean a missing value in any column.
 ABSENT = frozenset(
     {"", "?", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null", "Null", "\\N"}
     | {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 )
-# Missing among numbers, in any letter case. In a category, NA may be North America and None a kind of veneer.
+# These mean a missing value among numbers, in any letter case. In a category, NA may be North America.
 NOT_A_NUMBER = frozenset(
     {"na", "n.a.", "n.a", "none", "nil", "missing", "(null)", ".", "..", "...", "-", "--", "–", "—"}
     | {text.casefold() for text in ABSENT}
@@ -43,7 +45,7 @@ _SIGNED = re.compile(
 # In 650,- and 650.- the dash stands for "no cents". It is no minus sign.
 _NO_CENTS = re.compile(r"(?<=\d)[.,]--?(?!\d)")
 _DIGITS = {
-    # Whole digits, grouped in threes or the Indian way, then the fraction and the exponent.
+    # The whole digits may be grouped in threes or the Indian way. The fraction and the exponent follow.
     mark: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))"
         rf"(?:[{mark}](\d*))?([eE][-+]?\d+)?"
@@ -57,12 +59,12 @@ _INVISIBLE = str.maketrans(dict.fromkeys("\0\u200b\u200e\u200f\ufeff"))
 
 @dataclass(frozen=True)
 class Spelling:
-    """How a column's values were written in its file."""
+    """A spelling says how a column's values were written in its file."""
 
     decimal: Mark = "."
     na: tuple[str, ...] = ()
     unit: str = ""
-    """The sign on its numbers, such as %, € or kg. It does not scale them: 12% is 12."""
+    """The unit is the sign on the numbers, such as %, € or kg. It does not scale them: 12% is 12."""
 
 
 class Amount(NamedTuple):
@@ -71,7 +73,7 @@ class Amount(NamedTuple):
 
 
 def read_number(value: object, spelling: Spelling) -> float:
-    """A finite number, or NaN for a missing one. Raises ValueError for anything else."""
+    """The result is a finite number, or NaN for a missing one. Anything else raises ValueError."""
     if value is None:
         return math.nan
     if isinstance(value, bool) or not isinstance(value, str | int | float):
@@ -90,7 +92,7 @@ def read_number(value: object, spelling: Spelling) -> float:
 
 
 def read_boolean(value: object, spelling: Spelling) -> float:
-    """1.0 or 0.0, or NaN for a missing value. Raises ValueError for anything else."""
+    """The result is 1.0 or 0.0, or NaN for a missing value. Anything else raises ValueError."""
     text = read_level(value, spelling)
     if text is None or is_missing(text, spelling):
         return math.nan
@@ -101,7 +103,7 @@ def read_boolean(value: object, spelling: Spelling) -> float:
 
 
 def read_level(value: object, spelling: Spelling) -> str | None:
-    """A category's level (2, 2.0 and " 2" are "2"), or None. Raises ValueError for a container."""
+    """The values 2, 2.0 and " 2" are the level "2". A missing one is None; a container raises ValueError."""
     if value is None or value != value:
         return None
     if isinstance(value, bool):
@@ -116,29 +118,29 @@ def read_level(value: object, spelling: Spelling) -> str | None:
 
 
 def tidy(text: str) -> str:
-    """Text without the differences that nobody can see: padding, kinds of space, forms of an accent."""
+    """Tidy text lacks the differences that nobody can see: padding, kinds of space, forms of an accent."""
     if not text.isascii() or "\0" in text:
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return " ".join(text.split())
 
 
 def fold(text: str) -> str:
-    """What the ways of typing one level have in common: "Dr.", "DR" and "Ｄｒ" are all "dr"."""
+    """Folding makes the ways of typing one level equal: "Dr.", "DR" and "Ｄｒ" are all "dr"."""
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def is_missing(text: str, spelling: Spelling) -> bool:
-    """Whether tidy text marks a gap among numbers, booleans or dates."""
+    """The text must be tidy, and from a column of numbers, booleans or dates."""
     return text.casefold() in NOT_A_NUMBER or text in spelling.na
 
 
 def missing_numbers(spelling: Spelling) -> list[float]:
-    """The markers, such as -999, that stand for a missing value however they are written."""
+    """These numbers, such as -999, stand for a missing value however they are written."""
     return [amount.number for text in spelling.na if (amount := parse_amount(text, spelling.decimal))]
 
 
 def is_number(text: str) -> bool:
-    """Whether tidy text is a number with either decimal mark."""
+    """The text must be tidy, and may have either decimal mark."""
     return any(parse_amount(text, mark) for mark in MARKS)
 
 
@@ -147,7 +149,7 @@ def parse_truth(text: str) -> float | None:
 
 
 def parse_amount(text: str, decimal: Mark, any_unit: bool = False) -> Amount | None:
-    """Returns the finite number that tidy text spells with this decimal mark: 1e3, 1,234.5, -$5, (5), 12 %.
+    """Tidy text may spell a finite number in many ways, such as 1e3, 1,234.5, -$5, (5) or 12 %.
 
     Its unit must be a common one, unless the caller passes `any_unit` and judges the unit itself.
     """
@@ -179,20 +181,20 @@ def parse_amount(text: str, decimal: Mark, any_unit: bool = False) -> Amount | N
 
 
 def is_common_unit(unit: str) -> bool:
-    """Tells whether a unit is so well known that one cell is enough to show it, as € and kg are."""
+    """A common unit, such as € or kg, is so well known that one value is enough to show it."""
     return bool(_is_currency(unit) or _is_measure(unit))
 
 
 def is_measure(unit: str) -> bool:
-    """Tells whether a unit is known not to be money."""
+    """A measure is a unit that is known not to be money."""
     return bool(_is_measure(unit))
 
 
 def unit_fits(unit: str, expected: str) -> bool:
-    """Tells whether a unit leaves no doubt of the scale. Beside plain numbers, 12% could be 12 or 0.12."""
+    """A unit fits if it leaves no doubt of the scale. Beside plain numbers, 12% could be 12 or 0.12."""
     return unit in ("", expected) or (not expected and bool(_is_currency(unit)))
 
 
 def _narrow(character: str) -> str:
-    """A full-width digit or sign as its usual self. Normalising everything would turn 10² into 102."""
+    """A full-width digit or sign becomes the usual one. Normalising everything would turn 10² into 102."""
     return unicodedata.normalize("NFKC", character) if "\uff00" < character < "\uffef" else character

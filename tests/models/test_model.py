@@ -2,8 +2,9 @@ import tracemalloc
 
 import numpy as np
 
+from models.features.category import Category
 from models.features.encoder import Encoder
-from models.features.inputs import Category, Number
+from models.features.number import Number
 from models.model import Model, Scaler
 from models.scoring import Scorer
 

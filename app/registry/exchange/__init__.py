@@ -1,1 +1,1 @@
-"""Models coming in as plain numbers, and going out as JSON or SQL."""
+"""Models are imported as plain numbers, and exported in any format of `exporters.EXPORTERS`."""

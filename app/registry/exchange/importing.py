@@ -1,4 +1,4 @@
-"""From an imported document to a model, which must reproduce the document's check rows."""
+"""An imported document becomes a model, which must reproduce the document's check rows."""
 
 from typing import Any
 
@@ -7,28 +7,32 @@ import numpy as np
 from app.core.errors import Problem, invalid
 from app.core.settings import Settings
 from app.registry.exchange.schemas import Check, Exported, Fitted
-from app.registry.exchange.soundness import require, require_sound
+from app.registry.exchange.validation import validate_model
 from models.arrays import Floats
 from models.features.encoder import Encoder
-from models.features.inputs import Number
-from models.kinds import default_policy
+from models.features.number import Number
+from models.kinds import KINDS, Target, default_policy
 from models.model import Model, Scaler
 from models.scoring import Scorer
+from models.validation import require
 
 _TOLERANCE = 1e-6
+"""This allows for another library's rounding, and is far too tight for a forgotten scaler."""
 _MOST_CHECKED_TERMS = 20_000_000
+"""The check's rows × terms × outputs are capped, which bounds its time and memory."""
 
 
 def import_model(document: Exported | Fitted, settings: Settings) -> Model:
     model = document.model if isinstance(document, Exported) else _from_attributes(document)
-    require_sound(model, settings)
+    validate_model(model, settings)
     if document.check:
         _reproduce(model, document.check)
     return model
 
 
 def _from_attributes(fitted: Fitted) -> Model:
-    width, scaler = len(fitted.inputs), fitted.scaler
+    width = len(fitted.inputs)
+    scaler = fitted.scaler
     mean = [0.0] * width if scaler is None or scaler.mean is None else scaler.mean
     scale = [1.0] * width if scaler is None or scaler.scale is None else scaler.scale
     require(len(mean) == width, f"The scaler has {len(mean)} means for {width} inputs.")
@@ -41,7 +45,7 @@ def _from_attributes(fitted: Fitted) -> Model:
     classes = tuple(fitted.classes or ())
     return Model(
         kind=fitted.kind,
-        target=tuple(map(str, classes)) if fitted.kind == "multilabel" else fitted.target,
+        target=tuple(map(str, classes)) if KINDS[fitted.kind].target is Target.MULTILABEL else fitted.target,
         encoder=Encoder(tuple(Number(name, mean=at) for name, at in zip(fitted.inputs, mean, strict=True))),
         scaler=Scaler(tuple(mean), tuple(scale)),
         weights=np.array(rows, float),

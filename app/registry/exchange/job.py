@@ -1,4 +1,4 @@
-"""Reading a model's document from a file. A large one is read by a job, under a job's caps."""
+"""A model's document is read from a file. A large one is read by a job, under a job's caps."""
 
 from pathlib import Path
 

@@ -1,16 +1,14 @@
-"""Importing and exporting models."""
+"""These routes import and export models."""
 
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
 from app.core.dependencies import Config, Reports
 from app.core.limits import streamed_body
-from app.core.schemas import Words
 from app.core.settings import Settings
 from app.datasets.receiving import save_body
 from app.jobs.handover import Handover
@@ -18,28 +16,27 @@ from app.jobs.task import Outcome
 from app.keys.access import may
 from app.registry import store
 from app.registry.describing import describe
+from app.registry.exchange.exporters import EXPORTERS
+from app.registry.exchange.exporters.base import ExportOptions
 from app.registry.exchange.job import read_import
 from app.registry.exchange.schemas import Exported
-from app.registry.exchange.sql.query import select
-from models.scoring import OnMissing
+from models.validation import KeyOf
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
 Document = Annotated[AsyncIterator[bytes], streamed_body("max_import_bytes", unzip=True)]
 
-_SQL: dict[int | str, dict[str, Any]] = {200: {"content": {"text/plain": {"schema": {"type": "string"}}}}}
+_OTHER_FORMATS = {
+    exporter.media_type: {"schema": {"type": "string"}}
+    for exporter in EXPORTERS.values()
+    if exporter.media_type != "application/json"
+}
 
 
-class ExportOptions(BaseModel):
-    """All but `format` are for SQL."""
+class ExportQuery(ExportOptions):
+    """All options but `format` are for SQL."""
 
-    model_config = ConfigDict(extra="forbid")
-
-    format: Literal["json", "sql"] = "json"
-    table: Words = Field("data", min_length=1, description="The table to score, perhaps as `schema.table`.")
-    keep: list[Words] = Field([], description="The table's columns to pass on. Default: all.")
-    threshold: float | None = Field(None, ge=0, le=1, description="Default: 0.5, or 0 for a softmax.")
-    on_missing: OnMissing = Field("reject", description="As a deployment's. A rejected row scores NULL.")
+    format: Annotated[str, KeyOf(EXPORTERS)] = "json"
 
 
 @router.post("", include_in_schema=False, dependencies=[may("train")])
@@ -52,20 +49,23 @@ async def create_model(body: Document, handover: Handover, reports: Reports, set
             id = (await handover.run(order))["model"]
         else:
             row = await reports.call(_read_small_import, settings, path, handover.caller.name)
-            id = (await handover.record(order, Outcome({"model": row["id"]}, [store.insertion(row)])))[
-                "model"
-            ]
+            outcome = Outcome({"model": row["id"]}, [store.insertion(row)])
+            id = (await handover.record(order, outcome))["model"]
     response = await reports.respond(describe, settings, id, brief=True)
     response.status_code = 201
     return response
 
 
-@router.get("/{id}/export", response_model=Exported, responses=_SQL, dependencies=[may("read")])
-async def export_model(id: str, options: Annotated[ExportOptions, Query()], reports: Reports) -> Response:
-    """A document that imports to the same predictions, or one SELECT for SQLite and PostgreSQL."""
+@router.get(
+    "/{id}/export",
+    response_model=Exported,
+    responses={200: {"content": _OTHER_FORMATS}},
+    dependencies=[may("read")],
+)
+async def export_model(id: str, options: Annotated[ExportQuery, Query()], reports: Reports) -> Response:
+    """Export a document that imports to the same predictions, or one SELECT for SQLite and PostgreSQL."""
     response = await reports.respond(_export, id, options)
-    if options.format == "sql":
-        response.headers["Content-Type"] = "text/plain; charset=utf-8"
+    response.headers["Content-Type"] = EXPORTERS[options.format].content_type
     return response
 
 
@@ -73,11 +73,7 @@ def _read_small_import(_: Connection, settings: Settings, path: Path, created_by
     return read_import(settings, path, created_by)
 
 
-def _export(connection: Connection, id: str, options: ExportOptions) -> Iterator[bytes]:
+def _export(connection: Connection, id: str, options: ExportQuery) -> Iterator[bytes]:
     model = store.load(connection, id)
-    if options.format == "sql":
-        yield select(model, options.table, options.keep, options.threshold, options.on_missing).encode()
-    else:
-        name = store.summary(connection, id).name
-        document = Exported.model_construct(format="linserve", version=1, name=name, model=model)
-        yield document.model_dump_json(exclude={"check"}).encode()
+    name = store.summary(connection, id).name
+    yield EXPORTERS[options.format].export(model, name, options).encode()

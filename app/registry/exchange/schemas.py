@@ -1,17 +1,20 @@
-"""The two documents that can be imported. Both are plain data, so nothing in them is ever run."""
+"""Two forms of document can be imported. Both are plain data, so nothing in them is ever run."""
 
 from typing import Any, Literal, TypeAlias
 
 from pydantic import ConfigDict, Field, StrictFloat
 
 from app.core.schemas import Body, Words
-from models.model import Kind, Label, Model
+from models.families.links import DEFAULT_LINK, LinkName
+from models.kinds import Kind
+from models.labels import Label
+from models.model import Model
 
 Numbers: TypeAlias = list[StrictFloat]
 
 
 class Check(Body):
-    """What the model answered where it was fitted. The import is refused unless it answers the same here."""
+    """A check has the model's answers from where it was fitted. It must answer the same to be imported."""
 
     instances: list[Any] = Field(min_length=1, description="Unscaled rows, as `predict` takes them.")
     probabilities: list[Numbers] | Numbers | None = Field(
@@ -21,7 +24,7 @@ class Check(Body):
 
 
 class Exported(Body):
-    """What `export?format=json` gives."""
+    """`export?format=json` gives this document."""
 
     format: Literal["linserve"]
     version: Literal[1]
@@ -36,7 +39,7 @@ class StandardScaler(Body):
 
 
 class Fitted(Body):
-    """A scikit-learn estimator's attributes."""
+    """This document holds a scikit-learn estimator's attributes."""
 
     model_config = ConfigDict(
         json_schema_extra={
@@ -58,7 +61,7 @@ class Fitted(Body):
     intercept: Numbers | StrictFloat = Field(description="`intercept_`")
     classes: list[Label] | None = Field(None, description="`classes_`; the labels' names for `multilabel`.")
     scaler: StandardScaler | None = None
-    link: Literal["logit", "probit", "gompertz", "cloglog"] = "logit"
+    link: LinkName = DEFAULT_LINK
     class_weights: Numbers = Field([], description="As fitted, by class. A rule of costs allows for them.")
     target: Words | None = Field(None, description="The column of outcomes that an evaluation looks for.")
     name: Words | None = None

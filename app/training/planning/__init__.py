@@ -1,1 +1,1 @@
-"""A request checked against the profiles of its datasets. No row is read, so a route can refuse at once."""
+"""Planning checks a request against its dataset's profile, before any row is read."""

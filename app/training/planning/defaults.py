@@ -1,20 +1,22 @@
-"""Completing a request: from the model that it is `like`, then from the defaults of its kind."""
+"""A request is completed from the model that it is `like`, and then from the defaults of its kind."""
 
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Any
 
 from app.core.errors import invalid
 from app.training.schemas import TrainingRequest
-from models.features.inputs import Category
-from models.model import Kind, Model
+from models.families.links import DEFAULT_LINK
+from models.kinds import KINDS, Target
+from models.model import Model
 
 _NOT_INHERITED = ("dataset", "test_dataset", "like", "name", "exclude")
-_DEFAULTS = {"alpha": "auto", "penalty": "l2", "C": 1.0, "l1_ratio": 0.5, "link": "logit", "test_size": 0.2}
-PENALTIES: dict[Kind, Literal["none", "l2", "l1", "elasticnet"]] = {
-    "linear": "none",
-    "ridge": "l2",
-    "lasso": "l1",
-    "elasticnet": "elasticnet",
+_DEFAULTS = {
+    "alpha": "auto",
+    "penalty": "l2",
+    "C": 1.0,
+    "l1_ratio": 0.5,
+    "link": DEFAULT_LINK,
+    "test_size": 0.2,
 }
 _USES = {
     "alpha": "the kinds ridge, lasso and elasticnet; a classifier takes `C`",
@@ -50,16 +52,17 @@ def complete(request: TrainingRequest, inherited: dict[str, Any]) -> TrainingReq
 
 
 def inheritance(model: Model, earlier: dict[str, Any], request: TrainingRequest) -> dict[str, Any]:
-    """What `like` hands down from a model and the request that made it, if it was not imported."""
+    """`like` hands down these fields from a model and its `earlier` request, which an import lacks."""
     inputs = model.encoder.inputs
     fields: dict[str, Any] = earlier | {
         "kind": model.kind,
         "target": list(model.target) if isinstance(model.target, tuple) else model.target,
         "features": [input.name for input in inputs],
-        "categorical": [input.name for input in inputs if isinstance(input, Category)] or None,
+        "categorical": [input.name for input in inputs if input.has_levels] or None,
     }
-    if model.kind == "logistic":
-        positive = None if request.kind == "softmax" else model.classes[1]
+    if model.traits.target is Target.BINARY:
+        takes_any_classes = KINDS[request.kind or model.kind].target is Target.MULTICLASS
+        positive = None if takes_any_classes else model.classes[1]
         fields |= {"positive_class": positive, "link": model.link}
     if request.target not in (None, fields["target"]):
         fields["positive_class"] = None
@@ -67,11 +70,13 @@ def inheritance(model: Model, earlier: dict[str, Any], request: TrainingRequest)
         fields["features"] = [name for name in fields["features"] if name not in new]
     kept = set(request.features or fields["features"]) - set(request.exclude or ())
     kept |= {model.target} if isinstance(model.target, str) else set()
-    return {name: _among(name, value, kept) for name, value in fields.items() if name not in _NOT_INHERITED}
+    return {
+        name: _restricted(name, value, kept) for name, value in fields.items() if name not in _NOT_INHERITED
+    }
 
 
-def _among(name: str, value: Any, kept: Collection[str]) -> Any:
-    """An inherited option, without what it says of columns that are inputs no longer."""
+def _restricted(name: str, value: Any, kept: Collection[str]) -> Any:
+    """An inherited option loses what it says of columns that are no longer inputs."""
     if value and name == "categorical":
         return [column for column in value if column in kept]
     if value and name == "interactions":
@@ -82,25 +87,24 @@ def _among(name: str, value: Any, kept: Collection[str]) -> Any:
 
 
 def _harmless(fields: dict[str, Any]) -> dict[str, Any]:
-    """For a field of no use, the value that does not contradict what will be fitted."""
-    penalty = PENALTIES.get(fields["kind"], fields["penalty"])
+    """A field of no use may still have these values, because they only restate what will be fitted."""
+    penalty = KINDS[fields["kind"]].penalty or fields["penalty"]
     unpenalised = {"alpha": 0, "C": _DEFAULTS["C"]} if penalty == "none" else {}
     l1_ratio = {"l2": 0, "l1": 1}.get(penalty)
-    return {"test_size": 0, "link": "logit", "penalty": penalty, "l1_ratio": l1_ratio} | unpenalised
+    return {"test_size": 0, "link": DEFAULT_LINK, "penalty": penalty, "l1_ratio": l1_ratio} | unpenalised
 
 
 def _useless(fields: dict[str, Any]) -> list[str]:
-    kind = fields["kind"]
-    classifies = kind in ("logistic", "softmax", "multilabel")
-    penalty = fields["penalty"] if classifies else kind
+    traits = KINDS[fields["kind"]]
+    penalty = traits.penalty or fields["penalty"]
     useful = {
-        "alpha": kind in ("ridge", "lasso", "elasticnet"),
-        "penalty": classifies,
-        "C": classifies and penalty != "none",
+        "alpha": traits.penalty is not None and penalty != "none",
+        "penalty": traits.penalty is None,
+        "C": traits.penalty is None and penalty != "none",
         "l1_ratio": penalty == "elasticnet",
-        "link": kind in ("logistic", "multilabel"),
-        "positive_class": kind in ("logistic", "softmax"),
-        "class_weight": classifies,
+        "link": traits.takes_link,
+        "positive_class": traits.target.is_class,
+        "class_weight": traits.target is not Target.NUMBER,
         "learning_rate": fields["solver"] == "gradient_descent",
         "test_size": fields["test_dataset"] is None,
     }

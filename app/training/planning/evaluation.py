@@ -1,4 +1,4 @@
-"""An evaluation checked against its model and its dataset's profile, before any row is read."""
+"""An evaluation is checked against its model and its dataset's profile, before any row is read."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,11 +12,12 @@ from app.registry import store as registry
 from app.training.planning.columns import Columns
 from app.training.schemas import EvaluationRequest
 from models.decisions.policies.base import Policy
-from models.features.inputs import Number
-from models.kinds import default_policy
+from models.features.number import Number
+from models.kinds import Target, default_policy
 from models.model import Model
 
 _MOST_LEVELS = 1000
+"""Each level of `by` adds a whole set of metrics to the job's result, which is stored in one row."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class EvaluationPlan:
     dataset: Dataset
     targets: tuple[str, ...]
     weight: str | None
-    """The column that weighed the training rows."""
+    """This column weighted the training rows."""
     policy: Policy | None
 
 
@@ -60,7 +61,7 @@ def _with_target_spelling(connection: Connection, id: str, model: Model) -> Mode
 
 
 def _targets(model: Model, request: EvaluationRequest, dataset: Dataset) -> tuple[str, ...]:
-    if model.kind == "multilabel":
+    if model.traits.target is Target.MULTILABEL:
         if request.target is not None:
             raise invalid(
                 "inapplicable_field", "A multi-label model takes no `target`: each label is a column."

@@ -1,4 +1,4 @@
-"""Which columns become inputs, and of what type."""
+"""This module chooses which columns become inputs, and which feature reads each."""
 
 import math
 from collections import defaultdict
@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile
-from app.training.planning.columns import Columns, describe, magnitude, refuse_stray
+from app.training.planning.columns import MOST_LISTED_COLUMNS, Columns, describe, magnitude, refuse_stray
 from app.training.schemas import TrainingRequest
 from models.errors import Notice
-from models.features.inputs import Category, Input, Number, Transform
-from models.scoring import LARGEST
+from models.features import AnyFeature
+from models.features.base import LARGEST
+from models.features.category import Category
+from models.features.number import Number, Transform
 from models.wording import listing
 
 _LEFT_OUT = {
@@ -23,8 +25,8 @@ _LEFT_OUT = {
 
 def choose_inputs(
     request: TrainingRequest, columns: Columns, targets: Sequence[str]
-) -> tuple[tuple[Input, ...], list[Notice]]:
-    """The inputs, with nothing learnt yet, and what the user should know of the columns left out."""
+) -> tuple[tuple[AnyFeature, ...], list[Notice]]:
+    """The result is the features, which have learnt nothing yet, and warnings of the columns left out."""
     categorical = columns.find_all(request.categorical, "categorical")
     options = {
         "categorical": list(categorical),
@@ -40,7 +42,7 @@ def choose_inputs(
     for name, field in named.items():
         if name not in chosen and field != "categorical":
             raise invalid("not_a_feature", f"`{field}` names {name!r}, which is not among the features.")
-    return tuple(_input(column, name in categorical, request) for name, column in chosen.items()), notices
+    return tuple(_feature(column, name in categorical, request) for name, column in chosen.items()), notices
 
 
 def _choose(
@@ -53,7 +55,8 @@ def _choose(
             raise invalid("target_as_feature", f"{both[0]!r} is the target. Take it out of `features`.")
         return {name: column for name, column in listed.items() if name not in excluded}, []
     taken = {*targets, *excluded, request.sample_weight}
-    chosen, left_out = {}, defaultdict(list)
+    chosen = {}
+    left_out = defaultdict(list)
     for column in columns.dataset.columns:
         if column.name in taken:
             continue
@@ -61,7 +64,10 @@ def _choose(
             left_out[reason].append(column.name)
         else:
             chosen[column.name] = column
-    notices = [Notice(code, _LEFT_OUT[code].format(listing(c, 30)), tuple(c)) for code, c in left_out.items()]
+    notices = [
+        Notice(code, _LEFT_OUT[code].format(listing(names, MOST_LISTED_COLUMNS)), tuple(names))
+        for code, names in left_out.items()
+    ]
     return chosen, notices
 
 
@@ -77,8 +83,9 @@ def _reason_to_leave_out(column: ColumnProfile, request: TrainingRequest) -> str
     return None if column.distinct else "empty_left_out"
 
 
-def _input(column: ColumnProfile, categorical: bool, request: TrainingRequest) -> Input:
-    name, transform = column.name, (request.transforms or {}).get(column.name)
+def _feature(column: ColumnProfile, categorical: bool, request: TrainingRequest) -> AnyFeature:
+    name = column.name
+    transform = (request.transforms or {}).get(column.name)
     if column.type == "datetime":
         detail = f"{name!r} holds dates, which cannot be an input. Add a number made from it, or split by it."
         raise invalid("date_as_feature", detail)
@@ -103,7 +110,8 @@ def _input(column: ColumnProfile, categorical: bool, request: TrainingRequest) -
 
 
 def _check_range(column: ColumnProfile, transform: Transform | None, request: TrainingRequest) -> None:
-    name, least = column.name, column.min if isinstance(column.min, float) else math.inf
+    name = column.name
+    least = column.min if isinstance(column.min, float) else math.inf
     if transform and not {"log": least > 0, "log1p": least > -1, "sqrt": least >= 0}[transform]:
         remedy = "Use log1p, which takes 0." if least == 0 else "Shift the column, or drop the transform."
         raise invalid(

@@ -1,22 +1,24 @@
-"""Whether the target columns suit the kind of model, going by their profiles."""
+"""The target columns must suit the kind of model, as far as their profiles can tell."""
 
 from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile
 from app.training.planning.columns import Columns, describe, known_labels, magnitude, refuse_stray
 from app.training.schemas import TrainingRequest
-from models.labels import affirmative, position
-from models.model import Label
-from models.scoring import LARGEST
+from models.features.base import LARGEST
+from models.kinds import Target
+from models.labels import Label, affirmative, position
 from models.wording import listing
 
-_FEW = 20
+_PLAUSIBLE_CLASSES = 20
 """More classes than this are suspect when they are fractions, or have hardly two rows each."""
 
 
-def check_targets(request: TrainingRequest, columns: Columns, max_classes: int) -> list[ColumnProfile]:
+def check_targets(
+    request: TrainingRequest, wanted: Target, columns: Columns, max_classes: int
+) -> list[ColumnProfile]:
     names = [request.target] if isinstance(request.target, str) else request.target
     targets = list(columns.find_all(names, "target").values())
-    if len(targets) > 1 and request.kind != "multilabel":
+    if len(targets) > 1 and wanted is not Target.MULTILABEL:
         raise invalid(
             "invalid_target", f"A {request.kind} model has one `target`. Only multilabel takes several."
         )
@@ -30,10 +32,10 @@ def check_targets(request: TrainingRequest, columns: Columns, max_classes: int) 
             raise invalid("no_rows", f"The target {target.name!r} holds no values.")
         if target.type == "datetime":
             raise invalid("invalid_target", f"The target {target.name!r} holds dates. Make a number of it.")
-        if request.kind in ("logistic", "softmax", "multilabel"):
-            _check_classes(request, target, columns.dataset.rows, max_classes)
+        if wanted is Target.NUMBER:
+            _check_numbers(target)
         else:
-            _check_amounts(target)
+            _check_classes(target, wanted, columns.dataset.rows, max_classes)
     return targets
 
 
@@ -52,7 +54,7 @@ def positive_class(request: TrainingRequest, target: ColumnProfile) -> Label:
     return inferred
 
 
-def _check_amounts(target: ColumnProfile) -> None:
+def _check_numbers(target: ColumnProfile) -> None:
     if target.type not in ("number", "boolean"):
         kind = "logistic" if target.distinct == 2 else "softmax"
         raise invalid("invalid_target", f"A regression predicts numbers, and {describe(target)}. Try {kind}.")
@@ -62,18 +64,22 @@ def _check_amounts(target: ColumnProfile) -> None:
         )
 
 
-def _check_classes(request: TrainingRequest, target: ColumnProfile, rows: int, max_classes: int) -> None:
-    name, count, labels = target.name, target.distinct, known_labels(target)
+def _check_classes(target: ColumnProfile, wanted: Target, rows: int, max_classes: int) -> None:
+    name = target.name
+    count = target.distinct
+    labels = known_labels(target)
     holds = f"{name!r} holds " + (
         listing(labels) if labels else f"{count:,}{'+' * (count > 1000)} different values"
     )
     if count == 1:
         only = repr(labels[0]) if labels else "one value"
         raise invalid("one_class", f"{name!r} holds only {only}, and a classifier needs rows of two classes.")
-    if request.kind == "multilabel" and affirmative(labels or []) is None:
+    if wanted is Target.MULTILABEL and affirmative(labels or []) is None:
         raise invalid("invalid_target", f"{holds}, and a label must be 0/1, true/false or yes/no.")
     measured = target.type == "number" and not target.whole
-    if count > max_classes or (count > _FEW and (measured or count > (rows - target.missing) / 2)):
+    if count > max_classes or (
+        count > _PLAUSIBLE_CLASSES and (measured or count > (rows - target.missing) / 2)
+    ):
         remedy = (
             "For an amount, use linear, ridge or lasso."
             if target.type == "number"
@@ -81,7 +87,7 @@ def _check_classes(request: TrainingRequest, target: ColumnProfile, rows: int, m
         )
         limit = f"the limit is {max_classes}" if count > max_classes else "those do not look like classes"
         raise invalid("too_many_classes", f"{holds}, and {limit}. {remedy}")
-    if request.kind == "logistic" and (count > 2 or labels is None):
+    if wanted is Target.BINARY and (count > 2 or labels is None):
         gap = " If NA marks a missing value, upload again with `na=NA`." if "NA" in (labels or ()) else ""
         detail = f"{holds}, and logistic takes two classes. Use softmax, or correct them.{gap}"
         raise invalid("invalid_target", detail)

@@ -1,6 +1,6 @@
-"""A training request checked against its datasets' profiles, before any row is read.
+"""A training request is checked against its datasets' profiles, before any row is read.
 
-The route plans a job to refuse it at once; the job plans again, and goes on from there.
+The route plans a job so that it can refuse it at once. The job plans again, and goes on from there.
 """
 
 from collections.abc import Sequence
@@ -20,31 +20,38 @@ from app.training.planning.limits import check_size
 from app.training.planning.targets import check_targets, positive_class
 from app.training.schemas import TrainingRequest
 from models.errors import Notice
-from models.features.inputs import Category, Input
+from models.families.links import DEFAULT_LINK, LINKS
+from models.features import AnyFeature
 from models.features.values import tidy
 from models.fitting.penalties import Penalty, Strength
 from models.fitting.specification import Specification
+from models.kinds import KINDS, Kind, Target, Traits
 from models.labels import position
-from models.model import Kind, family_of
 
 
 @dataclass(frozen=True)
 class Plan:
     request: TrainingRequest
-    """Complete: it gives the same plan again without `like`."""
+    """The request is complete, so it gives the same plan again without `like`."""
     kind: Kind
     dataset: Dataset
     test_dataset: Dataset | None
     targets: tuple[str, ...]
-    inputs: tuple[Input, ...]
-    """Named and typed, with nothing learnt yet."""
+    inputs: tuple[AnyFeature, ...]
+    """The features have their names and types, and have learnt nothing yet."""
+    dense_terms: int
+    """The dataset's profile leads to this estimate of their number."""
     spec: Specification
-    """Lacks what only the rows can tell: classes, levels and folds may change."""
+    """The classes, levels and folds in it may change once the rows are read."""
     notices: tuple[Notice, ...]
+
+    @property
+    def traits(self) -> Traits:
+        return KINDS[self.kind]
 
 
 def resolve(connection: Connection, request: TrainingRequest) -> TrainingRequest:
-    """The request with all that it inherits or takes by default."""
+    """The request is filled in with all that it inherits or takes by default."""
     if request.like is None:
         return defaults.complete(request, {})
     model = registry.load(connection, request.like)
@@ -57,42 +64,46 @@ def resolve(connection: Connection, request: TrainingRequest) -> TrainingRequest
 
 
 def plan_training(connection: Connection, settings: Settings, request: TrainingRequest) -> Plan:
-    """Takes a resolved request."""
+    """The request must have been through `resolve`."""
     kind = request.kind
     assert kind is not None
+    traits = KINDS[kind]
     columns = Columns(datasets.get(connection, request.dataset))
-    targets = check_targets(request, columns, settings.max_classes)
+    targets = check_targets(request, traits.target, columns, settings.max_classes)
     names = tuple(target.name for target in targets)
-    if kind == "logistic" or request.positive_class is not None:
+    if traits.target is Target.BINARY or request.positive_class is not None:
         request = request.model_copy(update={"positive_class": positive_class(request, targets[0])})
-    _check_weights(request, columns, targets)
+    _check_weights(request, traits, columns, targets)
     _check_split(request, columns)
     inputs, notices = choose_inputs(request, columns, names)
-    spec = _specification(request, targets)
+    spec = _specification(request, traits, targets)
     if request.reference and spec.penalised:
         message = "`reference` had no effect, as a penalised fit keeps every level."
         notices.append(Notice("reference_ignored", message, tuple(request.reference)))
-    _check_references(request, columns, names)
+    _check_references(request, traits, columns, names)
 
-    categories = columns.find_all((i.name for i in inputs if isinstance(i, Category)), "features")
+    categories = columns.find_all((input.name for input in inputs if input.has_levels), "features")
     levels = {name: column.distinct + bool(column.missing) for name, column in categories.items()}
-    check_size(settings, request, spec, inputs, levels, columns.dataset.rows)
+    dense_terms = check_size(settings, request, spec, inputs, levels, columns.dataset.rows)
     test = None if request.test_dataset is None else datasets.get(connection, request.test_dataset)
     if test:
         test_columns = Columns(test)
         test_columns.find_all(names, "target")
         test_columns.require_readable(inputs, "features")
-    return Plan(request, kind, columns.dataset, test, names, inputs, spec, tuple(notices))
+    return Plan(request, kind, columns.dataset, test, names, inputs, dense_terms, spec, tuple(notices))
 
 
-def _check_weights(request: TrainingRequest, columns: Columns, targets: Sequence[ColumnProfile]) -> None:
+def _check_weights(
+    request: TrainingRequest, traits: Traits, columns: Columns, targets: Sequence[ColumnProfile]
+) -> None:
     if request.sample_weight is not None:
         column = columns.number(request.sample_weight, "sample_weight")
         if column in targets:
             raise invalid(
                 "invalid_weights", f"{column.name!r} cannot be both the target and `sample_weight`."
             )
-    labels = [target.name for target in targets] if request.kind == "multilabel" else known_labels(targets[0])
+    per_label = traits.target is Target.MULTILABEL
+    labels = [target.name for target in targets] if per_label else known_labels(targets[0])
     if isinstance(request.class_weight, dict) and labels:
         for label in request.class_weight:
             position(label, labels, "class_weight", "target" if targets[1:] else targets[0].name)
@@ -115,9 +126,11 @@ def _check_split(request: TrainingRequest, columns: Columns) -> None:
         )
 
 
-def _check_references(request: TrainingRequest, columns: Columns, targets: Sequence[str]) -> None:
+def _check_references(
+    request: TrainingRequest, traits: Traits, columns: Columns, targets: Sequence[str]
+) -> None:
     for name, level in (request.reference or {}).items():
-        if name in targets and request.kind != "softmax":
+        if name in targets and traits.target is not Target.MULTICLASS:
             raise invalid("not_a_category", f"`reference` may name the target {name!r} for softmax alone.")
         if labels := known_labels(columns.find(name, "reference")):
             base = labels[position(level, labels, "reference", name)]
@@ -126,7 +139,9 @@ def _check_references(request: TrainingRequest, columns: Columns, targets: Seque
                 raise invalid("invalid_request", detail)
 
 
-def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -> Specification:
+def _specification(
+    request: TrainingRequest, traits: Traits, targets: Sequence[ColumnProfile]
+) -> Specification:
     asked = request.C if request.alpha is None else request.alpha
     strength: Strength = tuple(dict.fromkeys(asked)) if isinstance(asked, list) else asked or 0.0
     if isinstance(strength, tuple) and len(strength) == 1:
@@ -135,12 +150,10 @@ def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -
         field = "C" if request.alpha is None else "alpha"
         detail = f"Choosing `{field}` takes cross-validation, and `folds` is 0. Give a number, or some folds."
         raise invalid("needs_folds", detail)
-    classes = len(targets) if request.kind == "multilabel" else targets[0].distinct
+    classes = len(targets) if traits.target is Target.MULTILABEL else targets[0].distinct
     return Specification(
-        family=family_of(
-            request.kind or "linear", classes if request.penalty else 0, request.link or "logit"
-        ),
-        penalty=_penalty(request, strength),
+        family=traits.family(classes, LINKS[request.link or DEFAULT_LINK]),
+        penalty=_penalty(request, traits, strength),
         standardize=request.standardize,
         fit_intercept=request.fit_intercept,
         folds=request.folds,
@@ -151,11 +164,11 @@ def _specification(request: TrainingRequest, targets: Sequence[ColumnProfile]) -
     )
 
 
-def _penalty(request: TrainingRequest, strength: Strength) -> Penalty:
-    name = request.penalty or defaults.PENALTIES[request.kind or "linear"]
+def _penalty(request: TrainingRequest, traits: Traits, strength: Strength) -> Penalty:
+    name = traits.penalty or request.penalty or "none"
     if name == "none" or not strength:
         return Penalty()
     l1_ratio = {"l2": 0.0, "l1": 1.0}.get(name, request.l1_ratio or 0.0)
-    if request.penalty:
+    if traits.penalty is None:
         return Penalty(strength, l1_ratio, "C")
     return Penalty(strength, l1_ratio, "ridge_alpha" if name == "l2" else "alpha")

@@ -1,1 +1,1 @@
-"""What is made of a fit: the model, its scores and metrics, its warnings and its report."""
+"""A finished fit gives a model, its scores and metrics, its warnings and its report."""

@@ -1,4 +1,4 @@
-"""A new model's scores on the training rows, out of fold and on the test rows, and their metrics."""
+"""A new model is scored and measured on the training rows, out of fold, and on the test rows."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,12 +17,13 @@ from models.fitting.fit import held_out_scores
 from models.kinds import default_policy
 
 _DRAWN_ROWS = 500
+"""More points than this would hide the decision boundary that they are drawn over."""
 
 
 def measure_subsets(
     trained: Trained, scorer: RowScorer, folder: Path
 ) -> tuple[MetricsBySubset, list[Notice]]:
-    """Leaves the scores in `folder`, for threshold rules and charts."""
+    """The scores are saved in `folder`, for threshold rules and charts."""
     model = trained.model
     policy = default_policy(model.kind, model.classes)
 
@@ -33,27 +34,32 @@ def measure_subsets(
             saving.result()
         return metrics
 
-    # One after another, as ranking rows takes several times their memory.
+    # The subsets are measured one after another, as ranking rows takes several times their memory.
     train = keep("train", _in_training(trained))
-    held_out, unscored = _out_of_fold(trained) if trained.division.folds else (None, [])
+    held_out, unscored = _out_of_fold(trained) if trained.split.folds else (None, [])
     cv = keep("cv", held_out) if held_out else None
     del held_out
     tested, notices = _in_test(trained, scorer)
     _keep_points_to_draw(trained, folder)
-    return MetricsBySubset(
-        train=train, cv=cv, test=keep("test", tested) if tested else None
-    ), unscored + notices
+    test = keep("test", tested) if tested else None
+    return MetricsBySubset(train=train, cv=cv, test=test), unscored + notices
 
 
 def _in_training(trained: Trained) -> Labelled:
     """These are the served scores to the last bit, since a rule may set its threshold on one."""
-    model, rows = trained.model, trained.division.training
-    predicted = trained.encoded.blocks.map(lambda block: model.predict(model.weigh(block.dense, block.codes)))
+    model = trained.model
+    rows = trained.split.training
+    predicted = trained.encoded.blocks.map(
+        lambda block: model.predict(model.score_terms(block.dense, block.codes))
+    )
     return Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights)
 
 
 def _out_of_fold(trained: Trained) -> tuple[Labelled | None, list[Notice]]:
-    model, fitted, spec, rows = trained.model, trained.fitted, trained.plan.spec, trained.division.training
+    model = trained.model
+    fitted = trained.fitted
+    spec = trained.plan.spec
+    rows = trained.split.training
     predicted = trained.encoded.blocks.map(lambda block: model.predict(held_out_scores(fitted, spec, block)))
     found = Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights)
     if not spec.chained or rows.folds is None:
@@ -62,7 +68,8 @@ def _out_of_fold(trained: Trained) -> tuple[Labelled | None, list[Notice]]:
     new = np.zeros_like(scored)
     if spec.family.coupled_outputs:
         first_span = np.zeros(spec.family.classes, rows.folds.dtype)
-        np.maximum.at(first_span, classes := np.asarray(rows.actual, np.int16), rows.folds)
+        classes = np.asarray(rows.actual, np.int16)
+        np.maximum.at(first_span, classes, rows.folds)
         new = scored & (rows.folds == first_span[classes])
     notices = left_out("unknown_class", new, "out-of-fold row", "a class that no earlier span has", ())
     kept = np.flatnonzero(scored & ~new)
@@ -70,14 +77,15 @@ def _out_of_fold(trained: Trained) -> tuple[Labelled | None, list[Notice]]:
 
 
 def _in_test(trained: Trained, scorer: RowScorer) -> tuple[Labelled | None, list[Notice]]:
-    plan, division = trained.plan, trained.division
+    plan = trained.plan
+    split = trained.split
     if plan.test_dataset:
         return scorer.score_dataset(plan.test_dataset, plan.targets, plan.request.sample_weight)[1:]
-    return scorer.score(division.table, division.test) if len(division.test) else (None, [])
+    return scorer.score(split.table, split.test) if len(split.test) else (None, [])
 
 
 def _keep_points_to_draw(trained: Trained, folder: Path) -> None:
-    if [input.type for input in trained.model.encoder.inputs] == ["number", "number"]:
+    if [input.is_continuous for input in trained.model.encoder.inputs] == [True, True]:
         rows, cells = trained.encoded.sample
-        whole = np.flatnonzero(~np.isnan(cells).any(axis=1))[:_DRAWN_ROWS]
-        scores.save_sample(folder, cells[whole], rows.actual[whole])
+        complete = np.flatnonzero(~np.isnan(cells).any(axis=1))[:_DRAWN_ROWS]
+        scores.save_sample(folder, cells[complete], rows.actual[complete])

@@ -1,4 +1,4 @@
-"""What is stored beside a new model for people to read."""
+"""A report is stored beside a new model, for people to read."""
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from models.errors import Notice
 from models.evaluation.metrics import defined
 from models.fitting.result import Fit
 from models.fitting.specification import Specification
-from models.model import Label
+from models.kinds import Target
+from models.labels import Label
 
 
 def write_report(trained: Trained, metrics: MetricsBySubset, notices: list[Notice]) -> Report:
@@ -21,29 +22,36 @@ def write_report(trained: Trained, metrics: MetricsBySubset, notices: list[Notic
         fit=_describe_fit(trained, metrics.test.rows if metrics.test else 0),
         path=_describe_path(trained.fitted),
         metrics=metrics,
-        warnings=[*fit_warnings(trained), *trained.plan.notices, *trained.division.notices, *notices],
+        warnings=[*fit_warnings(trained), *trained.plan.notices, *trained.split.notices, *notices],
     )
 
 
 def _free_coefficients(trained: Trained) -> list[Coefficient]:
-    """Without those that are zero by definition: base levels, a base class, an absent intercept."""
-    model, spec, fitted = trained.model, trained.plan.spec, trained.fitted
+    """Reference levels, a reference class and an absent intercept are zero by definition, so are omitted."""
+    model = trained.model
+    spec = trained.plan.spec
+    fitted = trained.fitted
     starts = (1 + len(model.encoder.dense_terms) + np.cumsum([0, *spec.levels])).tolist()
-    fixed = {starts[at] + level for at, level in _base_levels(spec).items()}
-    base_class = spec.reference_class if spec.family.coupled_outputs and not spec.penalised else None
+    fixed = {starts[at] + level for at, level in _reference_levels(spec).items()}
+    fixed_class = spec.reference_class if spec.family.coupled_outputs and not spec.penalised else None
     fixed |= set() if spec.fit_intercept else {0}
-    spreads = trained.encoded.spreads
-    by_output = coefficients_by_output(model, fitted.estimates, fitted.inference, spreads, fixed, base_class)
+    deviations = trained.encoded.standard_deviations
+    by_output = coefficients_by_output(
+        model, fitted.estimates, fitted.inference, deviations, fixed, fixed_class
+    )
     return [coefficient for some in by_output for coefficient in some]
 
 
 def _describe_fit(trained: Trained, tested: int) -> FitDocument:
-    plan, spec, model, fitted = trained.plan, trained.plan.spec, trained.model, trained.fitted
+    plan = trained.plan
+    spec = plan.spec
+    model = trained.model
+    fitted = trained.fitted
     categories = list(model.encoder.categories.values())
     reference: dict[str, Label | None] = {
-        categories[at].name: categories[at].levels[level] for at, level in _base_levels(spec).items()
+        categories[at].name: categories[at].levels[level] for at, level in _reference_levels(spec).items()
     }
-    if plan.kind == "softmax" and not spec.penalised:
+    if plan.traits.target is Target.MULTICLASS and not spec.penalised:
         reference[plan.targets[0]] = model.classes[spec.reference_class]
     unused = np.flatnonzero(~fitted.weights.any(axis=1) & spec.has_l1)
     statistics = fitted.inference.statistics if fitted.inference else {}
@@ -51,8 +59,8 @@ def _describe_fit(trained: Trained, tested: int) -> FitDocument:
         converged=model.converged,
         iterations=fitted.iterations,
         alpha=None if plan.request.alpha is None else fitted.strength or 0.0,
-        C=fitted.strength if model.classes else None,
-        rows=len(trained.division.training),
+        C=None if plan.traits.penalty else fitted.strength,
+        rows=len(trained.split.training),
         test_rows=tested,
         folds=spec.folds,
         reference=reference,
@@ -65,7 +73,8 @@ def _describe_fit(trained: Trained, tested: int) -> FitDocument:
 def _describe_path(fitted: Fit) -> list[PathStep] | None:
     if (path := fitted.path) is None:
         return None
-    losses, folds = path.losses.mean(axis=1), path.losses.shape[1]
+    losses = path.losses.mean(axis=1)
+    folds = path.losses.shape[1]
     errors = path.losses.std(axis=1, ddof=1) / np.sqrt(folds) if folds > 1 else np.full(len(losses), np.nan)
     return [
         PathStep(
@@ -81,6 +90,6 @@ def _describe_path(fitted: Fit) -> list[PathStep] | None:
     ]
 
 
-def _base_levels(spec: Specification) -> dict[int, int]:
-    """By category. Without an intercept, the first category's levels take its place and are all fitted."""
+def _reference_levels(spec: Specification) -> dict[int, int]:
+    """The keys count the categories. Without an intercept, all the first category's levels are fitted."""
     return {at: level for at, level in enumerate(spec.reference_levels) if at or spec.fit_intercept}

@@ -1,4 +1,4 @@
-"""Scoring labelled rows, exactly as they would be served."""
+"""Labelled rows are scored here exactly as they would be served."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,22 +13,25 @@ from app.datasets import parquet
 from app.datasets import store as datasets
 from app.datasets.schemas import Dataset
 from app.training.planning.columns import Columns
+from app.training.rows.blocks import Workers, rows_per_block
 from app.training.rows.outcomes import read_outcomes
-from app.training.rows.pieces import Workers, rows_per_piece
 from app.training.rows.scored import ScoredDataset
-from app.training.rows.table import Rows, Table, take
+from app.training.rows.table import Rows, StoredTable
 from models.arrays import Floats
 from models.errors import Notice, Refusal
 from models.evaluation.labelled import Labelled
-from models.features.columns import Column
-from models.features.inputs import Category, Input, Number
+from models.features import AnyFeature
+from models.features.category import Category
+from models.features.columns import Column, concatenated, take
+from models.features.number import Number
 from models.features.reading import Reader
-from models.labels import affirmative, concatenated
+from models.kinds import Target
+from models.labels import affirmative
 from models.model import Model
 from models.scoring import Scorer, tolerance_notices
 
 Predicted: TypeAlias = tuple[Floats, dict[tuple[str, str], int]]
-"""Some rows' predictions, and how many of the rows had each tolerated fault, by its code and its input."""
+"""A block gives its predictions, and its counts of tolerated faults by fault code and input name."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,13 @@ class RowScorer:
     settings: Settings
     workers: Workers
     noun: str
-    """What messages call these rows."""
+    """Messages call the rows by this noun, such as "test row"."""
     progress: Callable[[float], None] = lambda share: None
 
     def score_dataset(
         self, dataset: Dataset, targets: Sequence[str], weight: str | None
     ) -> tuple[Rows, Labelled, list[Notice]]:
-        """Scores another dataset than the model's own, reading its cells by the model's formats."""
+        """A dataset other than the model's own is scored by reading its cells in the model's formats."""
         data_dir = self.settings.data_dir
         outcomes = ScoredDataset(dataset, data_dir, [self._target(dataset, name) for name in targets])
         features = ScoredDataset(dataset, data_dir, self.model.encoder.inputs)
@@ -56,21 +59,23 @@ class RowScorer:
             raise
         return rows, found, warnings + left_out + tolerated
 
-    def score(self, table: Table, rows: Rows) -> tuple[Labelled, list[Notice]]:
-        """Scores rows of the table that the model was trained on."""
-        calls = (partial(_predict_stored, self.model, table, piece) for piece in rows.cut(self._piece_rows))
+    def score(self, table: StoredTable, rows: Rows) -> tuple[Labelled, list[Notice]]:
+        """The rows are from the table that the model was trained on."""
+        calls = (
+            partial(_predict_stored, self.model, table, block) for block in rows.in_blocks(self._block_rows)
+        )
         return self._collect(self.workers.run(calls), rows)
 
     @property
-    def _piece_rows(self) -> int:
+    def _block_rows(self) -> int:
         encoder = self.model.encoder
-        return rows_per_piece(self.settings, max(len(encoder.inputs), len(encoder.dense_terms)))
+        return rows_per_block(self.settings, max(len(encoder.inputs), len(encoder.dense_terms)))
 
-    def _target(self, dataset: Dataset, name: str) -> Input:
+    def _target(self, dataset: Dataset, name: str) -> AnyFeature:
         """A model that does not know how its target was written takes it as this dataset has it."""
         spelling = self.model.target_spelling or Columns(dataset).find(name, "target").spelling
         classes = self.model.classes
-        if self.model.kind == "multilabel" or affirmative(classes) is not None:
+        if self.model.traits.target is Target.MULTILABEL or affirmative(classes) is not None:
             return Number(name, "boolean", spelling=spelling)
         if all(type(label) in (int, float) for label in classes):
             return Number(name, spelling=spelling)
@@ -81,7 +86,7 @@ class RowScorer:
     ) -> tuple[Rows, list[Notice]]:
         """The rows are weighted if the dataset has a column named `weight`."""
         targets = [input.name for input in outcomes.inputs]
-        blocks = [block.values for block in outcomes.blocks(rows_per_piece(self.settings, len(targets)))]
+        blocks = [block.values for block in outcomes.blocks(rows_per_block(self.settings, len(targets)))]
         columns = {name: concatenated([block[name] for block in blocks]) for name in targets}
         if weight is not None and any(column.name == weight for column in dataset.columns):
             columns = (
@@ -91,40 +96,38 @@ class RowScorer:
             weight = None
         spelling = outcomes.inputs[0].spelling
         return read_outcomes(
-            columns, self.model.kind, targets, self.model.classes, weight, self.noun, spelling
+            columns, self.model.traits.target, targets, self.model.classes, weight, self.noun, spelling
         )
 
     def _predict_dataset(self, features: ScoredDataset, rows: Rows) -> Iterator[Predicted]:
         reader = Reader(features.inputs)
-        size = self._piece_rows
+        size = self._block_rows
         for index, block in enumerate(features.blocks(size)):
             start = index * size
-            piece = rows[slice(*rows.at.searchsorted([start, start + size]))]
-            if len(piece):
-                columns = {name: take(column, piece.at - start) for name, column in block.values.items()}
-                yield _predict(self.model, reader, columns, piece)
+            here = rows[slice(*rows.at.searchsorted([start, start + size]))]
+            if len(here):
+                columns = {name: take(column, here.at - start) for name, column in block.values.items()}
+                yield _predict(self.model, reader, columns, here)
 
-    def _collect(self, pieces: Iterable[Predicted], rows: Rows) -> tuple[Labelled, list[Notice]]:
+    def _collect(self, blocks: Iterable[Predicted], rows: Rows) -> tuple[Labelled, list[Notice]]:
         parts: list[Floats] = []
         tolerated: Counter[tuple[str, str]] = Counter()
-        for predicted, counts in pieces:
+        for predicted, counts in blocks:
             parts.append(predicted)
             tolerated.update(counts)
             self.progress(sum(map(len, parts)) / len(rows))
-        return Labelled(np.concatenate(parts), rows.actual, rows.weights), tolerance_notices(
-            tolerated, self.noun
-        )
+        found = Labelled(np.concatenate(parts), rows.actual, rows.weights)
+        return found, tolerance_notices(tolerated, self.noun)
 
 
-def _predict_stored(model: Model, table: Table, rows: Rows) -> Predicted:
+def _predict_stored(model: Model, table: StoredTable, rows: Rows) -> Predicted:
     reader = Reader(model.encoder.inputs)
-    return _predict(model, reader, table.take(reader.names, rows), rows)
+    return _predict(model, reader, table.read(reader.names, rows), rows)
 
 
 def _predict(model: Model, reader: Reader, columns: Mapping[str, Column], rows: Rows) -> Predicted:
-    scores, refused, tolerated = Scorer(model, on_missing="impute", reader=reader).score(
-        reader.columns(columns)
-    )
+    scorer = Scorer(model, on_missing="impute", reader=reader)
+    scores, refused, tolerated = scorer.score(reader.columns(columns))
     if refused:
         fault = refused[0]
         row = int(fault.rows[0])

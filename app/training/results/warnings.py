@@ -1,4 +1,4 @@
-"""What the user should be told of a fit, in words that name columns."""
+"""These warnings tell the user what to beware of in a fit, in words that name columns."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,15 +10,25 @@ from models.errors import Notice
 from models.evaluation.leakage import dominant_input
 from models.features.encoder import Encoder
 from models.fitting.specification import Specification
+from models.kinds import Target
 from models.model import Model
 from models.wording import listing
 
-_FEW_ROWS = 10
+_RARE_ROWS = 10
+_RARE_SHARE = 1 / 4
+"""A rare class is below both this many rows and this share of the commonest, so small tables are spared."""
+_MOST_COLLINEAR_GROUPS = 10
+"""A wide table may have thousands of collinear groups, which would bury the other warnings."""
 
 
 def fit_warnings(trained: Trained) -> Iterator[Notice]:
-    model, spec, fitted, sample = trained.model, trained.plan.spec, trained.fitted, trained.encoded.sample
-    encoder, diagnosis, targets = model.encoder, fitted.diagnosis, trained.plan.targets
+    model = trained.model
+    encoder = model.encoder
+    spec = trained.plan.spec
+    targets = trained.plan.targets
+    fitted = trained.fitted
+    diagnosis = fitted.diagnosis
+    sample = trained.encoded.sample
     if diagnosis.separating:
         words = (
             "The classes can be told apart perfectly by {}, so weights grow without end and the fit did not "
@@ -33,7 +43,7 @@ def fit_warnings(trained: Trained) -> Iterator[Notice]:
         yield Notice("not_converged", message)
     if constant := [*diagnosis.constant, *_lone_levels(encoder)]:
         yield _about(encoder, constant, "constant", "The same in every training row, and so of no use: {}.")
-    for group in diagnosis.collinear[:10]:
+    for group in diagnosis.collinear[:_MOST_COLLINEAR_GROUPS]:
         yield _collinear(encoder, group, spec)
     if (at := dominant_input(model, sample.cells, sample.rows.actual)) is not None:
         name = encoder.inputs[at].name
@@ -43,7 +53,7 @@ def fit_warnings(trained: Trained) -> Iterator[Notice]:
         )
         yield Notice("dominant_input", message, (name,))
     if model.classes:
-        yield from _rare_classes(model, trained.division.training, targets)
+        yield from _rare_classes(model, trained.split.training, targets)
     if model.class_weights:
         message = (
             "Class weights shift the probabilities: they suit the weighted mix of classes, "
@@ -74,22 +84,23 @@ def _about(encoder: Encoder, terms: Sequence[int], code: str, words: str) -> Not
 
 def _lone_levels(encoder: Encoder) -> Iterator[int]:
     at = len(encoder.dense_terms)
-    for category in encoder.categories.values():
-        if len(category.levels) == 1:
+    for count in encoder.level_counts:
+        if count == 1:
             yield at
-        at += len(category.levels)
+        at += count
 
 
 def _rare_classes(model: Model, training: Rows, targets: tuple[str, ...]) -> Iterator[Notice]:
-    if model.kind == "multilabel":
-        counts, usual = training.actual.sum(axis=0), len(training)
+    if model.traits.target is Target.MULTILABEL:
+        counts = training.actual.sum(axis=0)
+        usual = len(training)
     else:
         counts = np.bincount(np.asarray(training.actual, np.int16))
         usual = counts.max()
     rare = [
         f"{label!r} ({count})"
         for label, count in zip(model.classes, counts.tolist(), strict=True)
-        if count == 1 or count < min(_FEW_ROWS, usual / 4)
+        if count == 1 or count < min(_RARE_ROWS, usual * _RARE_SHARE)
     ]
     if rare:
         message = (

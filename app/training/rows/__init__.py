@@ -1,1 +1,1 @@
-"""From a stored table to the blocks of rows that a solver sums over."""
+"""This package reads a dataset's rows, splits them, and encodes them for a fit."""

@@ -1,4 +1,4 @@
-"""A Dask cluster as the workers of a job. They read the data directory, which they must share."""
+"""A Dask cluster can be the workers of a job. They read the data directory, which they must share."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -9,11 +9,16 @@ from importlib import import_module
 from typing import Any
 
 from app.core.errors import Problem, unavailable
-from app.training.rows.pieces import Workers
+from app.training.rows.blocks import CALLS_PER_THREAD, Workers
+
+_FEWEST_THREADS = 4
+"""The cluster is taken to have at least this many threads, because its workers may join later."""
+_POLL_SECONDS = 1.0
+"""A wait for a result is broken off this often, to see whether any worker is left."""
 
 
 @contextmanager
-def cluster(address: str, patience: float) -> Iterator[Workers]:
+def cluster(address: str, timeout: float) -> Iterator[Workers]:
     try:
         distributed = import_module("distributed")
     except ImportError:
@@ -21,30 +26,30 @@ def cluster(address: str, patience: float) -> Iterator[Workers]:
             "LINSERVE_DASK_SCHEDULER is set, and Dask is not installed. Install linserve[dask]."
         ) from None
     try:
-        client = distributed.Client(address, timeout=patience, set_as_default=False)
+        client = distributed.Client(address, timeout=timeout, set_as_default=False)
     except OSError:
-        raise _lost(f"The Dask scheduler at {address} did not answer within {patience:g} seconds.") from None
+        raise _lost(f"The Dask scheduler at {address} did not answer within {timeout:g} seconds.") from None
 
     def start(call: Callable[[], Any]) -> Callable[[], Any]:
         if client.status != "running":
             raise _lost("The connection to the Dask scheduler was lost.")
-        return partial(_result, client, client.submit(call, pure=False), patience)
+        return partial(_result, client, client.submit(call, pure=False), timeout)
 
     with client:
-        yield Workers(start, 2 * max(sum(client.nthreads().values()), 4))
+        yield Workers(start, CALLS_PER_THREAD * max(sum(client.nthreads().values()), _FEWEST_THREADS))
 
 
-def _result(client: Any, future: Any, patience: float) -> Any:
-    """Dask gives a dead worker's task to another. With none left it would wait for ever, so we do not."""
+def _result(client: Any, future: Any, timeout: float) -> Any:
+    """Dask gives a dead worker's task to another. A deadline ends the wait if no worker is left."""
     from distributed import KilledWorker
 
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while time.monotonic() < deadline:
         try:
             with suppress(TimeoutError):
-                return future.result(timeout=min(1.0, patience))
+                return future.result(timeout=min(_POLL_SECONDS, timeout))
             if client.status == "running" and client.nthreads():
-                deadline = time.monotonic() + patience
+                deadline = time.monotonic() + timeout
         except KilledWorker:
             raise _lost(
                 "Several Dask workers died on one block of rows. They may be short of memory."
@@ -53,7 +58,7 @@ def _result(client: Any, future: Any, patience: float) -> Any:
             raise _lost("A Dask worker cannot see the data directory. Mount it at the same path.") from None
         except (CancelledError, OSError):
             raise _lost("The connection to the Dask scheduler was lost.") from None
-    raise _lost(f"The Dask cluster has had no workers for {patience:g} seconds. Start some, and try again.")
+    raise _lost(f"The Dask cluster has had no workers for {timeout:g} seconds. Start some, and try again.")
 
 
 def _lost(detail: str) -> Problem:

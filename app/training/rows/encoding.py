@@ -1,4 +1,4 @@
-"""From the training rows to an encoder, and to the blocks that the solvers sum over."""
+"""The training rows give an encoder, which then makes the blocks of terms that the solvers sum over."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,15 +9,14 @@ import numpy as np
 from app.core.settings import Settings
 from app.training.planning.limits import check_size
 from app.training.planning.training import Plan
-from app.training.rows.division import Division
-from app.training.rows.learning import Sample, learn_levels, learn_numbers
-from app.training.rows.pieces import Pieces, Workers, may_hold, rows_per_piece
-from app.training.rows.table import RawBlock, Rows
-from models.arrays import Floats
+from app.training.rows.blocks import Pipeline, Workers, fits_in_memory, rows_per_block
+from app.training.rows.learning import ColumnBlock, TrainingSample, learn_features
+from app.training.rows.splitting import TrainTestSplit
+from app.training.rows.table import Rows, StoredTable
+from models.arrays import Floats, weighted_sum
 from models.features.encoder import Encoder
-from models.features.input_statistics import column_totals
-from models.features.inputs import Category, Input
 from models.features.products import products
+from models.features.reading import Reader
 from models.fitting.data.blocks import Block, BlockSource, InMemory
 from models.labels import position
 
@@ -25,74 +24,80 @@ from models.labels import position
 @dataclass(frozen=True)
 class Encoded:
     encoder: Encoder
-    blocks: Pieces[Block]
-    sample: Sample
-    averages: Floats
-    """Each dense term's training mean."""
-    spreads: Floats | None
-    """Their standard deviations, if the scaler will not hold them."""
+    blocks: Pipeline[Block]
+    sample: TrainingSample
+    means: Floats
+    """Each dense term has this mean over the training rows."""
+    standard_deviations: Floats | None
+    """They are found only for a fit that does not standardise, because otherwise the scaler holds them."""
 
     @property
     def source(self) -> BlockSource:
-        return InMemory(self.blocks.seeds) if self.blocks.held else self.blocks
+        return InMemory(self.blocks.blocks) if self.blocks.in_memory else self.blocks
 
 
-def encode(plan: Plan, division: Division, settings: Settings, workers: Workers) -> Encoded:
-    request, table, training = plan.request, division.table, division.training
+def encode(plan: Plan, split: TrainTestSplit, settings: Settings, workers: Workers) -> Encoded:
+    request = plan.request
+    training = split.training
 
-    def cut(width: int) -> Pieces[Rows]:
-        held = may_hold(settings, plan.dataset.rows * width)
-        return Pieces(training.cut(rows_per_piece(settings, width)), workers, held)
+    def read(dense_terms: int) -> Pipeline[ColumnBlock]:
+        width = max(len(plan.inputs), dense_terms)
+        in_memory = fits_in_memory(settings, plan.dataset.rows * width)
+        rows = Pipeline[Rows](training.in_blocks(rows_per_block(settings, width)), workers, in_memory)
+        return rows.then(partial(_read_block, split.table, [input.name for input in plan.inputs]))
 
     check = partial(check_size, settings, request, plan.spec, plan.inputs, rows=plan.dataset.rows)
-    inputs = learn_levels(plan.inputs, table, cut(len(plan.inputs)), check)
-    terms = check({input.name: len(input.levels) for input in inputs if isinstance(input, Category)})
-    pieces = cut(max(len(inputs), terms)).then(partial(table.read, Encoder(inputs)))
-    inputs, sample = learn_numbers(Encoder(inputs), training, pieces, request.seed)
+    columns = read(plan.dense_terms)
+    features, sample = learn_features(plan.inputs, columns, training, request.seed, check)
+    references = reference_levels(plan, Encoder(features))
+    encoder = Encoder(features, products(features, request.degree, request.interactions or (), references))
+    if len(encoder.dense_terms) > plan.dense_terms:  # A profile may have counted too few levels.
+        columns = read(len(encoder.dense_terms))
+    blocks = columns.then(partial(_encode_block, encoder))
+    means = _means(encoder, blocks, training)
+    deviations = None if plan.spec.standardize else _standard_deviations(encoder, blocks, training, means)
+    return Encoded(encoder, blocks, sample, means, deviations)
 
-    multiplied = products(inputs, request.degree, request.interactions or (), base_levels(plan, inputs))
-    encoder = Encoder(inputs, multiplied)
-    blocks = pieces.then(partial(_as_block, encoder))
-    averages = _averages(encoder, blocks, training)
-    spreads = None if plan.spec.standardize else _spreads(encoder, blocks, training, averages)
-    return Encoded(encoder, blocks, sample, averages, spreads)
 
-
-def base_levels(plan: Plan, inputs: Sequence[Input]) -> dict[str, int]:
-    """The level of each category that the fit holds at zero. A penalised fit has none."""
+def reference_levels(plan: Plan, encoder: Encoder) -> dict[str, int]:
+    """An unpenalised fit holds one level of each category at zero. A penalised fit keeps them all."""
+    if plan.spec.penalised:
+        return {}
     chosen = plan.request.reference or {}
     return {
-        input.name: position(chosen[input.name], input.levels, "reference", input.name)
-        if input.name in chosen
+        category.name: position(chosen[category.name], category.levels, "reference", category.name)
+        if category.name in chosen
         else 0
-        for input in inputs
-        if isinstance(input, Category) and not plan.spec.penalised
+        for category in encoder.categories.values()
     }
 
 
-def _as_block(encoder: Encoder, raw: RawBlock) -> Block:
-    """Fills the gaps in place."""
-    rows, numbers, codes = raw
-    for number, column in zip(encoder.numbers.values(), numbers.T, strict=True):
-        if number.had_missing:
-            np.putmask(column, np.isnan(column), number.mean)
-    return Block(encoder.expand(numbers, codes), codes, rows.actual, rows.weights, rows.folds)
+def _read_block(table: StoredTable, names: Sequence[str], rows: Rows) -> ColumnBlock:
+    return ColumnBlock(rows, table.read(names, rows))
 
 
-def _averages(encoder: Encoder, blocks: Pieces[Block], training: Rows) -> Floats:
+def _encode_block(encoder: Encoder, block: ColumnBlock) -> Block:
+    """Training reads and encodes its rows exactly as a request's are."""
+    rows, columns = block
+    cells = Reader(encoder.inputs).columns(columns).cells
+    dense, codes = encoder.encode(cells, complete=not any(input.had_missing for input in encoder.inputs))
+    return Block(dense, codes, rows.actual, rows.weights, rows.folds)
+
+
+def _means(encoder: Encoder, blocks: Pipeline[Block], training: Rows) -> Floats:
     numbers = encoder.numbers.values()
     if not encoder.products and not any(number.transform for number in numbers):
         return np.array([number.mean for number in numbers])
-    return _mean(lambda dense: dense, blocks, training)
+    return _weighted_mean(lambda dense: dense, blocks, training)
 
 
-def _spreads(encoder: Encoder, blocks: Pieces[Block], training: Rows, averages: Floats) -> Floats:
-    spreads = np.sqrt(_mean(lambda dense: (dense - averages) ** 2, blocks, training))
-    spreads[list(encoder.indicators)] = 1.0
-    return spreads
+def _standard_deviations(encoder: Encoder, blocks: Pipeline[Block], training: Rows, means: Floats) -> Floats:
+    """Indicators count as 1, because their coefficients are reported for the step from 0 to 1."""
+    deviations = np.sqrt(_weighted_mean(lambda dense: (dense - means) ** 2, blocks, training))
+    deviations[list(encoder.indicators)] = 1.0
+    return deviations
 
 
-def _mean(of: Callable[[Floats], Floats], blocks: Pieces[Block], training: Rows) -> Floats:
+def _weighted_mean(of: Callable[[Floats], Floats], blocks: Pipeline[Block], training: Rows) -> Floats:
     weight = len(training) if training.weights is None else training.weights.sum()
-    shares = blocks.map(lambda block: column_totals(of(block.dense), block.weights) / weight)
-    return reduce(np.add, shares)
+    return reduce(np.add, blocks.map(lambda block: weighted_sum(of(block.dense), block.weights) / weight))

@@ -1,71 +1,74 @@
-"""What the training rows tell of each input: a category's levels, and a number's mean, range and deciles."""
+"""The features learn from the training rows in one pass, which also draws a random sample of those rows."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from operator import iadd
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.training.rows.pieces import Pieces
-from app.training.rows.table import RawBlock, Rows, Table
+from app.training.rows.blocks import Pipeline
+from app.training.rows.table import Rows
 from models.arrays import Floats, Integers
-from models.features import input_statistics as statistics
-from models.features.encoder import Encoder
-from models.features.inputs import Category, Input
+from models.features import AnyFeature
+from models.features.columns import Column, concatenated, take
+from models.features.reading import Reader
 
-_BASELINE_ROWS = 10_000
-_BASELINE_CELLS = 4_000_000
-"""The most that are drawn to give each number its baseline for drift."""
-_SAMPLE_ROWS = 1000
+_MOST_DRAWN_ROWS = 10_000
+"""The features learn from a sample of this many rows, which places a decile to within about 1% of rows."""
+_MOST_DRAWN_CELLS = 4_000_000
+"""A wide table gives a sample of fewer rows, so that the sample stays within 32 MB."""
+_KEPT_ROWS = 1000
+"""This many of the drawn rows are enough for the warnings and the charts."""
 
 
-class Sample(NamedTuple):
-    """Training rows drawn at random, in a random order: enough for warnings and drawings."""
+class ColumnBlock(NamedTuple):
+    rows: Rows
+    columns: Mapping[str, Column]
+
+
+class TrainingSample(NamedTuple):
+    """These training rows were drawn at random, and are in a random order."""
 
     rows: Rows
     cells: Floats
 
 
-def learn_levels(
-    inputs: Sequence[Input], table: Table, training: Pieces[Rows], check: Callable[[dict[str, int]], object]
-) -> tuple[Input, ...]:
-    """`check` sees the counts of levels as they grow, and stops a column that has too many."""
-    categories = [input for input in inputs if isinstance(input, Category)]
-    weighed = {category.name: Counter[str | None]() for category in categories}
-
-    def weigh(rows: Rows) -> list[Counter[str | None]]:
-        columns = table.take([category.name for category in categories], rows)
-        return [statistics.weigh_levels(each, columns[each.name], rows.weights) for each in categories]
-
-    for piece in training.map(weigh) if categories else ():
-        for totals, more in zip(weighed.values(), piece, strict=True):
-            totals.update(more)
-        check({name: len(totals) for name, totals in weighed.items()})
-    return tuple(
-        statistics.with_levels(input, weighed[input.name]) if isinstance(input, Category) else input
-        for input in inputs
-    )
-
-
-def learn_numbers(
-    encoder: Encoder, training: Rows, pieces: Pieces[RawBlock], seed: int
-) -> tuple[tuple[Input, ...], Sample]:
+def learn_features(
+    features: Sequence[AnyFeature],
+    blocks: Pipeline[ColumnBlock],
+    training: Rows,
+    seed: int,
+    check_size: Callable[[dict[str, int]], object],
+) -> tuple[tuple[AnyFeature, ...], TrainingSample]:
+    """`check_size` sees the counts of levels as they grow, and stops a column that has too many."""
     random = np.random.default_rng(seed)
-    size = min(len(training), _BASELINE_ROWS, _BASELINE_CELLS // len(encoder.inputs))
+    size = min(len(training), _MOST_DRAWN_ROWS, _MOST_DRAWN_CELLS // len(features))
     drawn = training[np.sort(random.choice(len(training), size, replace=False))]
 
-    def summarise(raw: RawBlock) -> tuple[statistics.Summary, Floats, Integers]:
-        """With the drawn rows' numbers and codes, an input to a line."""
-        rows, numbers, codes = raw
-        here = rows.at.searchsorted(drawn.at[(rows.at[0] <= drawn.at) & (drawn.at <= rows.at[-1])])
-        return statistics.summarise(numbers, rows.weights), numbers.T.take(here, 1), codes.T.take(here, 1)
+    summaries: list[Any] = []
+    drawn_by_block = []
+    for more, drawn_here in blocks.map(partial(_summarise, features, drawn.at)):
+        summaries = list(map(iadd, summaries, more)) if summaries else more
+        drawn_by_block.append(drawn_here)
+        pairs = zip(features, summaries, strict=True)
+        check_size({feature.name: len(summary) for feature, summary in pairs if feature.has_levels})
 
-    summaries, *parts = zip(*pieces.map(summarise), strict=True)
-    numbers, codes = map(np.hstack, parts)
-    learnt = statistics.with_statistics([*encoder.numbers.values()], summaries, numbers.T, drawn.weights)
-    inputs = dict(enumerate(encoder.inputs)) | dict(zip(encoder.numbers, learnt, strict=True))
+    samples = list(map(concatenated, zip(*drawn_by_block, strict=True)))
+    learnt = tuple(
+        feature.learn(summary, sample, drawn.weights)
+        for feature, summary, sample in zip(features, summaries, samples, strict=True)
+    )
+    kept = random.permutation(size)[:_KEPT_ROWS]
+    columns = {feature.name: take(sample, kept) for feature, sample in zip(learnt, samples, strict=True)}
+    return learnt, TrainingSample(drawn[kept], Reader(learnt).columns(columns).cells)
 
-    few = random.permutation(size)[:_SAMPLE_ROWS]
-    cells = np.empty((len(inputs), len(few)))
-    cells[[*encoder.numbers]], cells[[*encoder.categories]] = numbers[:, few], codes[:, few]
-    return tuple(inputs.values()), Sample(drawn[few], cells.T)
+
+def _summarise(
+    features: Sequence[AnyFeature], drawn: Integers, block: ColumnBlock
+) -> tuple[list[Any], list[Column]]:
+    """Each feature gets a summary of the block, and its column at those drawn rows that are in the block."""
+    rows, columns = block
+    here = rows.at.searchsorted(drawn[(rows.at[0] <= drawn) & (drawn <= rows.at[-1])])
+    summaries = [feature.summarise(columns[feature.name], rows.weights) for feature in features]
+    return summaries, [take(columns[feature.name], here) for feature in features]

@@ -1,4 +1,4 @@
-"""Each row's outcome and weight, and which rows have none."""
+"""This module reads each row's outcome and weight, and leaves out the rows that have none."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,42 +9,42 @@ import numpy as np
 from app.training.rows.table import Rows
 from models.arrays import Flags, Floats
 from models.errors import Notice, Refusal
-from models.features.columns import Coded, Column
-from models.features.inputs import Number
+from models.features.base import LARGEST
+from models.features.columns import Coded, Column, coded
+from models.features.number import Number
 from models.features.reading import Reader
 from models.features.values import Spelling, read_boolean
-from models.labels import affirmative, class_indices, coded
-from models.model import Kind, Label
-from models.scoring import LARGEST
+from models.kinds import Target
+from models.labels import Label, affirmative, class_indices
 from models.wording import listing
 
 
 def read_outcomes(
     columns: Mapping[str, Column],
-    kind: Kind,
+    target: Target,
     targets: Sequence[str],
     classes: Sequence[Label],
     weight: str | None,
     noun: str = "row",
     spelling: Spelling = Spelling(),
 ) -> tuple[Rows, list[Notice]]:
-    """The rows that count. One that weighs 0 is not there, and needs no mention.
+    """The result is the rows that count. A row of weight 0 is left out without a warning.
 
     `spelling` is for targets that are still text, as the file had them.
     """
-    if kind in ("logistic", "softmax"):
+    if target.is_class:
         actual = _classes(columns[targets[0]], classes, spelling)
     else:
-        actual = _amounts(columns, targets, "boolean" if kind == "multilabel" else "number", spelling)
+        actual = _numbers(columns, targets, "boolean" if target is Target.MULTILABEL else "number", spelling)
     blank = np.isnan(actual if actual.ndim == 1 else actual.sum(axis=1))
     notices = left_out("missing_target", blank, noun, f"no value for {listing(targets)}", targets)
     kept = ~blank
-    if kind in ("logistic", "softmax") and (strange := actual == len(classes)).any():
+    if target.is_class and (unknown := actual == len(classes)).any():
         codes, values = coded(columns[targets[0]])
-        found = listing(sorted({values[code] for code in np.unique(codes[strange])}, key=str))
+        found = listing(sorted({values[code] for code in np.unique(codes[unknown])}, key=str))
         cause = f"{found} for {targets[0]!r}, where the classes are {listing(classes)}"
-        notices += left_out("unknown_class", strange, noun, cause, targets)
-        kept &= ~strange
+        notices += left_out("unknown_class", unknown, noun, cause, targets)
+        kept &= ~unknown
     weights = None if weight is None else _weights(columns, weight, kept)
     at = np.flatnonzero(kept if weights is None else kept & (weights > 0))
     if not len(at):
@@ -72,7 +72,7 @@ def _classes(column: Column, classes: Sequence[Label], spelling: Spelling) -> Fl
 
 
 def _as_truth(value: object, spelling: Spelling) -> object:
-    """Returns True or False, None for a missing value, or else the value as it is."""
+    """The result is True or False, or None for a missing value. Any other value is left as it is."""
     try:
         truth = read_boolean(value, spelling)
     except ValueError:
@@ -86,13 +86,13 @@ def _holds_truths(column: Column, spelling: Spelling) -> bool:
     )
 
 
-def _amounts(
+def _numbers(
     columns: Mapping[str, Column],
     names: Sequence[str],
     type: Literal["number", "boolean"],
     spelling: Spelling,
 ) -> Floats:
-    """Returns [rows] of one column of numbers, or [rows, names] of booleans. True counts as 1."""
+    """One column of numbers gives [rows], and columns of booleans give [rows, names]. True counts as 1."""
     inputs = [
         Number(name, "boolean" if _holds_truths(columns[name], spelling) else type, spelling=spelling)
         for name in names
@@ -108,7 +108,7 @@ def _amounts(
 
 
 def _weights(columns: Mapping[str, Column], name: str, kept: Flags) -> Floats:
-    weights = _amounts(columns, [name], "number", Spelling())
+    weights = _numbers(columns, [name], "number", Spelling())
     if (wrong := kept & ~(weights >= 0)).any():
         row = int(wrong.argmax())
         found = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"

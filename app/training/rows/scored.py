@@ -1,4 +1,4 @@
-"""A dataset as a model reads it: each cell as `predict` would get it, whatever rows stand beside it.
+"""A model reads each cell of a dataset as `predict` would get it, whatever rows stand beside it.
 
 The stored table will not do for that. It was typed on its own, so there 2.500 may be two and a half, while a
 model that was trained on 1.200,00 must read 2500. The cells come from the dataset's original file instead.
@@ -21,32 +21,31 @@ from app.datasets.formats.opening import open_table
 from app.datasets.schemas import Dataset
 from app.datasets.survey import ReadRecipe
 from models.errors import Notice, Refusal
-from models.features.cells import cell_reader, takes_numbers
+from models.features import AnyFeature
 from models.features.columns import Coded, Column
-from models.features.inputs import Category, Input
-from models.features.values import fold, tidy
+from models.features.values import tidy
 from models.wording import listing
 
 
 class InputBlock(NamedTuple):
     values: dict[str, Column]
-    """The values to score, by the name of their input."""
+    """The values to score are keyed by the name of their input."""
     cells: dict[str, Cells]
-    """The cells that they came from, by the name of their column, if the dataset has its original."""
+    """They came from these cells, keyed by column name. There are none if the original file was not kept."""
 
 
 class ScoredDataset:
-    def __init__(self, dataset: Dataset, data_dir: Path, inputs: Sequence[Input]) -> None:
+    def __init__(self, dataset: Dataset, data_dir: Path, inputs: Sequence[AnyFeature]) -> None:
         self._dataset = dataset
         self._table = store.table_path(data_dir, dataset.id)
         recipe = self._table.with_name(store.RECIPE)
         self._recipe = ReadRecipe.model_validate_json(recipe.read_bytes()) if recipe.exists() else None
         self._profiles = {column.name: column for column in dataset.columns}
         self.inputs = [self._with_options(input) for input in inputs]
-        """The inputs by which this dataset's values are to be read."""
+        """This dataset's values are to be read by these features."""
 
     def blocks(self, rows: int) -> Iterator[InputBlock]:
-        """Yields every row in order, so many at a time."""
+        """Every row is yielded in order, in blocks of `rows`."""
         names = [tidy(input.name) for input in self.inputs]
         if self._recipe is None:
             for stored in parquet.blocks(self._table, names, rows):
@@ -66,7 +65,7 @@ class ScoredDataset:
             raise Refusal("upload_again", message)
 
     def read_differently(self) -> list[str]:
-        """Returns the columns whose stored values may not be what the model makes of the file's cells."""
+        """The stored values of these columns may not be what the model makes of the file's cells."""
         return [tidy(input.name) for input in self.inputs if self._is_read_differently(input)]
 
     def notices(self) -> list[Notice]:
@@ -80,7 +79,7 @@ class ScoredDataset:
         names = [
             input.name
             for input in self.inputs
-            if takes_numbers(input) and input.spelling.decimal == "."
+            if input.takes_numbers and input.spelling.decimal == "."
             if self._profiles[tidy(input.name)].spelling.decimal == ","
         ]
         message = (
@@ -89,7 +88,7 @@ class ScoredDataset:
         )
         return [Notice("decimal_differs", message, tuple(names))] if names else []
 
-    def _with_options(self, input: Input) -> Input:
+    def _with_options(self, input: AnyFeature) -> AnyFeature:
         """The file's own `decimal=` replaces the model's mark, and its `na=` adds to the model's markers."""
         if self._recipe is None:
             return input
@@ -98,17 +97,17 @@ class ScoredDataset:
         na = (*input.spelling.na, *options.na)
         return replace(input, spelling=replace(input.spelling, decimal=decimal, na=na))
 
-    def _is_read_differently(self, input: Input) -> bool:
+    def _is_read_differently(self, input: AnyFeature) -> bool:
         column = self._profiles[tidy(input.name)]
         if column.type in ("category", "text"):
             lost_markers = bool(column.missing and set(column.spelling.na) - set(input.spelling.na))
             codes = [notice.code for notice in self._dataset.warnings if column.name in notice.columns]
             merged = "levels_merged" in codes
-            return isinstance(input, Category) and (lost_markers or (merged and _case_matters(input)))
+            return input.has_levels and (lost_markers or (merged and input.is_case_sensitive))
         if not column.distinct:
             return False
-        if not takes_numbers(input):
-            return isinstance(input, Category)
+        if not input.takes_numbers:
+            return input.has_levels
         read_as = self._dataset.read_as
         may_be_text = read_as.format != "parquet" or bool(column.strings)
         may_be_fractions = column.percentages or (self._recipe is None and read_as.format == "xlsx")
@@ -123,7 +122,7 @@ class ScoredDataset:
 def _original_blocks(
     path: Path, recipe: ReadRecipe, names: Sequence[str], rows: int
 ) -> Iterator[list[Cells]]:
-    """Yields the named columns, so many rows at a time, and then the rows that remain."""
+    """The named columns are yielded in blocks of `rows`, of which only the last may be shorter."""
     pending: list[Cells] = []
     for batch in open_table(path, recipe.options, recipe.limits).batches():
         columns = [batch.column(recipe.positions[name]) for name in names]
@@ -135,22 +134,18 @@ def _original_blocks(
         yield pending
 
 
-def _case_matters(category: Category) -> bool:
-    return len({level and fold(level) for level in category.levels}) < len(category.levels)
-
-
-def _values(cells: Cells, input: Input) -> Column:
-    """Returns a column's cells as a caller would send them. Numbers that are all sound are read in bulk."""
+def _values(cells: Cells, input: AnyFeature) -> Column:
+    """The cells become the values that a caller would send. Numbers that are all valid are read in bulk."""
     if input.spelling.unit == "%" and "percentage" in cells.typed:
         # The model knows 12% as 12. Rounding to a workbook's 15 digits undoes the product's error.
         shown = map_distinct(
             cells.typed["percentage"], lambda share: float(f"{100 * share:.15g}"), pl.Float64
         )
         cells = Cells(cells.text, {**cells.typed, "percentage": shown})
-    if input.type == "number":
+    if input.is_continuous:
         numbers = Conversion("number", input.spelling).apply(cells)
         unread = _coded(cells[numbers.is_null().arg_true()]).values if numbers.has_nulls() else []
-        if all(map(math.isnan, map(cell_reader(input), unread))):
+        if all(map(math.isnan, map(input.cell_reader(), unread))):
             return numbers.to_numpy()
     return _coded(cells)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from models.arrays import Flags, Floats, Integers
 from models.errors import Refusal
-from models.model import Label
+from models.labels import Label
 
 Verdicts: TypeAlias = Flags | Integers
 """A verdict is what a policy decides for one row: a flag, a class's index, or a flag for each label."""

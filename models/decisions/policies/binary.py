@@ -7,7 +7,7 @@ import numpy as np
 
 from models.arrays import Flags, Floats, Integers
 from models.decisions.policies.base import Policy, Verdicts, reaches
-from models.model import Label
+from models.labels import Label
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from models.arrays import Flags, Floats
 from models.decisions.policies.base import UNDECIDED, Policy, Verdicts, reaches
-from models.model import Label
+from models.labels import Label
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ import numpy as np
 
 from models.arrays import Flags, Floats, Integers
 from models.decisions.policies.base import Policy, Threshold, Verdicts, reaches
-from models.labels import by_label
-from models.model import Label
+from models.labels import Label, by_label
 
 
 @dataclass(frozen=True)

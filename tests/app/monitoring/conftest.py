@@ -19,7 +19,7 @@ from app.monitoring.tally import Origin
 from app.registry import store as registry
 from models.evaluation.drift import Baseline
 from models.features.encoder import Encoder
-from models.features.inputs import Number
+from models.features.number import Number
 from models.features.reading import Reading
 from models.model import Model, Scaler
 from models.prediction import predict

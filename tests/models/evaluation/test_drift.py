@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from models.evaluation.drift import Baseline, Drift
-from models.features.inputs import Category, Number
+from models.features.category import Category
+from models.features.number import Number
 
 DECILES = tuple(stats.norm.ppf(np.arange(1, 10) / 10))
 BASELINE = Baseline(

@@ -1,4 +1,4 @@
-"""Dividing a table's rows into folds and a test, and finding the classes among the training rows."""
+"""A table's rows are split into folds and a test set, and the classes are found among the training rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,23 +10,22 @@ from app.datasets import parquet
 from app.datasets import store as datasets
 from app.training.planning.columns import Columns
 from app.training.planning.training import Plan
+from app.training.rows.blocks import fits_in_memory, rows_per_block
 from app.training.rows.outcomes import left_out, read_outcomes
-from app.training.rows.pieces import may_hold, rows_per_piece
-from app.training.rows.table import Rows, Table, take
+from app.training.rows.table import Rows, StoredTable
 from app.training.schemas import Split, TrainingRequest
 from models.arrays import Floats, Integers
 from models.errors import Notice, Refusal
 from models.evaluation import splits
-from models.features.columns import Coded, Column
-from models.features.inputs import Category
-from models.labels import affirmative, coded, distinct, position
-from models.model import Label
+from models.features.columns import Coded, Column, coded, distinct, take
+from models.kinds import Target
+from models.labels import Label, affirmative, position
 from models.wording import listing
 
 
 @dataclass(frozen=True)
-class Division:
-    table: Table
+class TrainTestSplit:
+    table: StoredTable
     training: Rows
     test: Rows
     classes: tuple[Label, ...]
@@ -34,60 +33,69 @@ class Division:
     notices: list[Notice]
 
 
-def divide(plan: Plan, settings: Settings) -> Division:
+def split_rows(plan: Plan, settings: Settings) -> TrainTestSplit:
     table, columns = _open(plan, settings)
     classes = _classes(plan, columns)
-    rows, notices = read_outcomes(columns, plan.kind, plan.targets, classes, plan.request.sample_weight)
-    rows, parts, undated = _split(plan.request, columns, rows, classes)
+    rows, notices = read_outcomes(
+        columns, plan.traits.target, plan.targets, classes, plan.request.sample_weight
+    )
+    rows, parts, undated = _assign_parts(plan.request, columns, rows, classes)
     folds = int(parts.max()) + (not plan.spec.chained) if parts.max() > 0 else 0
     tested = parts == splits.TEST
-    training, test = replace(rows, folds=parts if folds else None)[~tested], rows[tested]
+    training = replace(rows, folds=parts if folds else None)[~tested]
+    test = rows[tested]
     notices += undated + _shortfalls(plan, folds, len(test))
-    division = Division(table, training, test, classes, folds, notices)
-    if plan.kind == "multilabel":
+    split = TrainTestSplit(table, training, test, classes, folds, notices)
+    if plan.traits.target is Target.MULTILABEL:
         _refuse_constant_labels(classes, training)
-    return _without_absent_classes(plan, division) if plan.kind in ("logistic", "softmax") else division
+    return _without_absent_classes(plan, split) if plan.traits.target.is_class else split
 
 
-def _open(plan: Plan, settings: Settings) -> tuple[Table, dict[str, Column]]:
-    """The table, and the columns that decide where a row goes."""
-    rows, width, split = plan.dataset.rows, len(plan.inputs), plan.request.split or Split()
+def _open(plan: Plan, settings: Settings) -> tuple[StoredTable, dict[str, Column]]:
+    """The result is the table, and the columns that decide where a row goes."""
+    rows = plan.dataset.rows
+    width = len(plan.inputs)
+    by = plan.request.split or Split()
     # Text is slow to read and small to keep. Numbers are the reverse, unless they are few.
-    few = rows <= rows_per_piece(settings, width)
-    worth_keeping = [input for input in plan.inputs if few or isinstance(input, Category)]
-    kept = worth_keeping if may_hold(settings, rows * width) else []
-    deciding = (*plan.targets, plan.request.sample_weight, split.group, split.time)
+    few = rows <= rows_per_block(settings, width)
+    worth_keeping = [input for input in plan.inputs if few or input.has_levels]
+    kept = worth_keeping if fits_in_memory(settings, rows * width) else []
+    deciding = (*plan.targets, plan.request.sample_weight, by.group, by.time)
     path = datasets.table_path(settings.data_dir, plan.dataset.id)
     columns = parquet.read(
         path, [*(input.name for input in kept), *(name for name in deciding if name is not None)]
     )
-    loaded = {i.name: coded(columns[i.name]) if isinstance(i, Category) else columns[i.name] for i in kept}
-    return Table(path, loaded), columns
+    loaded = {input.name: columns[input.name] for input in kept}
+    loaded |= {input.name: coded(columns[input.name]) for input in kept if input.has_levels}
+    return StoredTable(path, loaded), columns
 
 
-def _split(
+def _assign_parts(
     request: TrainingRequest, columns: Mapping[str, Column], rows: Rows, classes: tuple[Label, ...]
 ) -> tuple[Rows, Integers, list[Notice]]:
-    """The rows that can be placed, and the part of each."""
-    split, test_size, folds = request.split or Split(), request.test_size or 0.0, request.folds
-    if split.time is not None:
-        times = np.asarray(take(columns[split.time], rows.at))
+    """The result is the rows that can be placed, and the part of each: its fold, or `splits.TEST`."""
+    by = request.split or Split()
+    test_size = request.test_size or 0.0
+    folds = request.folds
+    if by.time is not None:
+        times = np.asarray(take(columns[by.time], rows.at))
         undated = np.isnan(times)
         if undated.all():
-            raise Refusal("no_rows", f"No row has both a target and a value for {split.time!r}.")
-        notices = left_out("missing_time", undated, "row", f"no value for {split.time!r}", [split.time])
-        rows, parts = rows[~undated], splits.by_time(times[~undated], test_size, folds)
+            raise Refusal("no_rows", f"No row has both a target and a value for {by.time!r}.")
+        notices = left_out("missing_time", undated, "row", f"no value for {by.time!r}", [by.time])
+        rows = rows[~undated]
+        parts = splits.by_time(times[~undated], test_size, folds)
         return rows, splits.once_classes_differ(parts, rows.actual) if classes else parts, notices
-    if split.group is not None:
-        groups = _groups(take(columns[split.group], rows.at))
+    if by.group is not None:
+        groups = _groups(take(columns[by.group], rows.at))
         return rows, splits.by_group(groups, _strata(rows, classes), test_size, folds, request.seed), []
     return rows, splits.at_random(_strata(rows, classes), test_size, folds, request.seed), []
 
 
 def _classes(plan: Plan, columns: Mapping[str, Column]) -> tuple[Label, ...]:
-    """In sort order; of two, the positive one is last."""
-    if plan.kind not in ("logistic", "softmax"):
-        return plan.targets if plan.kind == "multilabel" else ()
+    """The classes are in sort order, except that the positive one of two is last."""
+    if not plan.traits.target.is_class:
+        return plan.targets if plan.traits.target is Target.MULTILABEL else ()
     name = plan.targets[0]
     labels: list[Label] = [*Columns(plan.dataset).find(name, "target").strings] or distinct(columns[name])
     request = plan.request
@@ -99,7 +107,7 @@ def _classes(plan: Plan, columns: Mapping[str, Column]) -> tuple[Label, ...]:
 
 
 def _strata(rows: Rows, classes: tuple[Label, ...]) -> Integers:
-    """A row's class, or its rarest label."""
+    """A row's stratum is its class, or its rarest label."""
     if not classes:
         return np.zeros(len(rows), np.int8)
     if rows.actual.ndim == 1:
@@ -111,7 +119,7 @@ def _strata(rows: Rows, classes: tuple[Label, ...]) -> Integers:
 
 
 def _groups(column: Column) -> Floats:
-    """A number for each row's group, or NaN. Text goes by its first row, as its codes have no fixed order."""
+    """Each row's group becomes a number, or NaN. A text takes its first row's, as codes vary in order."""
     if not isinstance(column, Coded):
         return column
     first = np.full(len(column.values), np.inf)
@@ -142,18 +150,22 @@ def _refuse_constant_labels(labels: tuple[Label, ...], training: Rows) -> None:
         raise Refusal("one_class", f"Every training row has the same value for {listing(constant)}.")
 
 
-def _without_absent_classes(plan: Plan, division: Division) -> Division:
+def _without_absent_classes(plan: Plan, split: TrainTestSplit) -> TrainTestSplit:
     """A class that only test rows have is none of the model's."""
-    training, test, classes, name = division.training, division.test, division.classes, plan.targets[0]
-    present = np.bincount(np.asarray(training.actual, np.int16), minlength=len(classes)) > 0
+    classes = split.classes
+    name = plan.targets[0]
+    present = np.bincount(np.asarray(split.training.actual, np.int16), minlength=len(classes)) > 0
     if present.all():
-        return division
+        return split
     kept = tuple(label for label, there in zip(classes, present, strict=True) if there)
     if len(kept) == 1:
         message = f"Every training row has {kept[0]!r} for {name!r}, and a classifier needs two classes."
         raise Refusal("one_class", message)
     cause = f"a class that no training row has: {listing([label for label in classes if label not in kept])}"
-    known, renumbered = present[np.asarray(test.actual, np.int16)], (present.cumsum() - 1).astype(np.int16)
+    known = present[np.asarray(split.test.actual, np.int16)]
     notices = left_out("unknown_class", ~known, "test row", cause, [name])
-    training, test = (replace(rows, actual=renumbered[rows.actual]) for rows in (training, test[known]))
-    return replace(division, training=training, test=test, classes=kept, notices=division.notices + notices)
+    renumbered = (present.cumsum() - 1).astype(np.int16)
+    training, test = (
+        replace(rows, actual=renumbered[rows.actual]) for rows in (split.training, split.test[known])
+    )
+    return replace(split, training=training, test=test, classes=kept, notices=split.notices + notices)

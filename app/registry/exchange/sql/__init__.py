@@ -1,1 +1,0 @@
-"""A model written out as a query that SQLite and PostgreSQL both run."""
