@@ -25,7 +25,7 @@ _LEFT_OUT = Notice(
 
 
 def describe(connection: Connection, settings: Settings, id: str, *, brief: bool = False) -> Iterator[bytes]:
-    """The parts make up a `ModelDocument`. Its report was validated when stored, and is not again."""
+    """The parts make up a `ModelDocument`. The report is long, so it is validated only when stored."""
     model = store.load(connection, id)
     summary = store.summary(connection, id)
     report = store.report(connection, id)

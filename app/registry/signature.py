@@ -30,7 +30,7 @@ class Signature:
         return default_policy(self.kind, self.classes)
 
     def has_classes_of(self, other: Self) -> bool:
-        """To Python true is 1, but to a caller it is not."""
+        """Python takes True and 1 as equal, but a caller does not, so they count as different classes."""
         own = [(label, label is True) for label in self.classes]
         return own == [(label, label is True) for label in other.classes]
 

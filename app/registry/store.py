@@ -75,7 +75,7 @@ def signature(connection: Connection, id: str) -> Signature:
 
 
 def training_shares(connection: Connection, id: str) -> TrainingShares:
-    """They are stored as the number of inputs, each input's number of bins, and then every bin's share."""
+    """The shares are stored as the number of inputs, each input's number of bins, and each bin's share."""
     numbers = np.frombuffer(_read(connection, id, models.c.baseline), _FLOAT)
     sizes, shares = np.split(numbers[1:], [int(numbers[0])])
     return TrainingShares(sizes.astype(int), shares)

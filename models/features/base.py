@@ -104,10 +104,10 @@ class Feature(ABC, Generic[Summary]):
     def cell_reader(self) -> CellReader:
         """The returned function gives the cell of any one value, and never raises."""
 
-    def read_column(self, column: Column, read: CellReader) -> Floats:
-        """`read` is this feature's cell reader. It is called once for each distinct value."""
+    def read_column(self, column: Column, read: CellReader | None = None) -> Floats:
+        """Each distinct value is read once. A caller that has kept this feature's cell reader passes it."""
         codes, values = coded(column)
-        return np.array(list(map(read, values)), float).take(codes)
+        return np.array(list(map(read or self.cell_reader(), values)), float).take(codes)
 
     @property
     @abstractmethod

@@ -69,7 +69,7 @@ class Category(Feature[LevelWeights]):
         had_missing = None in summary
         present = sorted((text for text in summary if text is not None), key=float if self.numeric else str)
         levels = (*present, None) if had_missing else tuple(present)
-        total = summary.total()
+        total = sum(summary[level] for level in levels)  # A fixed order gives the same last bit every time.
         shares = tuple(summary[level] / total for level in levels)
         return replace(self, levels=levels, shares=shares, had_missing=had_missing)
 

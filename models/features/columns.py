@@ -40,6 +40,8 @@ def take(column: Column, rows: Integers) -> Column:
 
 def concatenated(blocks: Sequence[Column]) -> Column:
     """The blocks of one column are joined. A value may then have several codes."""
+    if len(blocks) == 1:
+        return blocks[0]
     arrays = [block for block in blocks if not isinstance(block, Coded)]
     if len(arrays) == len(blocks):
         return np.concatenate(arrays)

@@ -84,7 +84,7 @@ class Number(Feature[NumberSummary]):
     """The bins of `searchsorted(cuts, value)` held these shares in training. An import may have none."""
 
     def summarise(self, column: Column, weights: Floats | None) -> NumberSummary:
-        cells = self.read_column(column, self.cell_reader())
+        cells = self.read_column(column)
         total = weighted_sum(cells, weights)
         weight = len(cells) if weights is None else weights.sum()
         if has_missing := math.isnan(total):
@@ -99,7 +99,7 @@ class Number(Feature[NumberSummary]):
     def learn(self, summary: NumberSummary, sample: Column, sample_weights: Floats | None) -> Self:
         if not summary.weight:
             return replace(self, had_missing=True, mean=1.0 if self.transform == "log" else 0.0)
-        cuts, shares = _decile_bins(self.read_column(sample, self.cell_reader()), sample_weights)
+        cuts, shares = _decile_bins(self.read_column(sample), sample_weights)
         return replace(
             self,
             # Rounding can put the mean of a constant beside it, and imputing would then make it vary.
@@ -150,10 +150,10 @@ class Number(Feature[NumberSummary]):
 
         return cell
 
-    def read_column(self, column: Column, read: CellReader) -> Floats:
+    def read_column(self, column: Column, read: CellReader | None = None) -> Floats:
         if isinstance(column, Coded) or not self.is_continuous:
             return super().read_column(column, read)
-        if self.numbers_are_cells:
+        if not self.spelling.na:
             return column
         return np.where(np.isin(column, missing_numbers(self.spelling)), np.nan, column)
 

@@ -67,7 +67,7 @@ class Columns:
 
 
 def refuse_stray(column: ColumnProfile, otherwise: str = "") -> None:
-    """Numbers with a slip among them must become neither a category nor a silent omission."""
+    """A column of numbers with a typo is refused, so that it is not silently dropped or made a category."""
     if stray := column.stray:
         others = f", and {stray.count - 1:,} more of its values are not numbers" if stray.count > 1 else ""
         raise invalid(
@@ -78,7 +78,7 @@ def refuse_stray(column: ColumnProfile, otherwise: str = "") -> None:
 
 
 def require_same_meaning(column: ColumnProfile, input: AnyFeature) -> None:
-    """A bad cell spoils only its row, but with these columns no row could be scored."""
+    """A column of dates or of another unit is refused whole, because none of its rows could be scored."""
     if column.type == "datetime" and input.is_continuous:
         raise invalid("not_a_number", f"{column.name!r} holds dates, and the model takes a number there.")
     if input.takes_numbers and not column.without_unit:

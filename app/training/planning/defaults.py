@@ -32,7 +32,7 @@ _USES = {
 
 
 def complete(request: TrainingRequest, inherited: dict[str, Any]) -> TrainingRequest:
-    """Afterwards a field is null only if it has no default or no use."""
+    """In the completed request, a field is null only if it has no default or does not apply."""
     given = request.model_dump(exclude_unset=True)
     fields = request.model_dump() | inherited | given
     for name in ("target", "kind"):
@@ -43,9 +43,9 @@ def complete(request: TrainingRequest, inherited: dict[str, Any]) -> TrainingReq
     fields |= {name: default for name, default in _DEFAULTS.items() if fields[name] is None}
     if given.get("learning_rate") and given.get("solver", "auto") == "auto":
         fields["solver"] = "gradient_descent"
-    harmless = _harmless(fields)
-    for name in _useless(fields):
-        if given.get(name) not in (None, harmless.get(name)):
+    implied = _implied(fields)
+    for name in _inapplicable(fields):
+        if given.get(name) not in (None, implied.get(name)):
             raise invalid("inapplicable_field", f"`{name}` has no use in this job. It is for {_USES[name]}.")
         fields[name] = None
     return TrainingRequest(**fields)
@@ -86,18 +86,18 @@ def _restricted(name: str, value: Any, kept: Collection[str]) -> Any:
     return value
 
 
-def _harmless(fields: dict[str, Any]) -> dict[str, Any]:
-    """A field of no use may still have these values, because they only restate what will be fitted."""
+def _implied(fields: dict[str, Any]) -> dict[str, Any]:
+    """A field that does not apply may still have these values, as they only restate what will be fitted."""
     penalty = KINDS[fields["kind"]].penalty or fields["penalty"]
     unpenalised = {"alpha": 0, "C": _DEFAULTS["C"]} if penalty == "none" else {}
     l1_ratio = {"l2": 0, "l1": 1}.get(penalty)
     return {"test_size": 0, "link": DEFAULT_LINK, "penalty": penalty, "l1_ratio": l1_ratio} | unpenalised
 
 
-def _useless(fields: dict[str, Any]) -> list[str]:
+def _inapplicable(fields: dict[str, Any]) -> list[str]:
     traits = KINDS[fields["kind"]]
     penalty = traits.penalty or fields["penalty"]
-    useful = {
+    applies = {
         "alpha": traits.penalty is not None and penalty != "none",
         "penalty": traits.penalty is None,
         "C": traits.penalty is None and penalty != "none",
@@ -108,4 +108,4 @@ def _useless(fields: dict[str, Any]) -> list[str]:
         "learning_rate": fields["solver"] == "gradient_descent",
         "test_size": fields["test_dataset"] is None,
     }
-    return [name for name, used in useful.items() if not used]
+    return [name for name, does in applies.items() if not does]

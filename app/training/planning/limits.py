@@ -13,8 +13,8 @@ from models.features.products import polynomial_terms
 from models.fitting.memory import memory_needed
 from models.fitting.specification import Specification
 
-_MOST_CROSSED = 10_000
-"""An interaction's terms are written out for every row, where a category's levels stay codes."""
+_MOST_INTERACTION_TERMS = 10_000
+"""An interaction's terms are dense, so they take far more memory than as many levels of a category."""
 _BYTES_PER_SCORE = 24
 """Each score is held up to three times over while the metrics are computed."""
 _BYTES_PER_ROW = 80
@@ -37,10 +37,11 @@ def check_size(
     for group in request.interactions or ():
         crossed = math.prod(levels.get(name, 1) for name in set(group))
         dense[f"The interaction {group}"] = crossed
-        if crossed > _MOST_CROSSED:
-            detail = f"The interaction {group} makes {crossed:,} terms, and the limit is {_MOST_CROSSED:,}."
+        if crossed > _MOST_INTERACTION_TERMS:
             raise invalid(
-                "too_many_terms", f"{detail} Merge rare levels, or join categories into one column."
+                "too_many_terms",
+                f"The interaction {group} makes {crossed:,} terms, and the limit is "
+                f"{_MOST_INTERACTION_TERMS:,}. Merge rare levels, or join categories into one column.",
             )
     causes = dense | {f"The levels of {name!r}": count for name, count in levels.items()}
     terms = sum(causes.values())

@@ -10,7 +10,7 @@ from models.labels import Label, affirmative, position
 from models.wording import listing
 
 _PLAUSIBLE_CLASSES = 20
-"""More classes than this are suspect when they are fractions, or have hardly two rows each."""
+"""More classes than this are probably amounts or ids, if they are fractions or average under two rows."""
 
 
 def check_targets(

@@ -72,7 +72,7 @@ class RowScorer:
         return rows_per_block(self.settings, max(len(encoder.inputs), len(encoder.dense_terms)))
 
     def _target(self, dataset: Dataset, name: str) -> AnyFeature:
-        """A model that does not know how its target was written takes it as this dataset has it."""
+        """This feature reads the outcomes: in the model's spelling if it has one, or else the dataset's."""
         spelling = self.model.target_spelling or Columns(dataset).find(name, "target").spelling
         classes = self.model.classes
         if self.model.traits.target is Target.MULTILABEL or affirmative(classes) is not None:

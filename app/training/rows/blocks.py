@@ -57,19 +57,20 @@ def threads() -> Iterator[Workers]:
 class Pipeline(Generic[T]):
     """A pipeline passes each of its blocks through the same steps. It is a block source for the solvers."""
 
-    blocks: Sequence[Any]
+    items: Sequence[Any]
+    """Each item is a block as it is before the steps."""
     workers: Workers
     in_memory: bool
-    """In memory, a step runs once and its results replace the blocks. Otherwise it runs on every pass."""
+    """In memory, a step runs once and its results replace the items. Otherwise it runs on every pass."""
     steps: tuple[Callable[[Any], Any], ...] = ()
 
     def then(self, step: Callable[[T], U]) -> "Pipeline[U]":
         if self.in_memory:
             return Pipeline(list(self.map(step)), self.workers, True)
-        return Pipeline(self.blocks, self.workers, False, (*self.steps, step))
+        return Pipeline(self.items, self.workers, False, (*self.steps, step))
 
     def map(self, function: Callable[[T], U]) -> Iterator[U]:
-        return self.workers.run(partial(_apply, (*self.steps, function), block) for block in self.blocks)
+        return self.workers.run(partial(_apply, (*self.steps, function), block) for block in self.items)
 
 
 def rows_per_block(settings: Settings, width: int) -> int:

@@ -29,11 +29,11 @@ class Encoded:
     means: Floats
     """Each dense term has this mean over the training rows."""
     standard_deviations: Floats | None
-    """They are found only for a fit that does not standardise, because otherwise the scaler holds them."""
+    """The terms' deviations are found only if the fit does not standardise. Otherwise the scaler has them."""
 
     @property
     def source(self) -> BlockSource:
-        return InMemory(self.blocks.blocks) if self.blocks.in_memory else self.blocks
+        return InMemory(self.blocks.items) if self.blocks.in_memory else self.blocks
 
 
 def encode(plan: Plan, split: TrainTestSplit, settings: Settings, workers: Workers) -> Encoded:
@@ -77,7 +77,7 @@ def _read_block(table: StoredTable, names: Sequence[str], rows: Rows) -> ColumnB
 
 
 def _encode_block(encoder: Encoder, block: ColumnBlock) -> Block:
-    """Training reads and encodes its rows exactly as a request's are."""
+    """Training reads and encodes its rows by the same code as serving does."""
     rows, columns = block
     cells = Reader(encoder.inputs).columns(columns).cells
     dense, codes = encoder.encode(cells, complete=not any(input.had_missing for input in encoder.inputs))

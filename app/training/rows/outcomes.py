@@ -65,7 +65,7 @@ def left_out(code: str, which: Flags, noun: str, cause: str, columns: Sequence[s
 
 
 def _classes(column: Column, classes: Sequence[Label], spelling: Spelling) -> Floats:
-    """Two classes that mean yes and no answer to every spelling of those."""
+    """If the two classes mean yes and no, any spelling of yes or no is taken for them."""
     if isinstance(column, Coded) and affirmative(classes) is not None:
         column = Coded(column.codes, [_as_truth(value, spelling) for value in column.values])
     return class_indices(column, classes, spelling)

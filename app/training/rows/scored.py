@@ -31,7 +31,7 @@ class InputBlock(NamedTuple):
     values: dict[str, Column]
     """The values to score are keyed by the name of their input."""
     cells: dict[str, Cells]
-    """They came from these cells, keyed by column name. There are none if the original file was not kept."""
+    """The values came from these cells, keyed by column name. Without the original file there are none."""
 
 
 class ScoredDataset:
@@ -137,7 +137,7 @@ def _original_blocks(
 def _values(cells: Cells, input: AnyFeature) -> Column:
     """The cells become the values that a caller would send. Numbers that are all valid are read in bulk."""
     if input.spelling.unit == "%" and "percentage" in cells.typed:
-        # The model knows 12% as 12. Rounding to a workbook's 15 digits undoes the product's error.
+        # The model knows 12% as 12. Rounding to a workbook's 15 digits undoes the error of multiplying.
         shown = map_distinct(
             cells.typed["percentage"], lambda share: float(f"{100 * share:.15g}"), pl.Float64
         )

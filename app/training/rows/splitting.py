@@ -44,7 +44,7 @@ def split_rows(plan: Plan, settings: Settings) -> TrainTestSplit:
     tested = parts == splits.TEST
     training = replace(rows, folds=parts if folds else None)[~tested]
     test = rows[tested]
-    notices += undated + _shortfalls(plan, folds, len(test))
+    notices += undated + _too_few_rows(plan, folds, len(test))
     split = TrainTestSplit(table, training, test, classes, folds, notices)
     if plan.traits.target is Target.MULTILABEL:
         _refuse_constant_labels(classes, training)
@@ -56,7 +56,7 @@ def _open(plan: Plan, settings: Settings) -> tuple[StoredTable, dict[str, Column
     rows = plan.dataset.rows
     width = len(plan.inputs)
     by = plan.request.split or Split()
-    # Text is slow to read and small to keep. Numbers are the reverse, unless they are few.
+    # Categories are slow to read and small as codes, so they stay loaded. Numbers do only in a small table.
     few = rows <= rows_per_block(settings, width)
     worth_keeping = [input for input in plan.inputs if few or input.has_levels]
     kept = worth_keeping if fits_in_memory(settings, rows * width) else []
@@ -119,7 +119,7 @@ def _strata(rows: Rows, classes: tuple[Label, ...]) -> Integers:
 
 
 def _groups(column: Column) -> Floats:
-    """Each row's group becomes a number, or NaN. A text takes its first row's, as codes vary in order."""
+    """A group of text is numbered by its first row, as codes have no fixed order. A missing one is NaN."""
     if not isinstance(column, Coded):
         return column
     first = np.full(len(column.values), np.inf)
@@ -128,7 +128,7 @@ def _groups(column: Column) -> Floats:
     return first[column.codes]
 
 
-def _shortfalls(plan: Plan, folds: int, tested: int) -> list[Notice]:
+def _too_few_rows(plan: Plan, folds: int, tested: int) -> list[Notice]:
     request = plan.request
     by = tuple(name for name in (request.split.group, request.split.time) if name) if request.split else ()
     few = f"There are too few values of {by[0]!r}" if by else "There are too few rows"
@@ -151,7 +151,7 @@ def _refuse_constant_labels(labels: tuple[Label, ...], training: Rows) -> None:
 
 
 def _without_absent_classes(plan: Plan, split: TrainTestSplit) -> TrainTestSplit:
-    """A class that only test rows have is none of the model's."""
+    """A class that no training row has is dropped from the model, and its test rows are left out."""
     classes = split.classes
     name = plan.targets[0]
     present = np.bincount(np.asarray(split.training.actual, np.int16), minlength=len(classes)) > 0

@@ -165,3 +165,15 @@ def test_a_tensor_that_is_not_what_it_says_is_refused(api, line, repeats):
     refused(infer(api, line, [tensor([30, 2], [2], name="a")]), 422, "'b'")
     transposed = [[1.5, 2.5, 3.5] * repeats] * 2
     refused(infer(api, line, [tensor(transposed, [3 * repeats, 2])]), 422, "not its shape")
+
+
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_fractional_levels_are_found_in_a_float32_tensor(api, repeats):
+    table = "k,y\n" + "0.1,10\n0.2,20\n0.7,90\n" * 4
+    model = api.train(table, "y", "linear", categorical=["k"], test_size=0, folds=0)
+    path = "/v2/models/" + api.deploy(model).rpartition("/")[2]
+    levels = np.array([0.1, 0.2, 0.7] * repeats, "<f4")
+    binary = tensor(shape=[len(levels)], datatype="FP32", name="k", size=levels.nbytes)
+    as_json = tensor(levels.tolist(), [len(levels)], "FP32", "k")
+    for answer in (infer(api, path, [binary], levels.tobytes()), infer(api, path, [as_json])):
+        assert ok(answer)["outputs"][0]["data"] == pytest.approx([10, 20, 90] * repeats)
