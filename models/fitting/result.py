@@ -5,7 +5,9 @@ from typing import Literal, TypeAlias
 
 from models.arrays import Floats
 
-SolverName: TypeAlias = Literal["least_squares", "wide_least_squares", "newton", "lbfgs", "gradient_descent"]
+SolverName: TypeAlias = Literal[
+    "least_squares", "wide_least_squares", "row_space", "newton", "lbfgs", "gradient_descent"
+]
 ColumnGroups: TypeAlias = tuple[tuple[int, ...], ...]
 
 

@@ -16,7 +16,7 @@ CHUNK_CELLS = 1 << 20
 _MOST_CELLS = 4 * CHUNK_CELLS
 _FEWEST_ROWS = 32  # A thinner chunk would cost more in adding up its sums than in making them.
 _MOST_ROWS = 1 << 15  # A narrow table is still cut up, so that threads can share it.
-_WIDEST_GRAM = 2500  # No solver sums the Gram matrix of more terms than this, pass after pass.
+_WIDEST_GRAM = 2500  # Of more terms than this, only an L1 fit sums a Gram matrix, for its working set.
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
@@ -61,7 +61,8 @@ def stratified_points(count: int) -> Floats:
 def chunk_rows(spec: Specification, terms: int) -> int:
     """A chunk has as many rows as fit the cache, or more where it would be smaller than its Gram matrix."""
     cells_per_row = terms + len(spec.levels) + 2 * (spec.folds + 1) * spec.family.outputs
-    for_gram = min(2 * terms, _MOST_CELLS // cells_per_row) if terms <= _WIDEST_GRAM else 0
+    sums_gram = terms <= _WIDEST_GRAM or spec.has_l1
+    for_gram = min(2 * terms, _MOST_CELLS // cells_per_row) if sums_gram else 0
     return min(max(CHUNK_CELLS // cells_per_row, for_gram, _FEWEST_ROWS), _MOST_ROWS)
 
 

@@ -39,9 +39,11 @@ class Solved:
 
 
 class Solver(ABC):
-    problem: FitProblem
-    l1_path_length: ClassVar[int]
-    """The solver can afford to try this many L1 penalties."""
+    l1_path_length: ClassVar[int] = 20
+    """The solver can afford to try this many L1 penalties, if each takes several passes."""
+
+    def __init__(self, problem: FitProblem) -> None:
+        self.problem = problem
 
     @abstractmethod
     def solve_path(self, strengths: Sequence[float]) -> list[list[Solution]]:

@@ -20,7 +20,7 @@ COUPLED_ROWS = 1024
 _NEGLIGIBLE_COUPLING = 1e-15  # Products of smaller numbers can be subnormal, which is slow.
 _LEAST_SHARE = 0.05  # This share of the rows costs little beside the pass that it is drawn from.
 _WORTHWHILE_SHARE = 0.7  # Drawing a larger sample takes longer than reading every row.
-_SINGLE_PRECISION_FROM = 200  # Sampled blocks this wide take most of a fit's time, which this halves.
+_SINGLE_PRECISION_FROM = 200  # Blocks this wide take most of a fit's time, which this halves.
 _MISSED_SHARE = 0.01  # A column with less of its expected curvature than this was missed by the sample.
 
 
@@ -87,10 +87,12 @@ class HessianBlocks(HessianRequest):
         if len(self.columns) == 1:
             return diagonal[:, :1, None], diagonal
         design = design.select(self.columns)
-        if self.share == 1:
-            return np.array([design.gram(output) for output in weighted]), diagonal
-        blocks = []
         precision = np.float32 if design.width >= _SINGLE_PRECISION_FROM else np.float64
+        if self.share == 1:
+            matrix = design.matrix(precision)
+            scaled = (matrix * factors[:, None] for factors in np.sqrt(weighted).astype(precision))
+            return np.array([root.T @ root for root in scaled]), diagonal
+        blocks = []
         outputs_at_once = math.ceil(CHUNK_CELLS / (self.share * len(weights) * design.width))
         for first in range(0, len(curvatures), outputs_at_once):
             outputs = curvatures[first : first + outputs_at_once]
@@ -102,9 +104,9 @@ class HessianBlocks(HessianRequest):
         return np.concatenate(blocks), diagonal
 
 
-def sample_share(wanted_rows: float, rows: int, samples: int = 1) -> float:
-    """Each of so many samples reads this share of the rows."""
-    share = max(wanted_rows / rows, _LEAST_SHARE / samples)
+def sample_share(wanted_rows: float, rows: int, outputs: int = 1) -> float:
+    """Each output's sample has this share of the rows. A pass takes about √outputs times as long."""
+    share = max(wanted_rows / rows, _LEAST_SHARE / math.sqrt(outputs))
     return share if share < _WORTHWHILE_SHARE else 1.0
 
 

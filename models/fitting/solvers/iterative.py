@@ -23,9 +23,9 @@ from models.fitting.solvers.optimum import examine_optimum
 from models.fitting.specification import Specification
 
 # The tolerances are on the length of a step. Only the fit on all rows is stored, so it gets the finest.
-_TOLERANCE = 1e-8
+TOLERANCE = 1e-8
 _FOLD_TOLERANCE = 1e-6
-_PATH_TOLERANCE = 1e-5
+PATH_TOLERANCE = 1e-5
 _PILOT_TOLERANCE = 5e-2  # A sample's optimum is about this far from the table's anyway.
 _PILOT_ITERATIONS = 10
 _LARGEST_PILOT = 1000  # A sample says too little of more weights than this.
@@ -54,13 +54,11 @@ def prefers_newton(spec: Specification, rows: int, size: int) -> bool:
 
 
 class IterativeSolver(Solver):
-    l1_path_length = 20  # Each strength takes several passes.
-
     def __init__(self, problem: FitProblem) -> None:
-        self.problem = with_pure_levels_pinned(problem)
+        super().__init__(with_pure_levels_pinned(problem))
 
     def solve_path(self, strengths: Sequence[float]) -> list[list[Solution]]:
-        return self._run(strengths, [None] * len(self.problem.subproblems), _PATH_TOLERANCE)
+        return self._run(strengths, [None] * len(self.problem.subproblems), PATH_TOLERANCE)
 
     def solve(self, strength: float, starts: Sequence[Floats] | None) -> Solved:
         problem = self.problem
@@ -72,7 +70,7 @@ class IterativeSolver(Solver):
                 warm_starts.append(None)
             else:
                 warm_starts.append(WarmStart(starts[index]) if starts else pilots.get(subproblem.label))
-        solutions = [only for (only,) in self._run([strength], warm_starts, _TOLERANCE)]
+        solutions = [only for (only,) in self._run([strength], warm_starts, TOLERANCE)]
         if problem.spec.solver == "gradient_descent" and problem.spec.may_separate:
             full = slice(None, None, problem.spec.folds + 1)
             solutions[full] = map(self._checked_for_separation, problem.full_fits, solutions[full])
@@ -83,7 +81,7 @@ class IterativeSolver(Solver):
     ) -> list[list[Solution]]:
         problem = self.problem
         generators = [
-            _follow_path(problem, each, map(partial(problem.penalty, each), strengths), start, tolerance)
+            follow_path(problem, each, map(partial(problem.penalty, each), strengths), start, tolerance)
             for each, start in zip(problem.subproblems, starts, strict=True)
         ]
         at_once = subproblems_at_once(problem.spec)
@@ -107,8 +105,7 @@ class IterativeSolver(Solver):
             penalty = problem.penalty(full, strength)
             # A sample is easily separated, so it gets a ridge as strong as one row.
             penalty = replace(penalty, l2=penalty.l2 + (full.units > 0) / rows)
-            path = _follow_path(pilot, replace(full, rows=rows), [penalty], None, _PILOT_TOLERANCE)
-            ((solution,),) = run_together(pilot, [path])
+            (solution,) = run_together(pilot, [_rough_fit(pilot, replace(full, rows=rows), penalty)])
             starts[full.label] = WarmStart(solution.theta, _MISLED_LOSS * max(solution.history, default=0.0))
         return starts
 
@@ -116,14 +113,14 @@ class IterativeSolver(Solver):
         """To gradient descent separation looks like convergence, so a second-order method is asked."""
         problem = replace(self.problem, spec=replace(self.problem.spec, solver="auto", max_iter=None))
         no_penalty = ColumnPenalty(0 * subproblem.units, 0 * subproblem.units)
-        path = _follow_path(problem, subproblem, [no_penalty], None, _TOLERANCE)
+        path = follow_path(problem, subproblem, [no_penalty], None, TOLERANCE)
         ((check,),) = run_together(problem, [path])
         if check.divergence is None:
             return solution
         return replace(solution, converged=False, divergence=check.divergence)
 
 
-def _follow_path(
+def follow_path(
     problem: FitProblem,
     subproblem: Subproblem,
     penalties: Iterable[ColumnPenalty],
@@ -155,6 +152,13 @@ def _follow_path(
             yield from method.start(theta)
             solutions.append((yield from method.solve(penalty, tolerance)))
     return solutions
+
+
+def _rough_fit(problem: FitProblem, subproblem: Subproblem, penalty: ColumnPenalty) -> Evaluating[Solution]:
+    """L-BFGS serves every pilot, because a full Hessian pays only for the last digits."""
+    method = Lbfgs(problem, subproblem)
+    yield from method.start(subproblem.null_theta)
+    return (yield from method.solve(penalty, _PILOT_TOLERANCE))
 
 
 def _started(problem: FitProblem, subproblem: Subproblem, theta: Floats) -> Evaluating[LineSearchMethod]:

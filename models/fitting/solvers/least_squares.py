@@ -21,7 +21,7 @@ _ILL_CONDITIONED = 1e-8  # A Gram matrix keeps too few digits of a column with t
 
 class LeastSquares(DirectSolver):
     def __init__(self, problem: FitProblem, folds: FoldMoments, raw: TrainingData) -> None:
-        self.problem = problem
+        super().__init__(problem)
         self.raw = raw
         self.fold_products = {fold: self._standardise(each) for fold, each in enumerate(folds) if each}
 

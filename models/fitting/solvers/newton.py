@@ -13,7 +13,7 @@ from models.fitting.solvers.line_search import LineSearchMethod
 from models.fitting.specification import Specification
 from models.fitting.standardisation import LARGE_OFFSET
 
-_SAMPLE_ROWS_PER_WEIGHT = 400  # With this many, each step gains about one digit.
+_SAMPLE_ROWS_PER_WEIGHT = 600  # With this many, each step gains over one digit.
 _FEWEST_SAMPLE_ROWS = 10_000
 _SAMPLE_GROWTH = 2  # The sample grows by this factor after each slow step, until the Hessian is exact.
 # A Hessian that is sampled, or has more than so many weights, is kept over steps too short to change it much.
@@ -67,6 +67,8 @@ class Newton(LineSearchMethod):
         )
 
     def move_to(self, evaluation: LossEvaluation, request: HessianRequest | None) -> None:
+        if request is None and self.request.share < 1:
+            self._update_hessian(evaluation)
         self.current = evaluation
         if request is None:
             return
@@ -104,6 +106,15 @@ class Newton(LineSearchMethod):
     def may_stop(self, penalty: ColumnPenalty) -> bool:
         """No column outside the working set may be ready to enter it."""
         return not ((np.abs(self.current.gradient) > _ENTERING * penalty.l1) & ~self.covered).any()
+
+    def _update_hessian(self, evaluation: LossEvaluation) -> None:
+        """The BFGS update corrects a sampled Hessian by the exact change in the gradient along a step."""
+        step = (evaluation.theta - self.current.theta)[self.covered]
+        change = (evaluation.gradient - self.current.gradient)[self.covered]
+        expected = self.hessian @ step
+        if step @ change > 0 and step @ expected > 0:
+            self.hessian += np.outer(change, change / (step @ change))
+            self.hessian -= np.outer(expected, expected / (step @ expected))
 
     def _working_set(self, penalty: ColumnPenalty, step: Floats) -> Integers:
         nearness = np.abs(self.current.gradient).max(axis=0) / np.where(penalty.l1 > 0, penalty.l1, 1.0)

@@ -15,7 +15,7 @@ _ROUNDING = 1e-13  # A singular value or eigenvalue under this share of the larg
 
 class WideLeastSquares(DirectSolver):
     def __init__(self, problem: FitProblem) -> None:
-        self.problem = problem
+        super().__init__(problem)
         self.table = problem.data.collect()
         self.matrix = self.table.design.matrix()
 

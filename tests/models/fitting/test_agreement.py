@@ -108,7 +108,19 @@ class TestScikitLearn:
     )
     def test_more_terms_than_rows(self, family, penalty, strength, options):
         table = made_up(family, rows=50, terms=400, penalty=penalty, strength=strength, **options)
-        assert assert_agrees(table).solver == ("wide_least_squares" if family == "gaussian" else "lbfgs")
+        assert assert_agrees(table).solver == ("wide_least_squares" if family == "gaussian" else "row_space")
+
+    @pytest.mark.parametrize("shape", ["raw units", "no intercept"])
+    @pytest.mark.parametrize("family", ["binomial", "multinomial"])
+    def test_more_terms_than_rows_that_are_not_standardised(self, family, shape):
+        table = made_up(family, rows=50, terms=400, penalty="l2", strength=0.1, **SHAPES[shape])
+        assert assert_agrees(table).solver == "lbfgs"
+
+    @pytest.mark.parametrize("family", ["binomial", "multinomial"])
+    def test_the_row_space_of_repeated_and_weighted_rows_with_categories(self, family):
+        table = made_up(family, rows=50, terms=400, levels=(3, 7), weighted=True, penalty="l2", strength=0.1)
+        repeated = table.rows(np.arange(60) % 50).asking(class_weights="balanced")
+        assert assert_agrees(repeated).solver == "row_space"
 
     @pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial"])
     def test_a_category_with_over_a_thousand_levels(self, family):
@@ -120,7 +132,7 @@ class TestScikitLearn:
     )
     @pytest.mark.parametrize("family", ["binomial", "multinomial"])
     def test_rows_enough_for_a_sampled_hessian(self, family, solver, rows, ran, hessian_shares):
-        table = made_up(family, rows=rows, terms=25, penalty="l2", strength=0.1, solver=solver)
+        table = made_up(family, rows=rows, terms=16, penalty="l2", strength=0.1, solver=solver)
         table.block.dense[:, -1] = np.arange(rows) % (rows // 3 + 1) == 17  # Too rare for a sample to see.
         assert assert_agrees(table).solver == ran
         assert hessian_shares[0] < 1
