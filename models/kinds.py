@@ -38,6 +38,8 @@ class Target(Enum):
 
 @dataclass(frozen=True)
 class Traits:
+    """These are all the ways in which one kind of model differs from another."""
+
     target: Target
     family: Callable[[int, Link], Family]
     """The family is made from the number of classes or labels, and the link."""
@@ -46,6 +48,7 @@ class Traits:
     penalty: PenaltyName | None = None
     """A kind that names its penalty takes `alpha`. Otherwise the request gives `penalty` and `C`."""
     policy: type[AnyPolicy] | None = None
+    """A classifier decides by this policy until a deployment sets another. A regression has none."""
     takes_link: bool = False
 
 

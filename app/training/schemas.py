@@ -10,10 +10,16 @@ from models.features.number import HIGHEST_POWER, Transform
 from models.features.values import tidy
 from models.kinds import Kind, PenaltyName
 
+_LARGEST = 1e100
+_SMALLEST = 1e-100
+"""Between these two, a penalty or a weight can be inverted and squared without overflow."""
+_MOST_CANDIDATES = 1000
+"""Each candidate penalty costs a fit for every fold."""
+
 
 def _not_vanishing(number: float) -> float:
-    if number < 1e-100:
-        raise ValueError("should be at least 1e-100")
+    if number < _SMALLEST:
+        raise ValueError(f"should be at least {_SMALLEST}")
     return number
 
 
@@ -30,11 +36,11 @@ ColumnName: TypeAlias = Annotated[Name, AfterValidator(tidy)]
 """An upload tidies the names in a file's header, and a request may give them as they stood."""
 Value: TypeAlias = StrictBool | StrictInt | StrictFloat | Name
 Share: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1)]
-Positive: TypeAlias = Annotated[StrictFloat, Field(gt=0, le=1e100), AfterValidator(_not_vanishing)]
-Alpha: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1e100)]
-Candidates: TypeAlias = Annotated[list[Positive], Field(min_length=1, max_length=1000)]
+Positive: TypeAlias = Annotated[StrictFloat, Field(gt=0, le=_LARGEST), AfterValidator(_not_vanishing)]
+Alpha: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=_LARGEST)]
+Candidates: TypeAlias = Annotated[list[Positive], Field(min_length=1, max_length=_MOST_CANDIDATES)]
 Alphas: TypeAlias = Annotated[
-    list[Annotated[Alpha, AfterValidator(_a_penalty)]], Field(min_length=1, max_length=1000)
+    list[Annotated[Alpha, AfterValidator(_a_penalty)]], Field(min_length=1, max_length=_MOST_CANDIDATES)
 ]
 Interaction: TypeAlias = Annotated[list[ColumnName], Field(min_length=2, max_length=10)]
 

@@ -1,5 +1,6 @@
-"""The encoder turns a [rows, inputs] matrix of cells into terms, for training, requests and batches alike."""
+"""One encoder turns cells into terms, for training, requests and batches alike."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from models.arrays import Floats, Integers
 from models.features import AnyFeature
 from models.features.base import Factor
 from models.features.category import Category
+from models.features.columns import Column
 from models.features.number import HIGHEST_POWER, TRANSFORMS, Number
 from models.features.products import Multiplier, Product
 from models.validation import require, require_names
@@ -25,7 +27,7 @@ class Encoder:
     products: tuple[Product, ...] = ()
 
     def encode(self, cells: Floats, complete: bool = False) -> tuple[Floats, Integers]:
-        """The result is the dense terms, in the user's units, and the categories' codes.
+        """The [rows, inputs] cells give the dense terms, in the user's units, and the categories' codes.
 
         A caller that knows the cells to be `complete` saves the search for missing ones.
         """
@@ -37,11 +39,24 @@ class Encoder:
         else:
             numbers = cells
             codes = np.empty((len(cells), 0), np.int32)
+        return self._dense_values(numbers, codes), codes
+
+    def encode_columns(self, columns: Mapping[str, Column], rows: int) -> tuple[Floats, Integers]:
+        """This is `encode` for training rows. It goes a column at a time, to save copies of a large block."""
+        numbers = np.empty((rows, len(self.numbers)), order="F")
+        codes = np.empty((rows, len(self.categories)), np.int32, order="F")
+        features: list[AnyFeature] = [*self.numbers.values(), *self.categories.values()]
+        for feature, encoded in zip(features, (*numbers.T, *codes.T), strict=True):
+            cells = feature.read_column(columns[feature.name])
+            encoded[:] = np.where(np.isnan(cells), feature.fill, cells) if feature.had_missing else cells
+        return self._dense_values(numbers, codes), codes
+
+    def _dense_values(self, numbers: Floats, codes: Integers) -> Floats:
         if self._transforms:
             numbers = numbers.copy("K")
             for transform, columns in self._transforms.items():
                 numbers[:, columns] = transform(_pick(numbers, columns))
-        return self._multiplier.multiply(numbers, codes) if self.products else numbers, codes
+        return self._multiplier.multiply(numbers, codes) if self.products else numbers
 
     @cached_property
     def numbers(self) -> dict[int, Number]:

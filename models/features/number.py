@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from operator import sub
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -240,5 +241,5 @@ def _decile_bins(values: Floats, weights: Floats | None) -> tuple[tuple[float, .
     total = cumulative[len(ordered) - 1]
     places = np.minimum(cumulative.searchsorted(_DECILES * total), last_below_maximum)
     cuts = sorted(set(ordered[places].tolist()))
-    reached = (cumulative[ordered.searchsorted(cuts, "right") - 1] / total).tolist()
-    return tuple(cuts), tuple(right - left for left, right in pairwise([0.0, *reached, 1.0]))
+    reached = [0.0, *(cumulative[ordered.searchsorted(cuts, "right") - 1] / total).tolist(), 1.0]
+    return tuple(cuts), tuple(map(sub, reached[1:], reached))

@@ -11,6 +11,8 @@ from models.wording import listing
 
 _PLAUSIBLE_CLASSES = 20
 """More classes than this are probably amounts or ids, if they are fractions or average under two rows."""
+_COUNTED_EXACTLY = 1000
+"""A profile may stop counting a column's distinct values once it is past this many."""
 
 
 def check_targets(
@@ -69,7 +71,7 @@ def _check_classes(target: ColumnProfile, wanted: Target, rows: int, max_classes
     count = target.distinct
     labels = known_labels(target)
     holds = f"{name!r} holds " + (
-        listing(labels) if labels else f"{count:,}{'+' * (count > 1000)} different values"
+        listing(labels) if labels else f"{count:,}{'+' * (count > _COUNTED_EXACTLY)} different values"
     )
     if count == 1:
         only = repr(labels[0]) if labels else "one value"

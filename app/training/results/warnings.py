@@ -78,11 +78,13 @@ def _collinear(encoder: Encoder, group: Sequence[int], spec: Specification) -> N
 
 
 def _about(encoder: Encoder, terms: Sequence[int], code: str, words: str) -> Notice:
+    """The terms' names take the place of {} in the words."""
     names = dict.fromkeys(encoder.inputs[factor.input].name for at in terms for factor in encoder.terms[at])
     return Notice(code, words.format(listing([encoder.names[at] for at in terms])), tuple(names))
 
 
 def _lone_levels(encoder: Encoder) -> Iterator[int]:
+    """A category with only one level is constant. The result is the positions of such terms."""
     at = len(encoder.dense_terms)
     for count in encoder.level_counts:
         if count == 1:

@@ -57,7 +57,7 @@ def threads() -> Iterator[Workers]:
 class Pipeline(Generic[T]):
     """A pipeline passes each of its blocks through the same steps. It is a block source for the solvers."""
 
-    items: Sequence[Any]
+    items: list[Any]
     """Each item is a block as it is before the steps."""
     workers: Workers
     in_memory: bool
@@ -65,9 +65,11 @@ class Pipeline(Generic[T]):
     steps: tuple[Callable[[Any], Any], ...] = ()
 
     def then(self, step: Callable[[T], U]) -> "Pipeline[U]":
-        if self.in_memory:
-            return Pipeline(list(self.map(step)), self.workers, True)
-        return Pipeline(self.items, self.workers, False, (*self.steps, step))
+        """A pipeline in memory is emptied as the step runs, so that the table is never held twice."""
+        if not self.in_memory:
+            return Pipeline(self.items, self.workers, False, (*self.steps, step))
+        calls = (partial(step, self.items.pop(0)) for _ in range(len(self.items)))
+        return Pipeline(list(self.workers.run(calls)), self.workers, True)
 
     def map(self, function: Callable[[T], U]) -> Iterator[U]:
         return self.workers.run(partial(_apply, (*self.steps, function), block) for block in self.items)

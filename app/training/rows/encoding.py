@@ -16,7 +16,6 @@ from app.training.rows.table import Rows, StoredTable
 from models.arrays import Floats, weighted_sum
 from models.features.encoder import Encoder
 from models.features.products import products
-from models.features.reading import Reader
 from models.fitting.data.blocks import Block, BlockSource, InMemory
 from models.labels import position
 
@@ -77,10 +76,8 @@ def _read_block(table: StoredTable, names: Sequence[str], rows: Rows) -> ColumnB
 
 
 def _encode_block(encoder: Encoder, block: ColumnBlock) -> Block:
-    """Training reads and encodes its rows by the same code as serving does."""
     rows, columns = block
-    cells = Reader(encoder.inputs).columns(columns).cells
-    dense, codes = encoder.encode(cells, complete=not any(input.had_missing for input in encoder.inputs))
+    dense, codes = encoder.encode_columns(columns, len(rows))
     return Block(dense, codes, rows.actual, rows.weights, rows.folds)
 
 

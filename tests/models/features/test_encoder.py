@@ -7,16 +7,17 @@ import pytest
 from models.errors import Refusal
 from models.features.base import Factor
 from models.features.category import Category
+from models.features.columns import Coded
 from models.features.encoder import Encoder
 from models.features.number import Number
 from models.features.products import polynomial_terms, products
 from models.features.reading import Reader
 
 FEATURES = (
-    Number("age", mean=40.0),
+    Number("age", mean=40.0, had_missing=True),
     Category("plan", ("basic", "gold", None), (0.5, 0.25, 0.25), had_missing=True),
-    Number("income", mean=100.0, transform="sqrt"),
-    Number("student", "boolean", mean=0.5),
+    Number("income", mean=100.0, had_missing=True, transform="sqrt"),
+    Number("student", "boolean", mean=0.5, had_missing=True),
 )
 ENCODER = Encoder(FEATURES, products(FEATURES, 1, [["age", "age"], ["plan", "income"]], {"plan": 0}))
 ROWS = [[3, "gold", 16, True], [None, None, None, None], [2, "platinum", 64, "no"]]
@@ -38,6 +39,16 @@ def test_missing_values_are_filled_before_transforms_and_an_unseen_level_is_each
     assert dense.tolist() == [[3, 4, 1, 9, 4, 0], [40, 10, 0.5, 1600, 0, 10], [2, 8, 0, 4, 2, 2]]
     assert codes.tolist() == [[1], [2], [3]]
     np.testing.assert_array_equal(cells, CELLS)
+
+
+def test_training_columns_are_encoded_as_a_request_is():
+    columns = {
+        "age": np.array([3, np.nan, 2]),
+        "plan": Coded(np.array([2, 0, 1]), [None, "platinum", "gold"]),
+        "income": np.array([16, np.nan, 64]),
+        "student": np.array([1, np.nan, 0]),
+    }
+    np.testing.assert_equal(ENCODER.encode_columns(columns, 3), ENCODER.encode(CELLS))
 
 
 def test_a_degree_multiplies_only_the_continuous_inputs():
