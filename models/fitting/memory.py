@@ -1,6 +1,7 @@
 """The memory that a fit needs is estimated before it starts."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from models.fitting.solvers.lbfgs import MEMORY, block_columns
 from models.fitting.solvers.least_squares import LeastSquares
 from models.fitting.solvers.newton import largest_hessian
 from models.fitting.solvers.optimum import LARGEST_INFORMATION
+from models.fitting.solvers.row_space import RowSpace
 from models.fitting.solvers.selection import solver_class
 from models.fitting.specification import Specification
 
@@ -55,6 +57,8 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
         solving = _iterative_floats(spec, rows, terms, readers)
     else:
         solving = _PER_WIDE_CELL * rows * (width + at_once * (width + rows))
+    if solver is RowSpace:
+        solving += at_once * _iterative_floats(replace(spec, levels=(), folds=0), rows, rows, threads=1)
     candidates = (
         solver.l1_path_length if spec.penalty.strength == "auto" else int(np.size(spec.penalty.strength))
     )

@@ -29,7 +29,7 @@ _COLUMNS_PER_PASS = 30  # A block of this many columns costs as much for each ro
 _SAMPLE_ROWS_PER_COLUMN = 15
 _FEWEST_SAMPLE_ROWS = 2000
 _MOST_BLOCK_COLUMNS = 1000  # A wider block costs more than the passes that it saves.
-_MOST_WEIGHTS_PER_ROW = 2  # With more, solving with the blocks takes longer than a pass.
+_MOST_TERMS_PER_ROW = 2  # With more, solving with a block takes longer than a pass.
 _MOST_BLOCK_CELLS = 10_000_000  # This bounds the memory of the blocks of all outputs and folds.
 _MOST_COLUMNS_WITH_LEVELS = 150  # With more, the levels' part of a block costs more than it saves.
 _MOST_HALVINGS = 30
@@ -38,12 +38,11 @@ _KEPT_DESCENT = 0.1  # A step that is cut off at zeros must keep this share of i
 
 def block_columns(spec: Specification, rows: int, terms: int) -> int:
     """The blocks cover all columns if those are few, or else the terms, or else only the intercept."""
-    outputs = spec.family.outputs // spec.family.labels
-    blocks = outputs * (spec.folds + 1)
+    blocks = spec.family.outputs // spec.family.labels * (spec.folds + 1)
     width = 1 + terms + sum(spec.levels)
     if width <= _MOST_COLUMNS_WITH_LEVELS and blocks * width**2 <= _MOST_BLOCK_CELLS:
         return width
-    most_terms = min(_MOST_BLOCK_COLUMNS, _MOST_WEIGHTS_PER_ROW * rows / outputs)
+    most_terms = min(_MOST_BLOCK_COLUMNS, _MOST_TERMS_PER_ROW * rows)
     is_affordable = terms <= most_terms and blocks * terms**2 <= _MOST_BLOCK_CELLS
     return 1 + terms if is_affordable else 1
 

@@ -195,6 +195,7 @@ def test_folds_and_paths_need_few_passes(kind, most):
         {"family": "gaussian", "rows": 100, "terms": 3000, "penalty": "l2", "strength": "auto", "folds": 5},
         {"family": "multinomial", "rows": 3000, "terms": 30, "classes": 10, "penalty": "l2", "folds": 3},
         {"family": "binomial", "rows": 300, "terms": 900, "penalty": "l2", "strength": "auto", "folds": 3},
+        {"family": "multinomial", "rows": 300, "terms": 900, "classes": 10, "penalty": "l2"},
         {"family": "binomial", "rows": 10_000, "levels": (5000,), "penalty": "l2", "folds": 5},
     ],
 )
