@@ -3,16 +3,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP ?= $(BIN)/python -m pip
 PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test check install clients pin
+.PHONY: demo test test-system test-data check install clients pin
 
 # Train, deploy, move a threshold, and stay up.
 demo: .venv/service
 	@$(BIN)/python examples/demo.py
 
-# Pass pytest's options as ARGS, such as ARGS=--postgres.
+# Every test belongs to one of these three targets. Pass pytest's options as ARGS, such as ARGS=--postgres.
 test: .venv/dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m quick $(ARGS)
+
+# These tests use real servers, PostgreSQL, a browser and the protocols' clients.
+test-system: .venv/dev
+	$(PYTEST) -m system $(ARGS)
+
+# These tests use the public data sets in ../shared/data.
+test-data: .venv/dev
+	$(PYTEST) -m data $(ARGS)
 
 check: .venv/dev
 	$(BIN)/ruff check

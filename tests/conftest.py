@@ -1,4 +1,7 @@
-"""Fixtures. With --postgres, every service runs on a fresh database of a PostgreSQL started for the run."""
+"""Shared fixtures, and the rule that gives each test to one of the Makefile's three targets.
+
+With --postgres, every service runs on a fresh database of a PostgreSQL started for the run.
+"""
 
 import os
 from contextlib import ExitStack
@@ -7,12 +10,34 @@ from pathlib import Path
 import pytest
 from sklearn.datasets import load_breast_cancer
 
+from tests.support.in_process import InProcessService
 from tests.support.postgres import Postgres
-from tests.support.service import Service
+from tests.support.service import PATIENCE_SECONDS, Service
+
+SYSTEM_FIXTURES = {"server", "start_service", "postgres", "browser"}
+SYSTEM_PATHS = (
+    "tests/faults/",
+    "tests/compatibility/",
+    "tests/test_demo.py",
+    "tests/test_packaging.py",
+    "tests/test_schemathesis.py",
+)
 
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="run the services on PostgreSQL, not SQLite")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks each test as exactly one of `data`, `system` and `quick`, before -m chooses among them."""
+    for item in items:
+        if "shared" in item.fixturenames:
+            item.add_marker("data")
+        elif SYSTEM_FIXTURES.intersection(item.fixturenames) or item.nodeid.startswith(SYSTEM_PATHS):
+            item.add_marker("system")
+        elif not item.get_closest_marker("system"):
+            item.add_marker("quick")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -51,20 +76,30 @@ def new_database_url(request):
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory, new_database_url):
-    """One service for all the tests that leave it running."""
-    with Service(tmp_path_factory.mktemp("service") / "data", database_url=new_database_url()) as running:
+    """One service in this process, for all the tests that need only its HTTP API and its files."""
+    data_dir = tmp_path_factory.mktemp("service") / "data"
+    settings = {"database_url": new_database_url(), "lock_timeout_seconds": PATIENCE_SECONDS}
+    with InProcessService(data_dir, **settings) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, new_database_url):
+    """One real `linserve serve`, for the tests that need a port, a log or processes and leave it running."""
+    data_dir = tmp_path_factory.mktemp("server") / "data"
+    with Service(data_dir, database_url=new_database_url(), lock_timeout_seconds=PATIENCE_SECONDS) as running:
         yield running
 
 
 @pytest.fixture(scope="session")
 def api(service):
-    """The shared service's client, with the admin key."""
+    """The admin's client of `service`. Tests of the real `server` override this with that one's client."""
     return service.client
 
 
 @pytest.fixture
 def start_service(tmp_path, new_database_url):
-    """Starts a service with the given settings. All those of one test share their data."""
+    """Starts a real `linserve serve` with the given settings. All those of one test share their data."""
     url = new_database_url()
     with ExitStack() as running:
         yield lambda **settings: running.enter_context(
@@ -80,6 +115,7 @@ def cancer():
     return columns | {"diagnosis": data.target_names[data.target].tolist()}
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cancer_model(api, cancer):
+    """Each module trains its own, since `api` is not the same service in all of them."""
     return api.train(cancer, "diagnosis", "logistic", positive_class="malignant")

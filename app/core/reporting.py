@@ -4,8 +4,8 @@ import pickle
 import socket
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from typing import IO
 
 import psutil
@@ -16,21 +16,28 @@ from app.core.errors import as_problem
 from app.core.reporter import LENGTH_BYTES, PIECE_BYTES, Call, Reply
 from app.core.settings import GiB, Settings
 
-_BLOATED_BYTES = GiB
-"""Allocators keep what a large report took. Past this, an idle process ends, and is replaced."""
-_LOOK_SECONDS = 1.0
+_MAX_IDLE_BYTES = GiB
+"""Allocators keep the memory that a large report took. An idle process above this exits and is replaced."""
+_POLL_SECONDS = 1.0
+"""An idle process checks this often whether it should stop."""
 
 
-def serve_calls(settings: Settings, listener: socket.socket) -> None:
-    database = Database(settings)
-    listener.settimeout(_LOOK_SECONDS)
+def holds_too_much_memory() -> bool:
+    return bool(psutil.Process().memory_info().rss >= _MAX_IDLE_BYTES)
+
+
+def serve_calls(settings: Settings, listener: socket.socket, should_stop: Callable[[], bool]) -> None:
+    """Answers the workers' calls until none is running and `should_stop` returns true."""
+    listener.settimeout(_POLL_SECONDS)
     running: list[threading.Thread] = []
-    while running or psutil.Process().memory_info().rss < _BLOATED_BYTES:
-        with suppress(TimeoutError):
-            worker, _ = listener.accept()
-            running.append(threading.Thread(target=_answer, args=(settings, database, worker), daemon=True))
-            running[-1].start()
-        running = [thread for thread in running if thread.is_alive()]
+    with closing(Database(settings)) as database:
+        while running or not should_stop():
+            with suppress(TimeoutError):
+                worker, _ = listener.accept()
+                thread = threading.Thread(target=_answer, args=(settings, database, worker), daemon=True)
+                thread.start()
+                running.append(thread)
+            running = [thread for thread in running if thread.is_alive()]
 
 
 def _answer(settings: Settings, database: Database, worker: socket.socket) -> None:

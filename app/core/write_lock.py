@@ -20,14 +20,14 @@ class WriteLock:
 
     def __init__(self, sqlite_path: str | None, patience: float, urgent: bool) -> None:
         self._threads = threading.Lock()
-        self._patience = patience
+        self._timeout_seconds = patience
         self._urgent = urgent
         self._files = sqlite_path and (_file_lock(f"{sqlite_path}.gate"), _file_lock(f"{sqlite_path}.lock"))
 
     @contextmanager
     def held(self) -> Iterator[None]:
         with ExitStack() as stack:
-            if not self._threads.acquire(timeout=self._patience):
+            if not self._threads.acquire(timeout=self._timeout_seconds):
                 raise _busy()
             stack.callback(self._threads.release)
             if self._files:
@@ -39,11 +39,11 @@ class WriteLock:
     def _lock_file(self, gate: FileLock, lock: FileLock) -> None:
         """Every writer passes the gate. An urgent one keeps it shut while it waits, so none overtakes it."""
         try:
-            with gate.acquire(self._patience):
+            with gate.acquire(self._timeout_seconds):
                 if self._urgent:
-                    lock.acquire(self._patience)
+                    lock.acquire(self._timeout_seconds)
             if not self._urgent:
-                lock.acquire(self._patience)
+                lock.acquire(self._timeout_seconds)
         except Timeout:
             raise _busy() from None
 

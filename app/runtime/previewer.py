@@ -9,7 +9,7 @@ import sys
 
 from app.core.logs import start_logging
 from app.core.processes import when_orphaned
-from app.core.reporting import serve_calls
+from app.core.reporting import holds_too_much_memory, serve_calls
 from app.core.settings import Settings
 
 
@@ -19,7 +19,7 @@ def serve() -> None:
     when_orphaned(lambda: os._exit(0))
     gc.freeze()  # What was imported lives for ever, and walking it would pause a call.
     sys.setswitchinterval(0.001)  # The longest that a slow call keeps a quick one waiting.
-    serve_calls(Settings(), socket.socket(fileno=int(sys.argv[1])))
+    serve_calls(Settings(), socket.socket(fileno=int(sys.argv[1])), holds_too_much_memory)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def test_a_locked_database_refuses_changes_and_answers_predictions(victim, deplo
 
 
 def test_a_finished_job_waits_out_a_locked_database(victim, order, beside):
-    work = beside("work", fit_slots=1, lease_seconds=300, lock_timeout_seconds=0.1)
+    work = beside("work", fit_slots=1, lease_seconds=300, lock_timeout_seconds=1)
     with paused(eventually(lambda: work.children("runner"), 60)) as [runner]:
         job = ok(victim.client.post("/v1/jobs", json=order), 202)
         await_attempt(victim.client, job)

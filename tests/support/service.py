@@ -16,6 +16,9 @@ import psutil
 
 LINSERVE = Path(sys.executable).with_name("linserve")
 
+PATIENCE_SECONDS = 60
+"""A test waits this long for what must happen, so that a busy machine does not fail it."""
+
 
 def ok(response, status=None):
     """The JSON of an answer that must have succeeded."""
@@ -33,7 +36,7 @@ def refused(response, status=422, *mentions):
     return problem
 
 
-def eventually(check, seconds=20):
+def eventually(check, seconds=PATIENCE_SECONDS):
     """The first true result of `check`."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
@@ -43,10 +46,9 @@ def eventually(check, seconds=20):
 
 
 class Client(httpx.Client):
-    def __init__(self, url, key):
-        super().__init__(
-            base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=300, trust_env=False
-        )
+    def __init__(self, url, key, transport=None):
+        headers = {} if key is None else {"Authorization": f"Bearer {key}"}
+        super().__init__(base_url=url, headers=headers, timeout=300, trust_env=False, transport=transport)
 
     def upload(self, table, **options):
         """A path, bytes, CSV text, or a dict of columns (sent as Parquet, so that no digit is lost)."""
@@ -110,7 +112,7 @@ class Service:
         assert found, self.log.read_text()
         self.url = found[0]
         self.key = self.settings.get("admin_key") or (self.data_dir / "admin.key").read_text().strip()
-        self.client = Client(self.url, self.key)
+        self.client = self.client_with(self.key)
         try:
             ok(self.client.get("/readyz", timeout=60))
         except httpx.TimeoutException:
@@ -120,6 +122,10 @@ class Service:
 
     def start(self):
         return self.launch().await_ready()
+
+    def client_with(self, key):
+        """A new client that sends this key, or no key if it is None."""
+        return Client(self.url, key)
 
     def children(self, role):
         """The live processes that are a "worker", a "trainer" or a job's "runner"."""

@@ -25,13 +25,18 @@ class Ran(NamedTuple):
         assert all(mention in self.err for mention in mentions), self.err
 
 
+@pytest.fixture(scope="session")
+def api(server):
+    return server.client
+
+
 @pytest.fixture
-def linserve(service, cancer, tmp_path, monkeypatch, capsys):
-    """Runs the command against the shared service, in a folder that holds cancer.csv."""
+def linserve(server, cancer, tmp_path, monkeypatch, capsys):
+    """Runs the command against the shared server, in a folder that holds cancer.csv."""
     for name in [name for name in os.environ if name.startswith("LINSERVE_")]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("LINSERVE_URL", service.url)
-    monkeypatch.setenv("LINSERVE_KEY", service.key)
+    monkeypatch.setenv("LINSERVE_URL", server.url)
+    monkeypatch.setenv("LINSERVE_KEY", server.key)
     monkeypatch.chdir(tmp_path)
     pl.DataFrame(cancer).write_csv("cancer.csv")
 

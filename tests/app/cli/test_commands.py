@@ -153,7 +153,7 @@ def test_a_model_goes_out_and_comes_back(linserve, cancer_model):
         assert database.execute(Path(f"{line}.sql").read_text()).fetchall() == [(3, 7)]
 
 
-def test_a_key_is_made_listed_and_revoked(linserve, service, deployed, name, monkeypatch):
+def test_a_key_is_made_listed_and_revoked(linserve, server, deployed, name, monkeypatch):
     secret = linserve("keys", "create", name, "--role", "train").out
     [id] = re.findall(rf"(key_\w+) +{name} +train", linserve("keys", "list").out)
     with monkeypatch.context() as holding:
@@ -165,8 +165,8 @@ def test_a_key_is_made_listed_and_revoked(linserve, service, deployed, name, mon
     linserve("status", name).failed(4, "revoked")
 
 
-def test_a_backup_is_a_data_directory(linserve, service, cancer_model, monkeypatch):
-    for variable, value in service.environment.items():
+def test_a_backup_is_a_data_directory(linserve, server, cancer_model, monkeypatch):
+    for variable, value in server.environment.items():
         monkeypatch.setenv(variable, value)
     assert linserve("backup", "copy").status == 0
     with closing(sqlite3.connect("copy/linserve.db")) as copy:

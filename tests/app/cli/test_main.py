@@ -23,16 +23,16 @@ def test_help_loads_no_numerical_library():
     assert loaded.isdisjoint({"numpy", "scipy", "sklearn", "polars", "sqlalchemy", "fastapi", "httpx"})
 
 
-def test_beside_the_service_no_address_or_key_is_needed(linserve, service, monkeypatch):
+def test_beside_the_service_no_address_or_key_is_needed(linserve, server, monkeypatch):
     monkeypatch.delenv("LINSERVE_KEY")
     monkeypatch.delenv("LINSERVE_URL")
-    monkeypatch.setenv("LINSERVE_PORT", str(httpx.URL(service.url).port))
+    monkeypatch.setenv("LINSERVE_PORT", str(httpx.URL(server.url).port))
     linserve("keys", "list").failed(4, "admin.key", "LINSERVE_KEY")
     with socket.socket() as proxy:  # It would refuse whatever was sent through it.
         proxy.bind(("127.0.0.1", 0))
         monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
         monkeypatch.setenv("no_proxy", "")
-        assert linserve("keys", "list", "--data-dir", service.data_dir).status == 0
+        assert linserve("keys", "list", "--data-dir", server.data_dir).status == 0
 
 
 @pytest.mark.parametrize("host", ["service.invalid", "localhost.invalid", "127.0.0.1.invalid", "192.0.2.1"])
@@ -80,8 +80,8 @@ def test_a_bad_setting_is_named(linserve, monkeypatch):
     linserve("work").failed(2, "LINSERVE_JOB_SECONDS", "number")
 
 
-def test_a_port_in_use_is_one_line(service, tmp_path):
-    port = str(httpx.URL(service.url).port)
+def test_a_port_in_use_is_one_line(server, tmp_path):
+    port = str(httpx.URL(server.url).port)
     ran = subprocess.run(
         [LINSERVE, "serve", "--port", port], cwd=tmp_path, capture_output=True, text=True, timeout=60
     )

@@ -1,4 +1,4 @@
-"""A real Chromium on the shared service. Any error that a page logs fails its test."""
+"""A real Chromium on the shared server. Any error that a page logs fails its test."""
 
 import re
 from dataclasses import dataclass, field
@@ -16,17 +16,17 @@ PATIENCE = 30_000
 @dataclass
 class Console:
     page: Page
-    service: Service
+    server: Service
     complaints: list[str] = field(default_factory=list)
     refusals: set[int] = field(default_factory=set)
     """The statuses that the test provokes. The browser logs each of them as an error."""
 
     def open(self, address="", role=None):
         """Signs in, as the admin or with a new key of that role."""
-        key = self.service.key
+        key = self.server.key
         if role:
-            key = ok(self.service.client.post("/v1/keys", json={"name": role, "role": role}))["key"]
-        self.page.goto(f"{self.service.url}/#/{address.removeprefix('/v1/')}")
+            key = ok(self.server.client.post("/v1/keys", json={"name": role, "role": role}))["key"]
+        self.page.goto(f"{self.server.url}/#/{address.removeprefix('/v1/')}")
         self.field("API key").fill(key)
         self.page.keyboard.press("Enter")
         expect(self.button("Sign out")).to_be_visible()
@@ -68,8 +68,13 @@ class Console:
             self.complaints.append(message.text)
 
     def _requested(self, request):
-        if not request.url.startswith((self.service.url, "data:")) or self.service.key in request.url:
+        if not request.url.startswith((self.server.url, "data:")) or self.server.key in request.url:
             self.complaints.append(f"requested {request.url}")
+
+
+@pytest.fixture(scope="session")
+def api(server):
+    return server.client
 
 
 # Not for the session: Playwright keeps an event loop running, which would break other tests' own.
@@ -86,9 +91,9 @@ def browser():
 
 
 @pytest.fixture
-def console(browser, service):
+def console(browser, server):
     with browser.new_page() as page:
-        console = Console(page, service)
+        console = Console(page, server)
         console.watch()
         yield console
         assert console.complaints == []

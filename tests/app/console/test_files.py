@@ -2,13 +2,12 @@ import gzip
 import subprocess
 import sys
 
-import httpx
 import pytest
 
 
 @pytest.fixture
 def anyone(service):
-    with httpx.Client(base_url=service.url, trust_env=False) as client:
+    with service.client_with(None) as client:
         yield client
 
 

@@ -93,7 +93,7 @@ def test_from_a_file_to_a_rollback(console, api):
     expect(page.locator(".verdict")).to_have_text(CLASS)
     assert api.predict(path, [{COLUMN: 3, "age": 0}])["predictions"] == [CLASS]
 
-    page.goto(f"{console.service.url}/#/models/{model['id']}")
+    page.goto(f"{console.server.url}/#/models/{model['id']}")
     console.draws("Decision boundary")
     boundary = page.get_by_role("img", name="Decision boundary")
     boundary.scroll_into_view_if_needed()
@@ -159,8 +159,8 @@ def test_the_copied_command_gives_the_same_answer(console, api):
     console.button("Copy as curl").click()
     console.shows("Copied", within=".toasts")
     command = console.page.evaluate("navigator.clipboard.readText()")
-    assert console.service.key not in command
-    environment = {"PATH": os.environ["PATH"], "KEY": console.service.key}
+    assert console.server.key not in command
+    environment = {"PATH": os.environ["PATH"], "KEY": console.server.key}
     printed = subprocess.run(["sh", "-c", command], env=environment, capture_output=True, check=True).stdout
     answer = json.loads(printed)
     assert (answer["predictions"], answer["warnings"]) == ([pytest.approx(1)], [])

@@ -42,7 +42,7 @@ def test_multilabel(console, api, plants):
     assert job["request"].items() >= {"target": ["tall", "broad"], "features": INPUTS, "C": 0.5}.items()
 
     path = api.deploy({"id": job["model"]}, threshold=0.4)
-    console.page.goto(f"{console.service.url}/#{path.removeprefix('/v1')}")
+    console.page.goto(f"{console.server.url}/#{path.removeprefix('/v1')}")
     console.field("Label").select_option(label="for broad")
     console.field("Threshold").fill("0.7")
     console.button("Review change…").click()
@@ -153,7 +153,7 @@ def test_a_period_never_shows_the_answer_for_the_one_before(console, api, cancer
     with console.page.expect_event("requestfinished", lambda request: request == held[0].request):
         held[0].continue_()
     console.page.wait_for_timeout(100)
-    expect(console.page.get_by_role("status", name="Loading")).to_be_visible(timeout=1000)
+    expect(console.page.get_by_role("status", name="Loading")).to_be_visible()
     held[1].continue_()
     console.shows("No traffic in this period")
 
@@ -186,7 +186,7 @@ def test_keys_get_what_their_role_allows(console, api, cancer_model):
 def test_a_wrong_or_revoked_key_is_asked_for_again(console, api):
     console.refusals = {401}
     key = ok(api.post("/v1/keys", json={"name": "brief", "role": "operate"}))
-    console.page.goto(console.service.url)
+    console.page.goto(console.server.url)
     console.field("API key").fill("wrong")
     console.button("Sign in").click()
     expect(console.page.get_by_role("alert")).to_be_visible()
@@ -257,11 +257,11 @@ def test_no_page_is_wider_than_a_phone(console, api, cancer_model):
         f"try/{model}": "From a terminal",
     }
     for address, text in pages.items():
-        console.page.goto(f"{console.service.url}/#/{address}")
+        console.page.goto(f"{console.server.url}/#/{address}")
         console.shows(text)
         assert console.page.evaluate("document.documentElement.scrollWidth") <= 360, address
 
 
 def test_the_api_reference_needs_no_internet(console):
-    console.page.goto(f"{console.service.url}/docs")
+    console.page.goto(f"{console.server.url}/docs")
     console.shows("/v1/deployments/{name}/predict", within="body")

@@ -86,6 +86,7 @@ def test_rebuilding_a_table_loses_no_child_row(settings, database, next_release)
     assert state(database) == ("next", True, 0)
 
 
+@pytest.mark.system
 def test_a_migration_that_is_killed_leaves_no_trace(settings, database, next_release):
     program = "import sys; from app.core.migrate import Settings, migrate; migrate(Settings(), sys.argv[1])"
     environment = Service(settings.data_dir, database_url=settings.database_url).environment
@@ -99,6 +100,7 @@ def test_a_migration_that_is_killed_leaves_no_trace(settings, database, next_rel
     assert state(database) == ("next", True, 1)
 
 
+@pytest.mark.system
 def test_a_database_from_a_newer_release_is_refused(settings, database, next_release):
     migrate(settings, next_release)
     service = Service(settings.data_dir, database_url=settings.database_url).launch()
@@ -108,6 +110,7 @@ def test_a_database_from_a_newer_release_is_refused(settings, database, next_rel
     assert state(database) == ("next", True, 1)
 
 
+@pytest.mark.system
 def test_two_first_starts_at_once_agree(settings):
     with ExitStack() as running:
         servers = [Service(settings.data_dir, database_url=settings.database_url, **NO_TRAINER) for _ in "ab"]

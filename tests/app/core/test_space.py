@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import numpy as np
+import pytest
 
 from app.core.database import WAL_BYTES
 from tests.compatibility.stored import open_copy
@@ -11,6 +12,7 @@ from tests.support.faults import NO_TRAINER, new_deployment
 from tests.support.service import Service, eventually, ok
 
 
+@pytest.mark.system
 def test_a_deleted_deployments_ids_and_a_slow_readers_log_leave_the_disk(tmp_path):
     with Service(tmp_path / "data", **NO_TRAINER) as service:
         api = service.client

@@ -104,6 +104,7 @@ def test_a_name_may_be_given_as_the_file_had_it(api):
     assert api.predict(path, rows)["predictions"] == pytest.approx([6, 8, 10, 12])
 
 
+@pytest.mark.system
 def test_a_dataset_without_its_original_scores_and_asks_for_the_file_where_that_matters(tmp_path):
     with Service(open_copy(tmp_path)) as service:
         api = service.client

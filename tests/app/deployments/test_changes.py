@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.faults import MODEL
 from tests.support.loans import records
-from tests.support.service import Client, ok, refused
+from tests.support.service import ok, refused
 
 STATE = ("model", "threshold", "rule", "shadow", "on_missing", "on_unseen")
 COSTS = {"costs": {"false_positive": 1, "false_negative": 5}}
@@ -63,8 +63,8 @@ def test_a_change_must_change_something_that_the_model_has(api, lender):
 
 def test_history_says_who_why_and_what(api, service, lender):
     path = lender.deploy(rule=COSTS)
-    with Client(
-        service.url, ok(api.post("/v1/keys", json={"name": "night", "role": "operate"}))["key"]
+    with service.client_with(
+        ok(api.post("/v1/keys", json={"name": "night", "role": "operate"}))["key"]
     ) as ops:
         ok(ops.patch(path, json={"threshold": 0.4, "reason": "Too many alerts"}))
     latest, first = history(api, path)
@@ -174,7 +174,7 @@ def test_a_shadow_must_answer_in_the_same_terms(api, lender):
 )
 def test_roles(api, service, lender, role, reads, changes):
     path = lender.deploy()
-    with Client(service.url, ok(api.post("/v1/keys", json={"name": role, "role": role}))["key"]) as client:
+    with service.client_with(ok(api.post("/v1/keys", json={"name": role, "role": role}))["key"]) as client:
         assert (
             client.get(f"{path}/traffic").status_code
             == client.get(f"{path}?effect=true").status_code

@@ -40,7 +40,7 @@ def test_cancelling_frees_the_trainer_and_uploads_never_wait(service, api, order
     assert ok(api.get(f"/v1/jobs/{running}", params={"wait": 0.05}))["status"] == "running"
     refused(api.delete(f"/v1/datasets/{order['dataset']}"), 409, "job_")
     key = ok(api.post("/v1/keys", json={"name": "ops", "role": "operate"}))["key"]
-    with Client(service.url, key) as ops:
+    with service.client_with(key) as ops:
         refused(ops.post(f"/v1/jobs/{running}/cancel"), 403)
     for id in (waiting, running):
         assert ok(api.post(f"/v1/jobs/{id}/cancel"))["status"] == "cancelled"
@@ -56,17 +56,18 @@ def test_a_key_that_may_not_start_a_batch_may_not_cancel_one(start_service):
         role: ok(api.post("/v1/keys", json={"name": role, "role": role}))["key"]
         for role in ("train", "operate")
     }
-    with Client(service.url, keys["operate"]) as operator, Client(service.url, keys["train"]) as trainer:
+    with service.client_with(keys["operate"]) as operator, Client(service.url, keys["train"]) as trainer:
         job = ok(operator.post(f"{new_deployment(api)}/batches", json=request), 202)
         refused(trainer.post(f"/v1/jobs/{job['id']}/cancel"), 403, "operate")
         assert ok(operator.post(f"/v1/jobs/{job['id']}/cancel"))["status"] == "cancelled"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's scheduling policies")
-def test_a_fit_runs_at_a_priority_that_gets_a_real_share_of_a_busy_core(service, api):
+def test_a_fit_runs_at_a_priority_that_gets_a_real_share_of_a_busy_core(server):
+    api = server.client
     job = ok(api.post("/v1/jobs", json=new_order(api) | ENDLESS), 202)
     eventually(lambda: ok(api.get(f"/v1/jobs/{job['id']}"))["progress"], 60)
-    for runner in service.children("runner"):
+    for runner in server.children("runner"):
         assert runner.nice() <= os.nice(0) + 2
         assert {os.sched_getscheduler(thread.id) for thread in runner.threads()} == {os.SCHED_OTHER}
     ok(api.post(f"/v1/jobs/{job['id']}/cancel"))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.faults import MODEL, NO_TRAINER, connect, head, new_deployment
-from tests.support.service import Client, eventually, ok, refused
+from tests.support.service import eventually, ok, refused
 
 CSV = b"x,y\n1,2\n3,4\n"
 
@@ -18,7 +18,7 @@ def once():
 
 def test_an_upload_makes_one_dataset(service, api, once):
     def upload(_):
-        with Client(service.url, service.key) as client:
+        with service.client_with(service.key) as client:
             return ok(client.post("/v1/datasets", content=CSV, headers=once), 201)["id"]
 
     with ThreadPoolExecutor(4) as pool:

@@ -1,11 +1,10 @@
 import re
 import stat
 
-import httpx
 import pytest
 
 from app.core.settings import Settings
-from tests.support.service import Client, ok, refused
+from tests.support.service import ok, refused
 
 OPEN = {"GET /healthz", "GET /readyz", "GET /v2/health/live", "GET /v2/health/ready"}
 EVERYONE = {"predict", "train", "operate", "admin"}
@@ -24,7 +23,7 @@ ALLOWED = [
 
 def new_key(service, role, **fields):
     made = ok(service.client.post("/v1/keys", json={"name": role, "role": role, **fields}), 201)
-    return made["id"], Client(service.url, made["key"])
+    return made["id"], service.client_with(made["key"])
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +43,8 @@ def call(client, route):
 
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}, {"Authorization": "Basic abc"}])
 def test_every_route_but_health_needs_a_key(service, routes, headers):
-    with httpx.Client(base_url=service.url, headers=headers, trust_env=False) as stranger:
+    with service.client_with(None) as stranger:
+        stranger.headers.update(headers)
         for route in routes:
             assert call(stranger, route).status_code == (200 if route in OPEN else 401), route
 
@@ -87,14 +87,14 @@ def test_a_revoked_key_stops_working_at_once(service, api):
     refused(api.delete(f"/v1/keys/{id}"), 404)
 
 
-def test_secrets_are_shown_once_and_never_stored_or_logged(service, api):
-    secret = ok(api.post("/v1/keys", json={"name": "once", "role": "predict"}))["key"]
-    with Client(service.url, secret) as client:
+def test_secrets_are_shown_once_and_never_stored_or_logged(server):
+    secret = ok(server.client.post("/v1/keys", json={"name": "once", "role": "predict"}))["key"]
+    with server.client_with(secret) as client:
         refused(client.get("/v1/models"), 403)
-    assert secret not in api.get("/v1/keys").text
-    for path in [service.log, *service.data_dir.glob("linserve.db*")]:
+    assert secret not in server.client.get("/v1/keys").text
+    for path in [server.log, *server.data_dir.glob("linserve.db*")]:
         assert secret.encode() not in path.read_bytes()
-    assert service.key not in service.log.read_text()
+    assert server.key not in server.log.read_text()
 
 
 def test_the_first_admin_key_is_private(service):

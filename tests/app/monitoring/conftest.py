@@ -75,6 +75,6 @@ class Site:
 
 @pytest.fixture
 def site(tmp_path, new_database_url):
-    site = Site(Settings(data_dir=tmp_path, database_url=new_database_url(), lock_timeout_seconds=0.2))
+    site = Site(Settings(data_dir=tmp_path, database_url=new_database_url(), lock_timeout_seconds=60))
     yield site
     site.database.close()

@@ -49,10 +49,12 @@ def test_a_burst_that_crowds_the_buffer_still_shows_its_drift(site):
     assert site.traffic().inputs[0].drifted
 
 
-def test_what_a_locked_database_refused_is_written_later_and_once(site):
+def test_what_a_locked_database_refused_is_written_later_and_once(site, monkeypatch):
     recorder, answer = site.worker()
     answer(np.ones(5000), ids=list(range(5000)))
-    with site.database.write():
+    with site.database.write(), monkeypatch.context() as patch:
+        # A short LINSERVE_LOCK_TIMEOUT_SECONDS would also make PostgreSQL end the transaction held here.
+        patch.setattr(site.database.write_lock, "_timeout_seconds", 0)
         with pytest.raises(Problem, match="database_unavailable"):
             recorder.flush()
         answer([-1.0], ids=["late"])

@@ -21,7 +21,7 @@ TERMS = {
 }
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.system)])
 def run(request):
     """Gives the rows of a query over a table of some records."""
     if request.param == "sqlite":

@@ -4,6 +4,7 @@ import re
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.faults import new_deployment
 from tests.support.service import Client, eventually, ok, refused
 
 
@@ -21,24 +22,40 @@ def test_json_is_json_whatever_curl_calls_it(api):
     ok(api.post("/v1/keys", content='{"name": "a", "role": "predict"}', headers=form), 201)
 
 
-def test_a_refusal_is_logged_by_request_id_without_its_values(service, api, cancer_model):
+def test_the_gateway_answers_under_httpxs_asgi_transport(service, api):
+    path = new_deployment(api)
+
+    async def ask():
+        transport = httpx.ASGITransport(service.application)
+        async with httpx.AsyncClient(
+            transport=transport, base_url=service.url, headers=api.headers
+        ) as client:
+            return await client.post(f"{path}/predict", json={"instances": [[-1], [1]]}), await client.get(
+                path
+            )
+
+    prediction, deployment = service.portal.call(ask)
+    assert ok(prediction)["predictions"] == [0, 1]
+    assert ok(deployment)["threshold"] == 0.5
+
+
+def test_a_refusal_is_logged_by_request_id_without_its_values(server):
+    api = server.client
     response = api.post(
-        f"/v1/models/{cancer_model['id']}/predict",
-        json={"instances": [["private-value"] * 30]},
+        f"{new_deployment(api)}/predict",
+        json={"instances": [["private-value"]]},
         headers={"X-Request-Id": "trace-17"},
     )
     refused(response, 422, "private-value")
     assert response.headers["x-request-id"] == "trace-17"
-    line = eventually(lambda: [line for line in service.log.read_text().splitlines() if "trace-17" in line])[
-        0
-    ]
+    line = eventually(lambda: [line for line in server.log.read_text().splitlines() if "trace-17" in line])[0]
     assert json.loads(line).items() >= {"status": 422, "code": "invalid_value", "key_id": "key_admin"}.items()
-    assert "private-value" not in service.log.read_text()
+    assert "private-value" not in server.log.read_text()
     assert api.get("/healthz").headers["x-request-id"] != api.get("/healthz").headers["x-request-id"]
 
 
 def test_the_reference_needs_no_key_and_no_internet(service):
-    with httpx.Client(base_url=service.url, trust_env=False) as stranger:
+    with service.client_with(None) as stranger:
         page = stranger.get("/docs").text
         assert "//" not in page.replace("// ", "")
         assert "/docs/static/swagger-ui-bundle.js" in page

@@ -18,6 +18,11 @@ from tests.support.service import eventually, ok, refused
 ROW = json.dumps(ONE_ROW)
 
 
+@pytest.fixture(scope="module")
+def api(server):
+    return server.client
+
+
 @pytest.fixture
 def path(api):
     return new_deployment(api)
@@ -30,7 +35,7 @@ def read_answer(connection):
 
 
 @pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK")
-def test_javas_default_client_is_answered(service, path):
+def test_javas_default_client_is_answered(server, path):
     calls = [
         ("POST", f"{path}/predict", ROW),
         ("PATCH", path, '{"threshold": 0.9}'),
@@ -38,7 +43,7 @@ def test_javas_default_client_is_answered(service, path):
         ("POST", f"{path}/predict", ROW),
     ]
     program = Path(__file__).with_name("clients") / "Ask.java"
-    command = ["java", program, service.url, service.key, *(part for call in calls for part in call)]
+    command = ["java", program, server.url, server.key, *(part for call in calls for part in call)]
     lines = subprocess.run(
         command, capture_output=True, text=True, check=True, timeout=200
     ).stdout.splitlines()
@@ -52,16 +57,16 @@ def test_javas_default_client_is_answered(service, path):
 
 
 @pytest.mark.parametrize("protocol", [b"h2c", b"websocket"])
-def test_an_offer_to_upgrade_is_ignored(service, path, protocol):
+def test_an_offer_to_upgrade_is_ignored(server, path, protocol):
     offer = (
         b"\r\nConnection: Upgrade, HTTP2-Settings\r\nUpgrade: %b\r\nHTTP2-Settings: AAMAAABk\r\n" % protocol
     )
-    start = head(service, f"{path}/predict", len(ROW)).replace(b"\r\n", offer, 1)
-    with connect(service) as connection:
+    start = head(server, f"{path}/predict", len(ROW)).replace(b"\r\n", offer, 1)
+    with connect(server) as connection:
         for pieces in ([start + ROW.encode()], [start, ROW.encode()]):
             for piece in pieces:
                 connection.sendall(piece)
-                ok(service.client.get("/healthz"))  # By now the server has taken that piece in.
+                ok(server.client.get("/healthz"))  # By now the server has taken that piece in.
             status, answer = read_answer(connection)
             assert (status, answer["predictions"]) == (200, [1])
 
@@ -70,9 +75,9 @@ def test_an_offer_to_upgrade_is_ignored(service, path, protocol):
     ("suffix", "key", "status"),
     [("/predict", None, 413), ("/predict", "wrong", 401), ("/feedback", None, 413)],
 )
-def test_a_refusal_reaches_a_client_that_sends_its_whole_body_first(service, path, suffix, key, status):
-    headers = {"Authorization": f"Bearer {key or service.key}"}
-    request = urllib.request.Request(service.url + path + suffix, b" " * 40_000_000, headers)
+def test_a_refusal_reaches_a_client_that_sends_its_whole_body_first(server, path, suffix, key, status):
+    headers = {"Authorization": f"Bearer {key or server.key}"}
+    request = urllib.request.Request(server.url + path + suffix, b" " * 40_000_000, headers)
     with pytest.raises(urllib.error.HTTPError) as refusal:
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
     with refusal.value as answer:
@@ -89,8 +94,8 @@ def test_a_refusal_reaches_a_client_that_sends_its_whole_body_first(service, pat
     ],
     ids=["whole", "endless", "many", "path"],
 )
-def test_headers_past_the_limit_are_refused(service, start):
-    with connect(service) as connection:
+def test_headers_past_the_limit_are_refused(server, start):
+    with connect(server) as connection:
         connection.sendall(start)
         status, problem = read_answer(connection)
     assert (status, problem["code"]) == (431, "headers_too_large")
@@ -101,8 +106,8 @@ def test_long_headers_and_a_long_body_after_them_are_taken(api, path):
     ok(api.post(f"{path}/predict", json=body, headers={"Cookie": "a" * 60_000}))
 
 
-def test_what_is_not_http_gets_a_problem_document(service):
-    with connect(service) as connection:
+def test_what_is_not_http_gets_a_problem_document(server):
+    with connect(server) as connection:
         connection.sendall(b"\x16\x03\x01 hello\r\n\r\n")
         assert read_answer(connection)[1]["code"] == "invalid_http"
 
@@ -135,7 +140,7 @@ def test_a_zipped_body_is_read_whole_or_refused(api, path, route):
         assert refused(send(damaged))["code"] == "invalid_encoding"
 
 
-def test_the_log_holds_no_id_of_a_row(service, api, path):
+def test_the_log_holds_no_id_of_a_row(server, api, path):
     refused(api.get(f"{path}/predictions/patient/17-a", headers={"X-Request-Id": "look-up"}), 404)
-    eventually(lambda: "look-up" in service.log.read_text())
-    assert "17-a" not in service.log.read_text()
+    eventually(lambda: "look-up" in server.log.read_text())
+    assert "17-a" not in server.log.read_text()

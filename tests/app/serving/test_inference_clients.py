@@ -17,7 +17,12 @@ RECORDS = [
 
 
 @pytest.fixture(scope="module")
-def question(service, api, cancer, cancer_model):
+def api(server):
+    return server.client
+
+
+@pytest.fixture(scope="module")
+def question(server, api, cancer, cancer_model):
     if not PYTHON.exists():
         pytest.skip("the inference protocol's clients are not installed: make clients")
     people = [
@@ -25,8 +30,8 @@ def question(service, api, cancer, cancer_model):
     ]
     mixed = api.train(json.dumps(people), "churn", "logistic")
     return {
-        "url": service.url,
-        "key": service.key,
+        "url": server.url,
+        "key": server.key,
         "numbers": api.deploy(cancer_model, threshold=0.3).rpartition("/")[2],
         "mixed": api.deploy(mixed, threshold=0.6).rpartition("/")[2],
         "matrix": np.array([cancer[input["name"]][15:25] for input in cancer_model["inputs"]]).T.tolist(),

@@ -1,14 +1,13 @@
 """Once a change is acknowledged, no request that starts later sees the old state."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
 
-from tests.support.service import Client, ok, refused
+from tests.support.service import Client, eventually, ok, refused
 
 TABLE = {"x": np.linspace(-3, 3, 40), "y": [0, 0, 0, 1] * 5 + [1, 1, 1, 0] * 5}
 ROWS = [[x] for x in np.linspace(-6, 6, 9).tolist()]
@@ -30,12 +29,15 @@ def test_no_answer_is_stale_on_any_worker_of_any_server(replicas):
     path = admin.deploy(model)
     thresholds, acknowledged, done = {1: 0.5}, [1], threading.Event()
 
+    asked_after = set()
+
     def ask(service):
         answers = []
         with fresh(service) as client:
             while not done.is_set():
                 floor = acknowledged[-1]
                 answers.append((floor, client.predict(path, ROWS)))
+                asked_after.add(floor)
         return answers
 
     with ThreadPoolExecutor(6) as pool:
@@ -47,7 +49,7 @@ def test_no_answer_is_stale_on_any_worker_of_any_server(replicas):
                 ]
                 thresholds[revision] = threshold
                 acknowledged.append(revision)
-                time.sleep(0.05)
+                eventually(lambda: acknowledged[-1] in asked_after)
         finally:
             done.set()
     answers = [answer for asker in askers for answer in asker.result()]

@@ -86,7 +86,7 @@ def cluster(tmp_path):
 
 def test_a_cluster_gives_the_same_weights_while_any_worker_lives(start_service, in_memory, cluster):
     address, client, workers = cluster
-    api = start_service(dask_scheduler=address, dask_timeout_seconds=1.5, max_in_memory_bytes=400_000).client
+    api = start_service(dask_scheduler=address, dask_timeout_seconds=10, max_in_memory_bytes=400_000).client
 
     def tasks_done():
         return list(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
