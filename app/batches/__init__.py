@@ -1,1 +1,1 @@
-"""Scoring a whole dataset with a deployment, as a job."""
+"""A batch is a job that scores a whole dataset with a deployment."""

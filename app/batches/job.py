@@ -1,4 +1,4 @@
-"""The batch job: a dataset's rows, a block at a time, each with its answer or the reason why it has none."""
+"""The batch job scores a dataset block by block. Each row gets a prediction, or the reason it has none."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -24,19 +24,23 @@ from models.model import Model
 from models.prediction import Prediction, predict
 from models.scoring import Fault, Scorer, tolerance_notices
 
+_MIN_ROW_GROUP = 1024
+"""However wide a table is, Parquet holds it in groups of at least this many rows, each decoded whole."""
+
 
 def score_batch(task: Task) -> Outcome:
     request = task.request
     with task.database.read() as connection:
-        now = store.current(connection, request["deployment"])
-        if now.id != request["deployment_id"]:
-            raise not_found("deployment", now.name)
-        stored = store.earlier(connection, now, request["revision"])
+        current = store.current(connection, request["deployment"])
+        if current.id != request["deployment_id"]:
+            # The deployment was deleted after this job was queued, and another has taken its name.
+            raise not_found("deployment", current.name)
+        stored = store.earlier(connection, current, request["revision"])
         model = registry.load(connection, stored.serving.model)
         dataset = datasets.get(connection, request["dataset"])
     scored = ScoredDataset(dataset, task.settings.data_dir, model.encoder.inputs)
     scorer = Scorer(model, stored.on_missing, stored.on_unseen, Reader(scored.inputs))
-    size = _rows_a_block(task.settings, len(dataset.columns), model)
+    size = _block_size(task.settings, len(dataset.columns), model)
     read_differently = set(scored.read_differently())
     policy = stored.serving.policy
     errors = 0
@@ -64,40 +68,43 @@ def score_batch(task: Task) -> Outcome:
     return Outcome(result, folder=files.folder(task.settings, "jobs", task.id))
 
 
-def _rows_a_block(settings: Settings, columns: int, model: Model) -> int:
-    """However wide, a table is stored in groups of 1,024 rows or more, and each is decoded whole."""
-    made = len(model.encoder.products) + len(model.classes) + 1
-    return max(rows_per_block(settings, columns + made), min(1024, rows_per_block(settings, made)))
+def _block_size(settings: Settings, columns: int, model: Model) -> int:
+    """A block is no smaller than a row group, unless the columns that scoring adds would not fit."""
+    added = len(model.encoder.products) + len(model.classes) + 1
+    smallest = min(_MIN_ROW_GROUP, rows_per_block(settings, added))
+    return max(rows_per_block(settings, columns + added), smallest)
 
 
 def _errors(rows: int, refused: Sequence[Fault]) -> pl.Series:
-    """The first fault of each row. Many rows may hold one bad value, which is described once."""
+    """Returns the text of each row's first fault. A bad value that many rows hold is described once."""
     texts: list[str | None] = [None]
     codes = np.zeros(rows, np.uint32)
     for fault in reversed(refused):
-        places: dict[object, int] = {}
+        code_of_value: dict[object, int] = {}
         for row in fault.rows.tolist():
             value = fault.reading.sent(row, fault.position) if fault.code != "missing_value" else None
-            if value not in places:
-                places[value] = len(texts)
+            if value not in code_of_value:
+                code_of_value[value] = len(texts)
                 texts.append(fault.describe(row))
-            codes[row] = places[value]
+            codes[row] = code_of_value[value]
     return pl.Series("error", texts, pl.String).gather(codes)
 
 
 def _answers(policy: Policy | None, prediction: Prediction, errors: pl.Series) -> pl.DataFrame:
+    """Returns the columns that scoring adds. In a row that has an error, all the others are null."""
     predicted = prediction.predicted
     if policy is None or prediction.verdicts is None:
         columns = {"prediction": pl.Series(predicted)}
     else:
         columns = {"prediction": _predictions(policy, prediction.verdicts)}
         for label, probabilities in zip(policy.classes, predicted.T, strict=True):
-            spelt = label if isinstance(label, str) else orjson.dumps(label).decode()
-            columns[f"probability_{spelt}"] = pl.Series(probabilities)
+            name = label if isinstance(label, str) else orjson.dumps(label).decode()
+            columns[f"probability_{name}"] = pl.Series(probabilities)
     return pl.DataFrame(columns).select(pl.when(errors.is_null()).then(pl.all())).with_columns(errors)
 
 
 def _predictions(policy: Policy, verdicts: Verdicts) -> pl.Series:
+    """Returns each row's class, or null if it is undecided. A multilabel row gets a list of labels."""
     labels = pl.Series(policy.classes, strict=False)
     if policy.per_label:
         given = (

@@ -1,4 +1,4 @@
-"""A batch's result files. Serving workers cannot convert one format to the other, so both are written."""
+"""A batch's result is written as both CSV and Parquet, since a serving worker cannot convert between them."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -15,16 +15,18 @@ from app.training.planning.columns import magnitude
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"
+_MAX_EXACT_INTEGER = 2**53
+"""A float holds every whole number below this exactly."""
 
 
 class AnsweredBlock(NamedTuple):
     answers: pl.DataFrame
     as_written: dict[str, pl.Series]
-    """The file's own text of the inputs whose stored values are not what the model read."""
+    """This holds the uploaded text of each input that the model read differently from the stored dataset."""
 
 
 def write_results(folder: Path, table: Path, dataset: Dataset, answers: Iterable[AnsweredBlock]) -> None:
-    """Each block of answers goes beside the next rows of the table. Only a few blocks are held at a time."""
+    """Writes the table's rows with their answers beside them, holding only a few blocks at a time."""
     blocks = _beside_rows(table, dataset, answers)
     first = next(blocks)
     with (folder / result_name("csv")).open("wb") as csv:
@@ -47,7 +49,7 @@ def _beside_rows(table: Path, dataset: Dataset, blocks: Iterable[AnsweredBlock])
         given = rows.slice(start, len(answers)).collect()
         for name, text in as_written.items():
             given.replace_column(given.get_column_index(name), text.alias(name))
-        given.columns = _apart(given.columns, answers.columns, "input_")
+        given.columns = _unique_names(given.columns, answers.columns, "input_")
         yield given.hstack(answers)
         start += len(answers)
 
@@ -55,7 +57,8 @@ def _beside_rows(table: Path, dataset: Dataset, blocks: Iterable[AnsweredBlock])
 def _rows(table: Path, dataset: Dataset) -> pl.LazyFrame:
     """Numbers are stored as floats, but whoever joins on an id wants 1001 back, not 1001.0."""
     whole = [
-        column.whole and column.type == "number" and magnitude(column) < 2**53 for column in dataset.columns
+        column.whole and column.type == "number" and magnitude(column) < _MAX_EXACT_INTEGER
+        for column in dataset.columns
     ]
     return pl.scan_parquet(table, glob=False).with_columns(
         pl.nth(at).cast(pl.Int64) for at in np.flatnonzero(whole).tolist()
@@ -63,34 +66,36 @@ def _rows(table: Path, dataset: Dataset) -> pl.LazyFrame:
 
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front, in the header too."""
+    """Puts an apostrophe before any cell or heading that a spreadsheet would run as a formula."""
     for at, dtype in enumerate(frame.dtypes):
         if dtype == pl.List:
             frame.replace_column(at, _as_json(frame.to_series(at)))
         elif dtype in (pl.String, pl.Categorical, pl.Enum):
-            frame.replace_column(at, _inert(frame.to_series(at)))
-    frame.columns = _apart(_inert(pl.Series(frame.columns)), (), "'")
+            frame.replace_column(at, _escape_formulas(frame.to_series(at)))
+    frame.columns = _unique_names(_escape_formulas(pl.Series(frame.columns)), (), "'")
     return frame
 
 
-def _inert(cells: pl.Series) -> pl.Series:
+def _escape_formulas(cells: pl.Series) -> pl.Series:
     text = pl.first().cast(pl.String)
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
-    return _evaluated(pl.when(runs).then("'" + text).otherwise(text), cells)
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
+    return _evaluated(pl.when(is_formula).then("'" + text).otherwise(text), cells)
 
 
 def _as_json(lists: pl.Series) -> pl.Series:
-    """Polars writes JSON only for a struct, so `{"l":` and `}` are cut off."""
-    return _evaluated(pl.struct(l=pl.first()).struct.json_encode().str.slice(5).str.head(-1), lists)
+    """Polars writes JSON only for a struct, so each list is wrapped in one, which is then cut off."""
+    wrapped = pl.struct(l=pl.first()).struct.json_encode()
+    return _evaluated(wrapped.str.slice(len('{"l":')).str.head(-len("}")), lists)
 
 
 def _evaluated(expression: pl.Expr, on: pl.Series) -> pl.Series:
     return on.to_frame("cells").select(expression).to_series().alias(on.name)
 
 
-def _apart(names: Iterable[str], taken: Iterable[str], prefix: str) -> list[str]:
-    """The names, each with as many prefixes as make it differ from the others and from those taken."""
-    used, unique = set(taken), []
+def _unique_names(names: Iterable[str], taken: Iterable[str], prefix: str) -> list[str]:
+    """Returns the names, each prefixed until it differs from those before it and from those taken."""
+    used = set(taken)
+    unique = []
     for name in names:
         while name in used:
             name = prefix + name

@@ -1,4 +1,4 @@
-"""The routes that start and list batch jobs, and fetch or delete a result."""
+"""These routes start and list batch jobs, and fetch or delete a result."""
 
 import shutil
 from pathlib import Path
@@ -54,7 +54,7 @@ async def start_batch(name: str, request: BatchRequest, reports: Reports, submit
 
 @router.get("/deployments/{name}/batches", response_model=Page[Job], dependencies=[may("read")])
 async def list_batches(name: str, reports: Reports, paging: Pager) -> Response:
-    """The deployment's batch jobs, newest first."""
+    """List the deployment's batch jobs, newest first."""
     return await reports.respond(_page, name, paging)
 
 
@@ -65,7 +65,7 @@ async def list_batches(name: str, reports: Reports, paging: Pager) -> Response:
     responses={200: {"content": {media: {} for media in _MEDIA.values()}}},
 )
 def get_result(id: str, database: Db, settings: Config, format: Format = "csv") -> FileResponse:
-    """A batch's rows in order, with `prediction`, the probabilities, and `error` where there is none."""
+    """Get a batch's rows in order, each with `prediction` and the probabilities, or else an `error`."""
     path = _result_folder(database, settings, id) / result_name(format)
     try:
         found = path.stat()
@@ -76,7 +76,7 @@ def get_result(id: str, database: Db, settings: Config, format: Format = "csv") 
 
 @router.delete("/jobs/{id}/result", status_code=204, dependencies=[may("operate")])
 def delete_result(id: str, database: Db, settings: Config) -> None:
-    """Free the room that a batch's rows take, in both formats. The job stays."""
+    """Delete a batch's result in both formats, to free its disk space. The job stays."""
     try:
         shutil.rmtree(_result_folder(database, settings, id))
     except FileNotFoundError:
@@ -104,17 +104,22 @@ def result_name(format: Format) -> str:
 
 
 def _page(connection: Connection, name: str, paging: Paging) -> Page[Job]:
-    is_its = jobs.c.request["deployment_id"].as_string() == store.current(connection, name).id
-    return paging.fetch(connection, select(jobs).where(jobs.c.type == "batch", is_its), jobs.c.id, as_job)
+    of_deployment = jobs.c.request["deployment_id"].as_string() == store.current(connection, name).id
+    return paging.fetch(
+        connection, select(jobs).where(jobs.c.type == "batch", of_deployment), jobs.c.id, as_job
+    )
 
 
 def _order(connection: Connection, name: str, dataset_id: str) -> Order:
-    now = store.current(connection, name)
-    inputs = registry.load(connection, now.serving.model).encoder.inputs
+    current = store.current(connection, name)
+    inputs = registry.load(connection, current.serving.model).encoder.inputs
     columns = Columns(datasets.get(connection, dataset_id))
     for input in inputs:
         require_same_meaning(columns.find(input.name, "dataset"), input)
-    pinned = {"deployment_id": now.id, "revision": now.revision}
+    pinned = {"deployment_id": current.id, "revision": current.revision}
     return Order(
-        "batch", {"deployment": name, "dataset": dataset_id}, (dataset_id, now.serving.model), pinned=pinned
+        "batch",
+        {"deployment": name, "dataset": dataset_id},
+        (dataset_id, current.serving.model),
+        pinned=pinned,
     )

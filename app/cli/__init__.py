@@ -1,1 +1,1 @@
-"""The command line, and the wiring of the processes that it starts."""
+"""The command line starts the service, and is also a client of its HTTP API."""

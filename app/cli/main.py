@@ -1,4 +1,4 @@
-"""The `linserve` command."""
+"""This module lists the subcommands of `linserve`, and runs the one that was asked for."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -35,7 +35,8 @@ _KEYS: Mapping[str, Callable[..., None]] = {
 
 _HELP = """Train linear models on your tables, serve them, and move their thresholds live.
 
-Commands reach the service at LINSERVE_URL with the key in LINSERVE_KEY. Beside it, they need neither.
+Commands reach the service at LINSERVE_URL with the key in LINSERVE_KEY. In the folder where the service
+was started, they need neither.
 """
 
 
@@ -45,7 +46,7 @@ def main() -> None:
     except Exception as error:
         if (failure := as_failure(error)) is None:
             raise
-        terminal.complain(f"linserve: {failure}")
+        terminal.print_error(f"linserve: {failure}")
         sys.exit(failure.exit)
 
 

@@ -1,4 +1,4 @@
-"""Options that several commands share. typer has no groups of them, so a dataclass stands for one."""
+"""Several commands share these options. Typer cannot group options, so a dataclass stands for a group."""
 
 import inspect
 import json
@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from app.cli.failures import Exit, Failure
+from app.cli.failures import ExitCode, Failure
 
 DataDir = Annotated[Path | None, Option(help="The service's data directory. Default: ./linserve-data.")]
 Deployment = Annotated[str, Argument(metavar="NAME", help="The deployment.")]
@@ -22,7 +22,7 @@ _PADDING: dict[str | None, str] = {"first": "0.", "last": ".0"}
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command, with the fields of each dataclass among its parameters as parameters of their own."""
+    """Wraps a command so that Typer sees each field of a dataclass parameter as a parameter of its own."""
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {
         name: own[name].annotation for name in own if is_dataclass(own[name].annotation)
@@ -35,17 +35,18 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     flat = [each for name in own for each in fields.get(name, {name: own[name]}).values()]
     signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
-    update_wrapper(spread, command, assigned=("__name__", "__doc__")).__dict__["__signature__"] = signature
+    update_wrapper(spread, command, assigned=("__name__", "__doc__"))
+    spread.__dict__["__signature__"] = signature
     return spread
 
 
 def given(**values: Any) -> dict[str, Any]:
-    """Without the options that were left out, which keep the service's defaults."""
+    """Drops the options that the user left out, so that the service's defaults apply to them."""
     return {name: value for name, value in values.items() if value is not None}
 
 
 def json_or_text(text: str | None) -> Any:
-    """People write .3 and 3. for numbers, which JSON would not take."""
+    """Parses the text as JSON, or else returns it as it is. Unlike JSON, it takes .3 and 3. as numbers."""
     if text is None:
         return None
     padded = _STRING_OR_BARE_POINT.sub(lambda found: _PADDING.get(found.lastgroup, found[0]), text)
@@ -56,6 +57,7 @@ def json_or_text(text: str | None) -> Any:
 
 
 def pairs(option: str, texts: list[str] | None) -> Mapping[str, str]:
+    """Parses the values of a repeatable NAME=VALUE option."""
     if malformed := [text for text in texts or () if "=" not in text]:
-        raise Failure(Exit.USAGE, f"{option} takes NAME=VALUE, not {malformed[0]!r}.")
+        raise Failure(ExitCode.USAGE, f"{option} takes NAME=VALUE, not {malformed[0]!r}.")
     return dict(text.split("=", 1) for text in texts or ())

@@ -1,4 +1,4 @@
-"""The service as commands see it, with the options that they all take."""
+"""Commands call the service's API through `Service`, whose fields are the options that they all take."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from httpx import Response
 
 Document: TypeAlias = dict[str, Any]
+"""A document is a JSON object that the API takes or returns."""
 
-_LONGEST_PAGE = 1000
+_MAX_PAGE_ITEMS = 1000
+"""The API allows no larger `limit`."""
 
 
 @dataclass(frozen=True)
@@ -34,26 +36,31 @@ class Service:
             return dict(response.json()) if response.read() else {}
 
     def items(self, path: str, most: float = inf) -> Iterator[Document]:
-        """Of a collection, newest first."""
+        """Yields up to `most` items of a collection, newest first, fetching a page at a time."""
         cursor = None
         while most > 0:
-            page = self.call("GET", path, params=given(cursor=cursor, limit=min(most, _LONGEST_PAGE)))
+            page = self.call("GET", path, params=given(cursor=cursor, limit=min(most, _MAX_PAGE_ITEMS)))
             yield from page["items"]
             if not (cursor := page["next"]):
                 return
             most -= len(page["items"])
 
     def show(self, document: Any, report: Callable[[Any], None]) -> None:
-        (terminal.print_json if self.json else report)(document)
+        """Prints the document as JSON under --json, and with `report` otherwise."""
+        if self.json:
+            terminal.print_json(document)
+        else:
+            report(document)
 
     @cached_property
     def stream(self) -> Callable[..., AbstractContextManager["Response"]]:
-        """Takes what `call` takes. The import waits here, so that --help and `serve` are spared it."""
+        """This function takes the arguments of `call`, and gives the response before its body is read."""
+        # The import is deferred, so that --help and `serve` do not pay for httpx.
         from app.cli.connecting import connect, send
 
         return partial(send, connect(self.url, self.data_dir))
 
 
 def path_of(collection: str, name: str) -> str:
-    """A name stays one segment of the path, whatever is in it."""
+    """Returns an item's path. The name is escaped, so it stays one segment whatever it holds."""
     return f"/v1/{collection}/{quote(name, safe='', errors='replace').replace('.', '%2E') or '%20'}"

@@ -1,4 +1,4 @@
-"""The steps that take time, each under a progress bar: sending a table, a job, and fetching a file."""
+"""These are the slow steps of a command: uploading a table, running a job, and downloading a file."""
 
 import os
 import re
@@ -11,16 +11,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from app.cli import terminal
-from app.cli.failures import Exit, Failure
+from app.cli.failures import ExitCode, Failure
 from app.cli.options import pairs
 from app.cli.service import Document, Service, path_of
 
 _PIECE_BYTES = 2**20
+"""An upload is read in pieces of this size, so a file of any size takes little memory."""
+_WAIT_SECONDS = 0.5
+"""Each request for a job waits this long for its end. The trainer updates its progress as often."""
 
 
 @dataclass(frozen=True)
-class Table:
-    """The table that a command works on: a file to upload, or a stored dataset."""
+class TableSource:
+    """These options name the table that a command works on, which is a file or a stored dataset."""
 
     file: Annotated[
         Path, Argument(metavar="FILE", help="CSV, JSON, Parquet or xlsx; or the id of a stored dataset.")
@@ -32,11 +35,15 @@ class Table:
 
     @contextmanager
     def dataset(self, service: Service, *, keep: bool) -> Iterator[Document]:
-        """What was uploaded for a step that then fails is deleted, so that attempts do not pile up."""
+        """Yields the dataset. An upload is deleted afterwards, unless `keep` is set and the step succeeds.
+
+        Failed attempts therefore do not pile up on the service.
+        """
         if re.fullmatch(r"ds_\w+", str(self.file)) and not self.file.exists():
             yield service.call("GET", path_of("datasets", str(self.file)))
             return
-        dataset, kept = _upload(service, self.file, pairs("--read", self.read)), False
+        dataset = _upload(service, self.file, pairs("--read", self.read))
+        kept = False
         try:
             yield dataset
             kept = keep
@@ -61,18 +68,20 @@ def _upload(service: Service, path: Path, options: Mapping[str, str]) -> Documen
 
 
 def run_job(service: Service, doing: str, path: str, request: Document) -> Document:
-    """The job, once it has succeeded. Ctrl-C cancels it."""
+    """Starts a job, and returns its document once it has succeeded. Ctrl-C cancels the job."""
     job = service.call("POST", path, json=request)
     try:
         with terminal.progress(doing) as advance:
             while job["status"] in ("queued", "running"):
                 advance(job["progress"])
-                job = service.call("GET", f"/v1/jobs/{job['id']}", params={"wait": 0.5})
+                job = service.call("GET", f"/v1/jobs/{job['id']}", params={"wait": _WAIT_SECONDS})
     except KeyboardInterrupt:
         service.call("POST", f"/v1/jobs/{job['id']}/cancel")
         raise
     if job["status"] != "succeeded":
-        raise Failure(Exit.REFUSED, job["error"]["detail"] if job["error"] else f"{job['id']} was cancelled.")
+        raise Failure(
+            ExitCode.REFUSED, job["error"]["detail"] if job["error"] else f"{job['id']} was cancelled."
+        )
     return job
 
 
@@ -90,4 +99,6 @@ def download(service: Service, path: str, options: Document, destination: Path) 
 
 def require_writable(output: Path) -> None:
     if not output.parent.is_dir() or (output.exists() and not output.is_file()):
-        raise Failure(Exit.USAGE, f"The output must be a file in a folder that exists, and {output} is not.")
+        raise Failure(
+            ExitCode.USAGE, f"The output must be a file in a folder that exists, and {output} is not."
+        )

@@ -1,4 +1,4 @@
-"""The console's files. They are public: all that the page shows, it asks of the API with the user's key."""
+"""These routes serve the console's files. They need no key, since the page gets all its data from the API."""
 
 import gzip
 from functools import cache
@@ -10,7 +10,10 @@ from fastapi.staticfiles import StaticFiles
 
 router = APIRouter(include_in_schema=False)
 
-_POLICY = (
+_GZIP_LEVEL = 6
+"""This is zlib's default. Python's default of 9 takes longer for a file that is hardly smaller."""
+
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'",
     "script-src 'self'",
     "style-src 'self'",
@@ -22,23 +25,24 @@ _POLICY = (
     "require-trusted-types-for 'script'",
 )
 _HEADERS = {
-    "Content-Security-Policy": "; ".join(_POLICY),
+    "Content-Security-Policy": "; ".join(_CONTENT_SECURITY_POLICY),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",  # Kept, but checked by ETag, so that two releases' modules never mix.
+    # A browser keeps the files but checks their ETags, so that the modules of two releases never mix.
+    "Cache-Control": "no-cache",
 }
 
 
 @router.get("/")
 async def page(request: Request) -> Response:
-    """The one page, whose script draws all the others."""
+    """Get the console's only HTML page, whose script draws every view."""
     return await static_file("index.html", request)
 
 
 @router.get("/console/plotly.js")
 def chart_library(request: Request) -> Response:
-    """The script in plotly's wheel. Its Python package is never imported."""
-    etag, script = _packed_plotly()
+    """Get the charting script from the plotly wheel, whose Python package is never imported."""
+    etag, script = _gzipped_plotly()
     headers = _HEADERS | {"ETag": etag, "Vary": "Accept-Encoding"}
     if request.headers.get("if-none-match") == etag:
         return Response(status_code=304, headers=headers)
@@ -49,7 +53,7 @@ def chart_library(request: Request) -> Response:
 
 @router.get("/console/{path:path}")
 async def static_file(path: str, request: Request) -> Response:
-    """A script, a style sheet or the icon."""
+    """Get a script, a style sheet or the icon."""
     files = StaticFiles(directory=Path(__file__).with_name("static"))
     response = await files.get_response(path, request.scope)
     response.headers.update(_HEADERS)
@@ -57,7 +61,8 @@ async def static_file(path: str, request: Request) -> Response:
 
 
 @cache
-def _packed_plotly() -> tuple[str, bytes]:
+def _gzipped_plotly() -> tuple[str, bytes]:
+    """Returns the script's ETag and its gzipped bytes."""
     wheel = distribution("plotly")
     script = Path(str(wheel.locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
-    return f'W/"{wheel.version}"', gzip.compress(script, compresslevel=6)
+    return f'W/"{wheel.version}"', gzip.compress(script, compresslevel=_GZIP_LEVEL)

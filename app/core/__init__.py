@@ -1,1 +1,1 @@
-"""What every subject stands on: settings, the database, errors and shared shapes."""
+"""Every other package builds on this one, which holds the settings, database, errors and shared schemas."""

@@ -1,4 +1,4 @@
-"""A copy of the service as it stood at one moment, made while it runs. The copy is a data directory."""
+"""A backup is a new data directory with the service's state at one moment. It is made while serving."""
 
 import shutil
 import tempfile
@@ -14,11 +14,14 @@ from app.core.migrate import migrate, revision
 from app.core.settings import Settings
 from app.core.tables import changes, metadata
 
+_ROWS_PER_INSERT = 200
+"""One row can hold a whole model, so only a few are in memory at a time."""
+
 
 def backup(settings: Settings, destination: Path, database_url: str | None = None) -> None:
-    """The copy's rows go into SQLite, whatever they came from, or into the empty database at `database_url`.
+    """Copies the files to `destination`, and the rows to SQLite there or to the empty `database_url`.
 
-    `destination` appears whole or not at all.
+    The folder `destination` appears complete or not at all.
     """
     destination = destination.expanduser().resolve()
     if destination.exists() and (destination.is_file() or any(destination.iterdir())):
@@ -51,21 +54,24 @@ def _prepare(source: Database, target: Database, copy: Settings) -> None:
 
 
 def _copy(source: Database, old_dir: Path, target: Database, new_dir: Path) -> None:
-    """Files never change, and outlive their rows. So a folder that was copied between two moments at which
-    its row existed is whole, and no writer has to wait. Only a batch's result can go before its row,
-    and then goes from the copy too."""
+    """Copies folders until a snapshot of the database refers only to copied ones, and then copies its rows.
+
+    Stored files never change, and are deleted only after their row. So a folder is complete if its row
+    existed both before and after it was copied, and no writer has to wait. The exception is a batch's
+    result, which can be deleted while its job stays, and is then left out of the copy too.
+    """
     copied: set[str] = set()
     while True:
-        with source.snapshot() as moment:
-            owned = files.owned(moment)
+        with source.snapshot() as snapshot:
+            owned = files.owned(snapshot)
             if owned <= copied:
                 with target.write() as connection:
-                    _copy_rows(moment, connection)
+                    _copy_rows(snapshot, connection)
                 break
         for folder in owned - copied:
             try:
                 _copy_folder(old_dir / folder, new_dir / folder)
-            except FileNotFoundError:  # It has just been deleted.
+            except FileNotFoundError:  # The folder has just been deleted.
                 shutil.rmtree(new_dir / folder, ignore_errors=True)
         copied |= owned
     for folder in copied - owned:
@@ -76,15 +82,16 @@ def _copy_folder(old: Path, new: Path) -> None:
     """`copytree` would report a vanished file and a full disk as one kind of error."""
     for path in old.rglob("*"):
         if path.is_file():
-            (target := new / path.relative_to(old)).parent.mkdir(parents=True, exist_ok=True)
+            target = new / path.relative_to(old)
+            target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, target)
 
 
 def _copy_rows(source: Connection, target: Connection) -> None:
     target.execute(delete(changes))  # A new database's log already has its first entry.
     for each in metadata.sorted_tables:
-        # JSON travels as its text, through columns with no type.
+        # JSON is copied as text through untyped columns, so that it is never parsed.
         query = select(*(cast(c, Text) if isinstance(c.type, JSON) else c for c in each.c))
         untyped = table(each.name, *(column(c.name) for c in each.c))
-        for rows in source.execute(query, execution_options={"yield_per": 200}).partitions():
+        for rows in source.execute(query, execution_options={"yield_per": _ROWS_PER_INSERT}).partitions():
             target.execute(insert(untyped), [row._asdict() for row in rows])

@@ -1,6 +1,7 @@
-"""The change log, behind the promise that no request sees state older than the last acknowledged change.
+"""The change log keeps any request from seeing state that is older than the last acknowledged change.
 
-Whatever alters something that workers keep in memory announces it here, in the same transaction.
+Code that alters a key, a model or a deployment must call `announce` in the same transaction. Workers read
+the log, and drop from their caches whatever it names.
 """
 
 import secrets
@@ -13,15 +14,19 @@ from app.core.tables import changes
 Topic: TypeAlias = Literal["key", "model", "deployment"]
 
 _ENTRIES_KEPT = 1000
-"""A worker reads the log each second. One that falls further behind than this drops all that it keeps."""
+"""A worker reads the log each second. A worker that falls further behind than this clears its cache."""
 
 
 def subject(topic: Topic, name: str) -> str:
+    """Returns the name under which the log, and a worker's cache, know one key, model or deployment."""
     return f"{topic}:{name}"
 
 
 def announce(connection: Connection, topic: Topic, name: str) -> None:
-    """Appends an entry. Writers take turns, so counters rise in the order of their commits."""
+    """Appends an entry. Writers take turns, so counters rise in the order of their commits.
+
+    A restored database reuses counters, so each entry also gets a random token that fits a signed BIGINT.
+    """
     counter = connection.execute(select(func.max(changes.c.counter))).scalar_one() + 1
     entry = {"counter": counter, "token": secrets.randbits(63), "subject": subject(topic, name)}
     connection.execute(insert(changes), entry)

@@ -1,10 +1,10 @@
-"""Counting characters in a large body or block."""
+"""This module counts characters quickly in a large request body or block of a file."""
 
 import numpy as np
 
 
 def count(block: bytes, sought: str) -> int:
-    """As `bytes.count`, but ten times as fast for one character."""
+    """Returns what `bytes.count` does, and is ten times as fast for a single character."""
     if len(sought) > 1:
         return block.count(sought.encode())
     if ord(sought) not in block:

@@ -1,4 +1,4 @@
-"""SQLite or PostgreSQL behind two verbs: read, and write as the only writer."""
+"""A `Database` gives SQLite and PostgreSQL one interface: any number of readers, and one writer at a time."""
 
 import sqlite3
 import time
@@ -26,47 +26,59 @@ _ADVISORY_LOCK = 0x6C696E73
 _BY_INDEX = "-c enable_seqscan=off -c enable_hashjoin=off -c enable_mergejoin=off -c jit=off"
 """A log grows faster than PostgreSQL's statistics of it, and a plan made for a small table would scan it."""
 
+_KEPT_CONNECTIONS = 3
+_EXTRA_CONNECTIONS = 13
+"""Every process has a pool, so an idle pool keeps few connections, and opens these only under load."""
+_CONNECT_SECONDS = 3
+"""A PostgreSQL that is out of reach fails a request after this long, rather than hanging it."""
+_NETWORK_TIMEOUT_FACTOR = 2
+"""Waits for a pooled connection or for the network last this many lock timeouts, so a lock's ends first."""
+_IDLE_TIMEOUT_FACTOR = 6
+"""PostgreSQL ends a transaction that is idle for this many lock timeouts, as its process may be paused."""
+_GIVE_WAY_SECONDS = 0.003
+"""A waiting writer polls each millisecond, so it takes the lock within this pause."""
+
 
 class Database:
-    """A pool of connections. The writes of an `urgent` one go ahead of other writes that are waiting."""
+    """A database is a pool of connections. An `urgent` pool's writes go ahead of other waiting writes."""
 
     def __init__(self, settings: Settings, *, urgent: bool = False) -> None:
-        patience = settings.lock_timeout_seconds
+        timeout = settings.lock_timeout_seconds
         url = database_url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             url,
-            connect_args={"timeout": patience} if self.is_sqlite else _postgres_options(settings, url),
-            # At a stricter level, a writer would read what stood before it waited for its turn.
+            connect_args={"timeout": timeout} if self.is_sqlite else _postgres_options(settings, url),
+            # At a stricter level, a writer would see the data as it was before it waited for the lock.
             isolation_level=None if self.is_sqlite else "READ COMMITTED",
             pool_pre_ping=not self.is_sqlite,
-            pool_size=3,
-            max_overflow=13,
-            pool_timeout=2 * patience,
+            pool_size=_KEPT_CONNECTIONS,
+            max_overflow=_EXTRA_CONNECTIONS,
+            pool_timeout=_NETWORK_TIMEOUT_FACTOR * timeout,
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
             json_deserializer=orjson.loads,
         )
-        self.write_lock = WriteLock(url.database if self.is_sqlite else None, patience, urgent)
+        self.write_lock = WriteLock(url.database if self.is_sqlite else None, timeout, urgent)
         self._client_has_left: Callable[[], bool] = lambda: False
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
 
     def for_client(self, has_left: Callable[[], bool]) -> Self:
-        """The same pool, whose writes are rolled back if the client has left when they would commit."""
+        """Returns a view of this pool that rolls a write back if the client has left before its commit."""
         view = copy(self)
         view._client_has_left = has_left
         return view
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """Each statement sees all that was committed before it began."""
+        """Yields a connection on which each statement sees all that was committed before it began."""
         with self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """Every statement sees what the first one saw. Writers carry on."""
+        """Yields a connection on which every statement sees the same data. It does not block writers."""
         with self.engine.connect() as connection:
             isolate = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
             connection.exec_driver_sql(isolate)
@@ -74,7 +86,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A durable transaction, while no other process writes. Keep it short, and never nest it."""
+        """Yields a durable transaction during which nobody else writes. Keep it short, and never nest it."""
         with self.write_lock.held(), self.engine.begin() as connection:
             if self.is_sqlite:
                 # A read that later turns into a write would fail at once if another had written meanwhile.
@@ -86,7 +98,7 @@ class Database:
                 raise client_gone()
 
     def dedicated(self) -> Any:
-        """A driver's connection, outside the pool, that autocommits and never waits for a SQLite lock."""
+        """Returns a driver's connection outside the pool. It autocommits, and waits for no SQLite lock."""
         pooled = self.engine.raw_connection()
         connection: Any = pooled.driver_connection
         pooled.detach()
@@ -101,12 +113,12 @@ class Database:
 
 
 def give_way() -> None:
-    """Call this between writes: the write lock keeps no queue, and its waiters look each millisecond."""
-    time.sleep(0.003)
+    """Lets a waiting writer go next. Call it between writes, since the write lock keeps no queue."""
+    time.sleep(_GIVE_WAY_SECONDS)
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that takes `on_conflict_do_update`, which each dialect brings its own copy of."""
+    """Returns an INSERT that has `on_conflict_do_update`, which SQLAlchemy defines for each dialect."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
@@ -133,11 +145,11 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def _postgres_options(settings: Settings, url: URL) -> dict[str, Any]:
-    patience = round(settings.lock_timeout_seconds * 1000)
-    # The second keeps a paused process from holding the writer's lock for ever.
-    timeouts = f"-c lock_timeout={patience} -c idle_in_transaction_session_timeout={6 * patience}"
+    lock_ms = round(settings.lock_timeout_seconds * 1000)
+    idle_ms = _IDLE_TIMEOUT_FACTOR * lock_ms
+    timeouts = f"-c lock_timeout={lock_ms} -c idle_in_transaction_session_timeout={idle_ms}"
     return {
-        "connect_timeout": url.query.get("connect_timeout", 3),
-        "tcp_user_timeout": 2 * patience,
+        "connect_timeout": url.query.get("connect_timeout", _CONNECT_SECONDS),
+        "tcp_user_timeout": _NETWORK_TIMEOUT_FACTOR * lock_ms,
         "options": f"{timeouts} {_BY_INDEX} {url.query.get('options', '')}",
     }

@@ -1,4 +1,7 @@
-"""What a route may ask for. The providers are coroutines, which spares each a trip to the thread pool."""
+"""Routes declare these FastAPI dependencies. Each provider is async, so it needs no thread from the pool.
+
+The gateway puts a `RoutedBody` in `request.scope["body"]`, which knows whether the client has left.
+"""
 
 from typing import Annotated
 
@@ -38,14 +41,20 @@ async def _settings(request: Request) -> Settings:
 
 async def _paging(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    cursor: Annotated[str | None, Query(pattern=CURSOR, description="A page's `next`.")] = None,
+    cursor: Annotated[
+        str | None, Query(pattern=CURSOR, description="Send the `next` of the page before.")
+    ] = None,
 ) -> Paging:
     return Paging(limit, cursor)
 
 
 Db = Annotated[Database, Depends(_database)]
+"""This is the worker's ordinary pool of connections. A write is rolled back if the client has left."""
 Urgent = Annotated[UrgentWork, Depends(_urgent)]
+"""Changes and revocations use these threads and connections, so that other requests cannot delay them."""
 Reports = Annotated[Reporter, Depends(_reports)]
+"""This runs a function in the reporter process, which keeps slow reads off the worker."""
 Previews = Annotated[Reporter, Depends(_previews)]
+"""This runs a function in the previewer process, which does only rules and previews."""
 Config = Annotated[Settings, Depends(_settings)]
 Pager = Annotated[Paging, Depends(_paging)]

@@ -1,4 +1,4 @@
-"""The one error family, and its form on the wire: an RFC 9457 problem document."""
+"""Every error reaches a client as a `Problem`, which is written as an RFC 9457 problem document."""
 
 import errno
 import logging
@@ -15,7 +15,8 @@ from models.errors import Refusal
 
 log = logging.getLogger(__name__)
 
-_SOON = {"Retry-After": "1"}
+_RETRY_SOON = {"Retry-After": "1"}
+_POSTGRES_DISK_FULL = "53100"
 
 
 class ProblemDocument(BaseModel):
@@ -57,7 +58,7 @@ def not_found(kind: str, name: str) -> Problem:
 
 
 def unavailable(code: str, detail: str) -> Problem:
-    return Problem(503, code, detail, _SOON)
+    return Problem(503, code, detail, _RETRY_SOON)
 
 
 def client_gone() -> Problem:
@@ -65,7 +66,7 @@ def client_gone() -> Problem:
 
 
 def as_problem(error: BaseException) -> Problem:
-    """What to tell a client. The text of an unexpected error goes to the log alone."""
+    """Returns the problem to tell a client of. The text of an unexpected error goes only to the log."""
     match error:
         case Problem():
             return error
@@ -79,7 +80,7 @@ def as_problem(error: BaseException) -> Problem:
             return invalid("unstorable_value", "The request holds a NUL, a lone surrogate or a huge number.")
         case OSError() if _errno(error) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return _disk_full()
-        case exc.OperationalError() if _is_out_of_room(error.orig):
+        case exc.OperationalError() if _is_disk_full(error.orig):
             return _disk_full()
         case (
             exc.OperationalError()
@@ -94,15 +95,16 @@ def as_problem(error: BaseException) -> Problem:
 
 
 def _errno(error: OSError) -> int | None:
-    """Polars gives it only in words."""
-    said = re.search(r"\(os error (\d+)\)", str(error))
-    return int(said[1]) if said else error.errno
+    """Returns the error's number, which Polars gives only in the text of its message."""
+    in_text = re.search(r"\(os error (\d+)\)", str(error))
+    return int(in_text[1]) if in_text else error.errno
 
 
-def _is_out_of_room(cause: BaseException | None) -> bool:
-    """As SQLite says it, or as PostgreSQL does."""
+def _is_disk_full(cause: BaseException | None) -> bool:
+    """Returns whether this error of SQLite's or PostgreSQL's driver means that the disk is full."""
     return (
-        getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100"
+        getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL"
+        or getattr(cause, "sqlstate", "") == _POSTGRES_DISK_FULL
     )
 
 

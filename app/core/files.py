@@ -1,4 +1,4 @@
-"""The data directory: a folder for each dataset, model or job that has files, named after its row."""
+"""The data directory has a folder for each dataset, model or job that has files, named by its id."""
 
 import os
 from pathlib import Path
@@ -9,32 +9,32 @@ from sqlalchemy import Connection, select
 from app.core.settings import Settings
 from app.core.tables import datasets, jobs, models
 
-Shelf: TypeAlias = Literal["datasets", "models", "jobs"]
+Collection: TypeAlias = Literal["datasets", "models", "jobs"]
 
 
-def folder(settings: Settings, shelf: Shelf, id: str) -> Path:
-    return settings.data_dir / shelf / id
+def folder(settings: Settings, collection: Collection, id: str) -> Path:
+    return settings.data_dir / collection / id
 
 
 def owned(connection: Connection) -> set[str]:
-    """The folders that rows may own, relative to the data directory."""
-    # An evaluation's scores serve only its model's rules, so they go when the model does.
-    has_use = (jobs.c.type != "evaluate") | jobs.c.request["model"].as_string().in_(select(models.c.id))
+    """Returns the folders that the database's rows refer to, relative to the data directory."""
+    # An evaluation's scores serve only its model's rules, so they are deleted with the model.
+    is_needed = (jobs.c.type != "evaluate") | jobs.c.request["model"].as_string().in_(select(models.c.id))
     owners = {
         "datasets": select(datasets.c.id),
         "models": select(models.c.id),
-        "jobs": select(jobs.c.id).where(jobs.c.status == "succeeded", has_use),
+        "jobs": select(jobs.c.id).where(jobs.c.status == "succeeded", is_needed),
     }
-    return {f"{shelf}/{id}" for shelf, ids in owners.items() for id in connection.scalars(ids)}
+    return {f"{collection}/{id}" for collection, ids in owners.items() for id in connection.scalars(ids)}
 
 
 def scratch(settings: Settings) -> Path:
-    """Where work in progress lies, on the same file system so that it can be renamed into place."""
+    """Work in progress lies in the data directory too, so that it can be renamed into place atomically."""
     return settings.data_dir / "scratch"
 
 
 def sync(path: Path) -> None:
-    """Waits until a file's bytes, or a folder's names, are on the disk."""
+    """Waits until a file's bytes, or a folder's entries, are on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

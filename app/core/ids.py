@@ -1,4 +1,4 @@
-"""Identifiers that sort by age, so that one is also a list's cursor."""
+"""An id starts with the time at which it was made, so ids sort by age and can serve as a list's cursor."""
 
 import secrets
 import time

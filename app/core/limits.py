@@ -1,4 +1,4 @@
-"""Limits on the size of a request's body. A route that writes its body to a file declares its own."""
+"""A request's body has a limit on its size. A route that streams its body to a file declares its own."""
 
 from collections.abc import AsyncIterator
 from typing import Any
@@ -11,6 +11,8 @@ from app.core.settings import Settings
 
 
 class ByteLimit:
+    """Refuses a body that is larger than the named setting allows, with `remedy` as advice to the client."""
+
     def __init__(self, settings: Settings, setting: str, remedy: str = "") -> None:
         size: ByteSize = getattr(settings, setting)
         self.size = int(size)
@@ -24,10 +26,11 @@ class ByteLimit:
 
 
 def streamed_body(setting: str, *, unzip: bool) -> Any:
-    """A dependency that gives the body piece by piece, under the limit that this setting holds."""
+    """Returns a dependency that yields the body piece by piece, under the limit in the named setting."""
 
     async def pieces(request: Request) -> AsyncIterator[bytes]:
         limit = ByteLimit(request.app.state.settings, setting)
+        # The gateway has put its `RoutedBody` in the scope.
         stream: AsyncIterator[bytes] = request.scope["body"].stream(limit, unzip=unzip)
         return stream
 

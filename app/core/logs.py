@@ -1,4 +1,4 @@
-"""Logs as one JSON object a line, on standard error. They never hold a key or an input value."""
+"""Logs go to standard error as one JSON object per line. They never hold a key or an input value."""
 
 import logging
 import traceback
@@ -8,7 +8,7 @@ import orjson
 
 from app.core.settings import Settings
 
-_STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message", "taskName"}
+_BUILT_IN_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message", "taskName"}
 
 
 class JsonFormatter(logging.Formatter):
@@ -18,10 +18,10 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "pid": record.process,
             "message": record.getMessage(),
-            **{name: value for name, value in vars(record).items() if name not in _STANDARD},
+            **{name: value for name, value in vars(record).items() if name not in _BUILT_IN_FIELDS},
         }
         if record.exc_info and (error := record.exc_info[1]):
-            # An exception's own text may quote a value, so only its type and its place are kept.
+            # An exception's own text may quote a value, so only its type and traceback are kept.
             entry |= {"error": type(error).__name__, "traceback": traceback.format_tb(error.__traceback__)}
             if logging.root.isEnabledFor(logging.DEBUG):
                 entry["error"] = repr(error)

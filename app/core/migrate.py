@@ -1,4 +1,4 @@
-"""Bringing a database up to this release's schema."""
+"""This module brings a database up to this release's schema."""
 
 import sqlite3
 from contextlib import suppress
@@ -18,14 +18,15 @@ from app.core.space import make_shrinkable
 
 
 def migrate(settings: Settings, scripts: str = "migrations:") -> None:
-    """All or nothing, and one process at a time: a second waits, then finds nothing left to do."""
+    """Applies every pending migration or none. A second process waits, and then finds nothing left to do."""
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     config = Config()
     config.set_main_option("script_location", scripts)
     history = ScriptDirectory.from_config(config)
     database = Database(settings)
     if database.is_sqlite:
-        # Rebuilding a table drops it, which would cascade. Neither pragma works inside a transaction.
+        # Rebuilding a table drops it, which would delete the rows that refer to it.
+        # Neither pragma works inside a transaction, so both are set on connecting.
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA foreign_keys=OFF"
         event.listen(database.engine, "connect", lambda connection, _: connection.executescript(pragmas))
     try:
@@ -39,9 +40,8 @@ def migrate(settings: Settings, scripts: str = "migrations:") -> None:
                 with database.write() as config.attributes["connection"]:
                     command.upgrade(config, "head")
             if database.is_sqlite:
-                with suppress(
-                    sqlite3.OperationalError
-                ):  # With no room for it now, the next start tries again.
+                # If the disk has no room for the rewrite now, the next start tries again.
+                with suppress(sqlite3.OperationalError):
                     make_shrinkable(database)
     except DBAPIError as error:
         raise unavailable("database_unavailable", f"Cannot prepare the database: {error.orig}") from error

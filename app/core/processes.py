@@ -1,4 +1,4 @@
-"""Starting child processes that cannot outlive their parent."""
+"""These functions start and stop child processes that cannot outlive their parent."""
 
 import os
 import signal
@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from app.core.settings import Settings
 
-REST_SECONDS = 3
-"""Between replacements of a child that fails by itself, as it may be unable to start at all."""
+RESTART_DELAY_SECONDS = 3
+"""A child that exits with an error may be unable to start at all, so restarts are this far apart."""
 
 _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
@@ -25,11 +25,12 @@ def spawn(
 ) -> subprocess.Popen[bytes]:
     """Runs `module` in a fresh interpreter, as Polars and BLAS do not survive a fork.
 
-    The descriptors in `share` stay open there, and are its arguments.
+    The descriptors in `share` stay open in the child, which gets their numbers as its arguments.
     """
     variables = {f"LINSERVE_{name.upper()}": str(value) for name, value in settings if value is not None}
     variables |= dict.fromkeys(_THREAD_POOLS, str(threads))
-    variables["OPENBLAS_THREAD_TIMEOUT"] = "4"  # Or its idle threads spin, on cores that others need.
+    # With a longer timeout than this minimum, idle OpenBLAS threads spin on cores that other processes need.
+    variables["OPENBLAS_THREAD_TIMEOUT"] = "4"
     return subprocess.Popen(
         # -P keeps a user's own app.py or models.py in the working directory off the import path.
         [sys.executable, "-P", "-m", module, *map(str, share)],
@@ -41,7 +42,7 @@ def spawn(
 
 
 def when_orphaned(action: Callable[[], object]) -> None:
-    """In a spawned child: acts once the parent is gone, however it died, which closes our standard input."""
+    """A spawned child runs `action` once its parent has died, which closes the child's standard input."""
 
     def watch() -> None:
         os.read(0, 1)
@@ -51,16 +52,16 @@ def when_orphaned(action: Callable[[], object]) -> None:
 
 
 def stop_signal() -> threading.Event:
-    """Is set by SIGTERM or Ctrl-C."""
+    """Returns an event that SIGTERM or Ctrl-C sets."""
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        # From a thread, as the handler may have interrupted a holder of the event's own lock.
+        # A thread sets the event, since the handler may have interrupted code that holds the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     return stop
 
 
 def cores() -> int:
-    """How many this process may use, container quotas included."""
+    """Returns how many cores this process may use, allowing for a container's quota."""
     from joblib import cpu_count
 
     return int(cpu_count())

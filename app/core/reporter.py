@@ -1,4 +1,4 @@
-"""Work that grows with a model, a log or a file, which a serving worker hands to another process.
+"""A serving worker hands work that grows with a model, a log or a file to the reporter or the previewer.
 
 A call is one connection to a Unix socket, in a folder that only the service's user can open. The worker sends
 a function and its arguments. The other process calls it with a database connection of its own, and sends back
@@ -29,11 +29,17 @@ Work: TypeAlias = Callable[Concatenate[Connection, Arguments], Result]
 PIECE_BYTES = MiB // 4
 """A document is passed on in pieces of this size, and one that is no larger is sent whole."""
 LENGTH_BYTES = 8
+"""A pickled reply follows its length, which is an integer of this many bytes."""
 
-_RUNNING = 2
-"""So many calls of one function run at a time. Each function has its own turns, so none starves another."""
-_MOST_WAITING = 256
-_MOST_DOWNLOADS = 32
+_MAX_RUNNING = 2
+"""This many calls of one function run at a time. Each function has its own limit, so none starves another."""
+_BACKLOG = 2 * _MAX_RUNNING
+"""With more calls of one function under way than this, a new call would wait for more than one round."""
+_MAX_WAITING = 256
+"""Further calls of one function are refused, so that a flood of them takes bounded memory."""
+_TRIES = 2
+"""A process that died is replaced, and its socket holds the second try until the new process is ready."""
+_MAX_DOWNLOADS = 32
 """A large document takes disk space until its client has read it."""
 
 
@@ -50,26 +56,26 @@ class Reply:
     result: Any = None
     problem: Problem | None = None
     document_bytes: int = 0
-    """So many bytes follow on the connection."""
+    """A large document of this many bytes follows the reply on the connection."""
 
 
 class Reporter:
-    """A worker's way to one such process. The functions that it is given must not write to the database."""
+    """A worker calls the reporter or the previewer through this client. The calls must only read."""
 
     def __init__(self, address: Path) -> None:
         self._address = address
-        self._turns = defaultdict[object, asyncio.Semaphore](lambda: asyncio.Semaphore(_RUNNING))
+        self._turns = defaultdict[object, asyncio.Semaphore](lambda: asyncio.Semaphore(_MAX_RUNNING))
         self._waiting = Counter[object]()
         self._downloads: set[Response] = set()
 
     def is_backed_up(self, work: Callable[..., Any]) -> bool:
-        """Whether calls of this function are already waiting for a turn."""
-        return self._waiting[work] > 2 * _RUNNING
+        """Returns whether calls of this function are already queueing for a turn."""
+        return self._waiting[work] > _BACKLOG
 
     async def call(
         self, work: Work[Arguments, Result], *arguments: Arguments.args, **keywords: Arguments.kwargs
     ) -> Result:
-        """The function's result, which must be small."""
+        """Returns the function's result, which must be small."""
         reply, _, writer = await self._ask(Call(work, arguments, keywords, wants_document=False))
         writer.close()
         result: Result = reply.result
@@ -78,20 +84,19 @@ class Reporter:
     async def respond(
         self, work: Work[Arguments, Any], *arguments: Arguments.args, **keywords: Arguments.kwargs
     ) -> Response:
-        """The function's result as JSON, of any size. A result that is an iterator of bytes goes as it is."""
+        """Responds with the function's result as JSON, of any size. An iterator of bytes is sent as it is."""
         reply, reader, writer = await self._ask(Call(work, arguments, keywords, wants_document=True))
         if not reply.document_bytes:
             writer.close()
             return Response(reply.result, media_type="application/json")
-        if len(self._downloads) >= _MOST_DOWNLOADS:
+        if len(self._downloads) >= _MAX_DOWNLOADS:
             writer.close()
             raise unavailable("busy", "Too many large answers are being read. Try again.")
         return _Download(reader, writer, reply.document_bytes, self._downloads)
 
     async def _ask(self, call: Call) -> tuple[Reply, asyncio.StreamReader, asyncio.StreamWriter]:
         async with self._turn(call.work):
-            # A process that died is replaced, and its socket holds the second try until then.
-            for _ in range(2):
+            for _ in range(_TRIES):
                 with suppress(OSError, asyncio.IncompleteReadError):
                     return await self._exchange(call)
         raise unavailable("report_failed", "The process that works this out has stopped. Try again.")
@@ -111,7 +116,7 @@ class Reporter:
 
     @asynccontextmanager
     async def _turn(self, work: object) -> AsyncIterator[None]:
-        if self._waiting[work] >= _MOST_WAITING:
+        if self._waiting[work] >= _MAX_WAITING:
             raise unavailable("busy", "Too many requests of this kind are waiting. Try again.")
         self._waiting[work] += 1
         try:
@@ -122,7 +127,7 @@ class Reporter:
 
 
 class _Download(StreamingResponse):
-    """A document that is read from the other process only as fast as the client takes it."""
+    """This response reads a document from the other process only as fast as the client takes it."""
 
     def __init__(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, size: int, under_way: set[Response]

@@ -1,4 +1,4 @@
-"""The other end of a `Reporter`: the process that runs the calls, each on a thread."""
+"""The reporter and the previewer run this loop, which answers each call of a `Reporter` on a thread."""
 
 import pickle
 import socket
@@ -41,7 +41,7 @@ def serve_calls(settings: Settings, listener: socket.socket, should_stop: Callab
 
 
 def _answer(settings: Settings, database: Database, worker: socket.socket) -> None:
-    """A large document waits in a file that has no name, so a slow client holds no memory or connection."""
+    """A large document waits in a temporary file, so a slow client holds no memory or database connection."""
     with (
         suppress(OSError, EOFError),  # The worker no longer wants the answer.
         worker,

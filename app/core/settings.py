@@ -1,4 +1,4 @@
-"""Every setting. Each is the variable LINSERVE_<NAME>, and has a row in docs/operating.md."""
+"""Each setting is read from the variable LINSERVE_<NAME>, and is explained in docs/operating.md."""
 
 from pathlib import Path
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Giving SQLite's unused space back to the file system. PostgreSQL's autovacuum sees to its own."""
+"""These functions return SQLite's unused space to the file system. PostgreSQL has autovacuum for that."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -6,19 +6,19 @@ from pathlib import Path
 
 from app.core.database import WAL_BYTES, Database
 
-_PAGES_A_STEP = 1000
-"""Moving so many pages holds up other writers for some milliseconds. Fewer free pages are left for reuse."""
+_PAGES_PER_STEP = 1000
+"""Moving this many pages holds up other writers for some milliseconds. Fewer are left for SQLite to reuse."""
 
 
 def reclaim(database: Database) -> Iterator[None]:
-    """Shrinks the database file and its write-ahead log, and pauses after each short write."""
+    """Shrinks the database file and its write-ahead log, and yields after each short write."""
     if not database.is_sqlite:
         return
     with closing(database.dedicated()) as connection:
         [shrinkable] = connection.execute("PRAGMA auto_vacuum").fetchone()
-        while shrinkable and connection.execute("PRAGMA freelist_count").fetchone()[0] >= _PAGES_A_STEP:
+        while shrinkable and connection.execute("PRAGMA freelist_count").fetchone()[0] >= _PAGES_PER_STEP:
             with database.write_lock.held():
-                connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_A_STEP})")
+                connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP})")
             yield
         # The file shrinks at a checkpoint, and an idle database has no commit to bring one about.
         [pages] = connection.execute("PRAGMA page_count").fetchone()

@@ -1,4 +1,4 @@
-"""The schema. A change here needs a migration; `alembic check` says whether one is lacking."""
+"""These tables are the database's schema. A change needs a migration, and `alembic check` says if it does."""
 
 from sqlalchemy import (
     JSON,
@@ -115,7 +115,7 @@ revisions = Table(
     Column("created_at", Double, nullable=False),
 )
 
-# What monitoring writes has no foreign key: a cascade through millions of rows would hold up every other
+# Monitoring's tables have no foreign keys: a cascade through millions of rows would hold up every other
 # writer. The housekeeper removes a deleted deployment's rows a few at a time.
 
 traffic = Table(
@@ -178,7 +178,8 @@ feedback = Table(
     sqlite_with_rowid=False,
 )
 
-# The predictions whose label has changed since `feedback_sums` counted them, with the label that it counted.
+# This table lists the predictions whose label has changed since `feedback_sums` counted them. Each row holds
+# the label that was counted.
 uncounted = Table(
     "uncounted",
     metadata,

@@ -1,4 +1,4 @@
-"""The threads and connections that a worker keeps for changes, revocations and what predictions load."""
+"""A worker reserves threads and connections for urgent work: changes, revocations and loading models."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from app.core.database import Database
 Result = TypeVar("Result")
 
 _THREADS = 4
+"""Four readers and four writers together never wait for a connection from their database's pool."""
 
 
 def _threads() -> ThreadPoolExecutor:
@@ -22,12 +23,12 @@ def _threads() -> ThreadPoolExecutor:
 
 @dataclass(frozen=True)
 class UrgentWork:
-    """Nothing else runs here, so no flood of other requests can make this work queue."""
+    """Nothing else uses these threads and connections, so no flood of requests can delay urgent work."""
 
     database: Database
     readers: ThreadPoolExecutor = field(default_factory=_threads)
     writers: ThreadPoolExecutor = field(default_factory=_threads)
-    """They are apart from the readers, since all of them may be waiting for a locked database."""
+    """Writers have their own threads, since all of them may be waiting for a locked database."""
 
     def for_client(self, has_left: Callable[[], bool]) -> Self:
         return replace(self, database=self.database.for_client(has_left))

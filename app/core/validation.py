@@ -1,4 +1,4 @@
-"""pydantic's findings, in words that name the field, the value and the remedy."""
+"""This module turns pydantic's errors into sentences that name the field, the value and the remedy."""
 
 import reprlib
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,11 @@ from app.core.schemas import PATTERNS
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
+# These bounds keep a refusal short enough to read, however wrong the request is.
+_MAX_ERRORS_READ = 50
+_MAX_FIELDS_NAMED = 5
+_MAX_NAME_LENGTH = 80
+
 
 def validate(schema: type[Schema], document: object) -> Schema:
     try:
@@ -22,20 +27,21 @@ def validate(schema: type[Schema], document: object) -> Schema:
 def invalid_request(errors: Sequence[Mapping[str, Any]]) -> Problem:
     if errors[0]["type"] == "json_invalid":
         return invalid("invalid_json", f"The body is not JSON: {errors[0]['ctx']['error']}.")
-    # A value that fits no member of a union fails once for each.
+    # A value that fits no member of a union has an error for each member, so errors are grouped.
     findings: dict[tuple[str, str], list[str]] = {}
-    for error in errors[:50]:
+    for error in errors[:_MAX_ERRORS_READ]:
         findings.setdefault((_field(error["loc"]), _value(error)), []).append(_complaint(error))
     sentences = [
         f"{field}{value}: {', or '.join(dict.fromkeys(complaints))}."
-        for (field, value), complaints in list(findings.items())[:5]
+        for (field, value), complaints in list(findings.items())[:_MAX_FIELDS_NAMED]
     ]
     return invalid("invalid_request", " ".join(sentences))
 
 
 def _field(location: Sequence[str | int]) -> str:
     parts = location[1:] if location and location[0] in ("body", "query", "path", "header") else location
-    return ".".join(str(part)[:80] for part in parts if not _names_a_type(str(part))) or "The body"
+    names = (str(part)[:_MAX_NAME_LENGTH] for part in parts if not _names_a_type(str(part)))
+    return ".".join(names) or "The body"
 
 
 def _names_a_type(part: str) -> bool:

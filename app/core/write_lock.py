@@ -1,4 +1,4 @@
-"""The lock on which writers take turns."""
+"""Writers to the database take turns on this lock."""
 
 import threading
 from collections.abc import Iterator
@@ -9,18 +9,20 @@ from filelock import FileLock, Timeout
 from app.core.errors import Problem, unavailable
 
 _POLL_SECONDS = 0.001
+"""A waiting writer tries the lock file this often, which is about as long as a short write takes."""
 
 
 class WriteLock:
-    """The threads that share a pool queue here, so that only one of them waits for the other pools' writers.
+    """The threads of one connection pool queue here, so only one of them waits for other pools' writers.
 
-    PostgreSQL serves those few in order, on its advisory lock. For SQLite they poll a lock file, which also
-    covers a commit's checkpoint: SQLite before 3.51.3 can lose a commit that races with one.
+    On PostgreSQL, that thread then waits its turn for an advisory lock, in `Database.write`. On SQLite it
+    polls a lock file. That file stays locked during a commit's checkpoint too, because SQLite before 3.51.3
+    can lose a commit that races with a checkpoint.
     """
 
-    def __init__(self, sqlite_path: str | None, patience: float, urgent: bool) -> None:
+    def __init__(self, sqlite_path: str | None, timeout_seconds: float, urgent: bool) -> None:
         self._threads = threading.Lock()
-        self._timeout_seconds = patience
+        self._timeout_seconds = timeout_seconds
         self._urgent = urgent
         self._files = sqlite_path and (_file_lock(f"{sqlite_path}.gate"), _file_lock(f"{sqlite_path}.lock"))
 
@@ -37,7 +39,10 @@ class WriteLock:
             yield
 
     def _lock_file(self, gate: FileLock, lock: FileLock) -> None:
-        """Every writer passes the gate. An urgent one keeps it shut while it waits, so none overtakes it."""
+        """Every writer takes `gate` before `lock`. An urgent writer holds `gate` until it has `lock`.
+
+        No writer that comes later can therefore overtake an urgent one.
+        """
         try:
             with gate.acquire(self._timeout_seconds):
                 if self._urgent:

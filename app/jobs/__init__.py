@@ -1,1 +1,1 @@
-"""A durable queue, and the trainer that runs its jobs in child processes."""
+"""This package holds a durable queue of jobs, and the trainer that runs each job in a runner process."""

@@ -1,4 +1,4 @@
-"""Handing the file that a request brought to a job, and holding the request until that job has read it."""
+"""A route hands its request's body to a job as a file, and holds the request until the job has read it."""
 
 import hashlib
 import math
@@ -25,6 +25,8 @@ from app.keys.access import Who
 
 @dataclass
 class _Handover:
+    """A route saves the body to `file()`, builds an `order` for that file, and then calls `run`."""
+
     request: Request
     database: Db
     settings: Config
@@ -33,7 +35,7 @@ class _Handover:
 
     @asynccontextmanager
     async def file(self) -> AsyncIterator[Path]:
-        """Where to save the request's body. The file goes when the request ends."""
+        """Yields the path to save the request's body to. The file is deleted when the request ends."""
         with workspace(self.settings) as folder:
             path = folder / "upload"
             try:
@@ -42,24 +44,25 @@ class _Handover:
                 await run_in_threadpool(path.unlink, missing_ok=True)  # This takes a while for gigabytes.
 
     async def order(self, type: str, path: Path, **fields: Any) -> queue.Order:
-        """Under an Idempotency-Key it has the file's digest, since a retry must bring the same file."""
+        """With an Idempotency-Key the order holds the file's digest, as a retry must send the same file."""
         fields["bytes"] = path.stat().st_size
         if self.idempotency_key:
             fields["sha256"] = await run_in_threadpool(_digest, path)
         return queue.Order(type, fields, lane="upload", pinned={"file": f"{path.parent.name}/{path.name}"})
 
     async def run(self, order: queue.Order) -> dict[str, Any]:
-        """The job's result. A retry shares the first request's job, unless that came to nothing."""
-        arguments = self.database, self.settings, self.caller, order, self.idempotency_key
+        """Returns the job's result. A retry shares the first request's job, unless that did not succeed."""
         while True:
-            job = await run_in_threadpool(enqueue, *arguments)
+            job = await run_in_threadpool(
+                enqueue, self.database, self.settings, self.caller, order, self.idempotency_key
+            )
             await wait_for(self.request, job.id, math.inf)
-            job = await run_in_threadpool(self._settle, job.id, is_own=job.id == order.id)
+            job = await run_in_threadpool(self._conclude, job.id, is_own=job.id == order.id)
             if job.id == order.id or job.status not in ("failed", "cancelled"):
                 return _result(job)
 
     async def record(self, order: queue.Order, outcome: Outcome) -> dict[str, Any]:
-        """Stores what was made of a file too small to be worth a job's wait, as that job's result."""
+        """Records a job that has already succeeded, for a small file that the route has read by itself."""
 
         def store() -> Job:
             with self.database.write() as connection:
@@ -72,9 +75,13 @@ class _Handover:
 
         return _result(await run_in_threadpool(store))
 
-    def _settle(self, id: str, *, is_own: bool) -> Job:
-        """Cancels a job whose file is about to go, and frees the key of one that did not succeed."""
-        database: Database = self.request.app.state.database  # It must write though the client has left.
+    def _conclude(self, id: str, *, is_own: bool) -> Job:
+        """Cancels this request's job if it is unfinished, since its file is about to be deleted.
+
+        A job that did not succeed gives up its Idempotency-Key, so that a retry starts a new job.
+        """
+        # `self.database` would roll these writes back if the client has left.
+        database: Database = self.request.app.state.database
         with database.read() as connection:
             job = queue.get(connection, id)
         if job.status == "succeeded" or not (is_own or job.finished):

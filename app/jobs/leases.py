@@ -1,4 +1,4 @@
-"""The queue as a trainer sees it. Whoever holds a job's latest attempt, and nobody else, may end it."""
+"""Trainers take jobs from the queue under a lease, and only the holder of a job's lease may end that job."""
 
 import time
 from collections.abc import Collection
@@ -14,11 +14,13 @@ from app.jobs.queue import Lane
 
 _LEASE = jobs.c["id", "type", "lane", "request", "created_by", "attempts"]
 _OLDEST = select(func.min(jobs.c.id)).where(jobs.c.status == "queued", jobs.c.lane.in_(bindparam("lanes")))
-"""Built once, as an idle trainer asks it many times a second."""
+"""This query is built once, since an idle trainer runs it many times a second."""
 
 
 @dataclass(frozen=True)
 class Lease:
+    """A lease is the right to run one attempt at a job. It expires unless its trainer keeps renewing it."""
+
     id: str
     type: str
     lane: Lane
@@ -28,7 +30,7 @@ class Lease:
 
 
 def claim(database: Database, lanes: Collection[Lane], seconds: float) -> Lease | None:
-    """The oldest job that waits in one of the lanes."""
+    """Starts the oldest queued job of these lanes under a lease of `seconds`, if there is such a job."""
     with database.read() as connection:
         id = connection.scalar(_OLDEST, {"lanes": list(lanes)})
     if id is None:
@@ -50,29 +52,29 @@ def expired(connection: Connection) -> list[Lease]:
 
 
 def renew(connection: Connection, lease: Lease, seconds: float, progress: float) -> bool:
-    """False once the job has ended, been cancelled or passed to another trainer."""
-    return _change(connection, lease, lease_until=time.time() + seconds, progress=progress)
+    """Extends the lease. Returns False if the job has ended, been cancelled or passed to another trainer."""
+    return _update_if_held(connection, lease, lease_until=time.time() + seconds, progress=progress)
 
 
 def succeed(connection: Connection, lease: Lease, result: dict[str, Any]) -> bool:
-    return _change(
+    return _update_if_held(
         connection, lease, status="succeeded", progress=1.0, result=result, finished_at=time.time()
     )
 
 
 def fail(connection: Connection, lease: Lease, problem: Problem) -> None:
-    _change(connection, lease, status="failed", error=problem.document(), finished_at=time.time())
+    _update_if_held(connection, lease, status="failed", error=problem.document(), finished_at=time.time())
 
 
 def hand_back(connection: Connection, lease: Lease) -> None:
-    """For a clean stop, which does not count against the job. Its process must be dead by now."""
-    _change(connection, lease, status="queued", progress=0.0, attempts=lease.attempts - 1)
+    """Requeues the job of a trainer that is stopping, and counts no attempt. The runner must be dead."""
+    _update_if_held(connection, lease, status="queued", progress=0.0, attempts=lease.attempts - 1)
 
 
-def retry(connection: Connection, lease: Lease, most_attempts: int) -> None:
-    """For a job whose process or trainer died."""
-    if lease.attempts < most_attempts:
-        _change(connection, lease, status="queued", progress=0.0)
+def retry(connection: Connection, lease: Lease, max_attempts: int) -> None:
+    """Requeues a job whose runner or trainer died, or fails the job if it has used all its attempts."""
+    if lease.attempts < max_attempts:
+        _update_if_held(connection, lease, status="queued", progress=0.0)
         return
     detail = (
         f"The process that ran this job died on each of {lease.attempts} tries. Its input may be the cause."
@@ -80,7 +82,8 @@ def retry(connection: Connection, lease: Lease, most_attempts: int) -> None:
     fail(connection, lease, invalid("job_crashed", detail))
 
 
-def _change(connection: Connection, lease: Lease, **values: Any) -> bool:
+def _update_if_held(connection: Connection, lease: Lease, **values: Any) -> bool:
+    """Updates the job only if the lease is still held, and returns whether it was."""
     held = update(jobs).where(
         jobs.c.id == lease.id, jobs.c.status == "running", jobs.c.attempts == lease.attempts
     )

@@ -1,4 +1,4 @@
-"""The queue as those who ask for work see it. It knows nothing of what it runs."""
+"""Routes submit, read and cancel jobs here. The queue knows nothing of what a job does."""
 
 import time
 from collections.abc import Sequence
@@ -16,20 +16,22 @@ from app.jobs.schemas import UNFINISHED, Job, Status
 from app.keys.roles import Caller
 
 Lane: TypeAlias = Literal["upload", "fit"]
-"""Each has its own slots, so that an upload never waits behind a fit."""
+"""A lane is a part of the queue with its own slots on a trainer, so an upload never waits behind a fit."""
 
 
 @dataclass(frozen=True)
 class Order:
+    """An order describes a job that a route wants to submit. `submit` turns it into a row of `jobs`."""
+
     type: str
-    """Names the handler."""
+    """The type selects the job's handler, in `app/runtime/runner.py`."""
     request: dict[str, Any]
     uses: Sequence[str] = ()
-    """Ids of the datasets and models that may not be deleted before the job ends."""
+    """The datasets and models with these ids may not be deleted before the job ends."""
     lane: Lane = "fit"
     id: str = field(default_factory=lambda: new_id("job"))
     pinned: dict[str, Any] = field(default_factory=dict)
-    """What the server adds to the request from its state now. A retry need not match it."""
+    """The server adds these fields, such as the current revision, to the request. A retry may have others."""
 
 
 def submit(
@@ -39,9 +41,11 @@ def submit(
     order: Order,
     idempotency_key: str | None = None,
 ) -> Job:
+    """Queues the job. If the caller has used this idempotency key before, returns that key's job instead."""
     request = order.request | order.pinned
-    once = idempotency_key and f"{caller.id}:{idempotency_key}"
-    if once and (earlier := connection.execute(select(jobs).where(jobs.c.idempotency_key == once)).first()):
+    scoped_key = idempotency_key and f"{caller.id}:{idempotency_key}"
+    same_key = select(jobs).where(jobs.c.idempotency_key == scoped_key)
+    if scoped_key and (earlier := connection.execute(same_key).first()):
         if (earlier.type, earlier.request | order.pinned) != (order.type, request):
             detail = f"This Idempotency-Key came with another request, for {earlier.id}. Use a new one."
             raise invalid("idempotency_key_reused", detail)
@@ -56,7 +60,7 @@ def submit(
         lane=order.lane,
         request=request,
         uses=order.uses,
-        idempotency_key=once or None,
+        idempotency_key=scoped_key or None,
         status="queued",
         progress=0.0,
         attempts=0,
@@ -91,12 +95,12 @@ def record_success(connection: Connection, id: str, result: dict[str, Any]) -> N
 
 
 def release_key(connection: Connection, id: str) -> None:
-    """Lets this job's Idempotency-Key start another."""
+    """Frees this job's Idempotency-Key, so that the same key can start another job."""
     connection.execute(update(jobs).where(jobs.c.id == id).values(idempotency_key=None))
 
 
 def cancel(connection: Connection, caller: Caller, id: str) -> None:
-    """A job that has ended stays as it is. A running one can store nothing from here on."""
+    """Cancels an unfinished job, which can then store nothing. A job that has ended stays as it is."""
     job = _row(connection, id, jobs.c.key_id, jobs.c.type)
     if job.key_id != caller.id:
         caller.require("train")
@@ -107,7 +111,7 @@ def cancel(connection: Connection, caller: Caller, id: str) -> None:
 
 
 def require_unused(connection: Connection, id: str) -> None:
-    """Guards the deletion of a dataset or a model."""
+    """Refuses the deletion of a dataset or a model that an unfinished job uses."""
     for job in connection.execute(select(jobs.c.id, jobs.c.uses).where(jobs.c.status.in_(UNFINISHED))).all():
         if id in job.uses:
             raise Problem(409, "in_use", f"The job {job.id} needs {id}. Wait for it to end, or cancel it.")

@@ -1,4 +1,4 @@
-"""/v1/jobs, whatever their type. The subject that knows a type has the route that starts it."""
+"""These routes list, read and cancel jobs of any type. Each type is started by a route in its own package."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -16,19 +16,19 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 async def list_jobs(
     reports: Reports, paging: Pager, status: Status | None = None, type: Words | None = None
 ) -> Response:
-    """Jobs, newest first. Those that read uploads and imports are listed only by their `type`."""
+    """List jobs, newest first. Jobs that read uploads and imports are listed only by their `type`."""
     return await reports.respond(queue.page, paging, status, type)
 
 
 @router.get("/{id}", response_model=Job, dependencies=[may("read")])
 async def get_job(id: str, request: Request, reports: Reports, wait: Wait = 0) -> Response:
-    """A job's status and progress, and its result once it has one."""
+    """Get a job's status and progress, and its result once it has one."""
     await wait_for(request, id, wait)
     return await reports.respond(queue.get, id)
 
 
 @router.post("/{id}/cancel", response_model=Job, dependencies=[may("evaluate")])
 async def cancel_job(id: str, urgent: Urgent, reports: Reports, caller: Who) -> Response:
-    """Stop a job. Another key's job takes the role train to stop, and another key's batch the role admin."""
+    """Stop a job. Stopping another key's job needs the role train, and its batch the role admin."""
     await urgent.write(lambda connection: queue.cancel(connection, caller, id))
     return await reports.respond(queue.get, id)

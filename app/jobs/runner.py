@@ -1,4 +1,4 @@
-"""Inside a trainer's child: runs one job after another, and stores how each ended."""
+"""A runner is a child process of the trainer. It runs one job after another, and stores how each ended."""
 
 import logging
 import os
@@ -13,16 +13,23 @@ from app.core.database import Database
 from app.core.errors import as_problem
 from app.core.processes import when_orphaned
 from app.core.settings import Settings
-from app.jobs import bell, leases
+from app.jobs import leases, wakeups
 from app.jobs.leases import Lease
 from app.jobs.task import Handler, Outcome, Task
-from app.jobs.workspace import sign, workspace
+from app.jobs.workspace import record_owner, workspace
 
 log = logging.getLogger(__name__)
 
+_RETRY_SECONDS = 0.5
+"""A finished job waits this long between tries to store its result, so as not to flood a failing database."""
+_PROGRESS_STEP = 0.005
+"""Smaller advances are not sent to the trainer, so a job sends at most 200 messages."""
+_MAX_PROGRESS = 0.99
+"""Only a job whose result has been stored shows a progress of 1."""
+
 
 def run_jobs(settings: Settings, handlers: Mapping[str, Handler], trainer: Connection) -> None:
-    """The trainer sends a lease, and hears back the job's progress, from 0, and then None."""
+    """The trainer sends a lease for each job. The runner replies with the job's progress, and then None."""
     when_orphaned(lambda: os._exit(1))
     database = Database(settings)
     with suppress(EOFError, ConnectionError):
@@ -31,7 +38,7 @@ def run_jobs(settings: Settings, handlers: Mapping[str, Handler], trainer: Conne
             trainer.send(0.0)
             start = time.monotonic()
             code = _run(lease, handlers[lease.type], settings, database, _throttled(trainer.send))
-            bell.ring(settings.data_dir, lease.id)
+            wakeups.notify(settings.data_dir, lease.id)
             seconds = round(time.monotonic() - start, 3)
             log.info(
                 "job ended", extra={"job": lease.id, "type": lease.type, "code": code, "seconds": seconds}
@@ -42,37 +49,39 @@ def run_jobs(settings: Settings, handlers: Mapping[str, Handler], trainer: Conne
 def _run(
     lease: Lease, handler: Handler, settings: Settings, database: Database, progress: Callable[[float], None]
 ) -> str | None:
+    """Runs the job and stores its outcome. Returns the code of its error, or None if it succeeded."""
     try:
         with workspace(settings) as scratch:
             task = Task(lease.id, lease.request, lease.created_by, settings, database, scratch, progress)
-            _store_patiently(lease, task, handler(task))
+            _store_with_retries(lease, task, handler(task))
     except Exception as error:
         problem = as_problem(error)
         if problem.code == "database_unavailable":
-            return problem.code  # Not the job's fault: the trainer sees it still running, and tries again.
+            # The job is not at fault. The trainer will find it still marked as running, and retry it.
+            return problem.code
         with database.write() as connection:
             leases.fail(connection, lease, problem)
         return problem.code
     return None
 
 
-def _store_patiently(lease: Lease, task: Task, outcome: Outcome) -> None:
-    """Hours of work are worth waiting out a locked or restarting database, within the job's time cap."""
+def _store_with_retries(lease: Lease, task: Task, outcome: Outcome) -> None:
+    """A job may have taken hours, so it waits out a locked or restarting database, within its limit."""
     while True:
         try:
             return _store(lease, task, outcome)
         except Exception as error:
-            # Once the files have moved, the sweep may take them, and only a new attempt is safe.
+            # `sweep` may delete files that have left the scratch folder, so then only a new attempt is safe.
             if (problem := as_problem(error)).code != "database_unavailable" or not task.scratch.exists():
                 raise problem from None
             log.warning("job waits for the database", extra={"job": lease.id})
-            time.sleep(0.5)
+            time.sleep(_RETRY_SECONDS)
 
 
 def _store(lease: Lease, task: Task, outcome: Outcome) -> None:
-    """Files reach the disk, and their place, before the commit that makes them known."""
+    """The job's files are synced and moved into place before the commit that refers to them."""
     if outcome.folder:
-        sign(task.scratch, task.id)
+        record_owner(task.scratch, task.id)
         files.sync_tree(task.scratch)
         outcome.folder.parent.mkdir(exist_ok=True)
         files.sync(task.settings.data_dir)
@@ -82,17 +91,19 @@ def _store(lease: Lease, task: Task, outcome: Outcome) -> None:
         for statement in outcome.writes:
             connection.execute(statement)
         if outcome.folder:
-            shutil.rmtree(outcome.folder, ignore_errors=True)  # Of an attempt that died before its commit.
+            # An earlier attempt may have moved its folder here, and then died before its commit.
+            shutil.rmtree(outcome.folder, ignore_errors=True)
             task.scratch.rename(outcome.folder)
             files.sync(outcome.folder.parent)
 
 
 def _throttled(send: Callable[[float], None]) -> Callable[[float], None]:
-    told = 0.0
+    last_sent = 0.0
 
     def progress(done: float) -> None:
-        nonlocal told
-        if done >= told + 0.005:
-            send(told := min(float(done), 0.99))
+        nonlocal last_sent
+        if done >= last_sent + _PROGRESS_STEP:
+            last_sent = min(float(done), _MAX_PROGRESS)
+            send(last_sent)
 
     return progress

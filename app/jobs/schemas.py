@@ -1,4 +1,4 @@
-"""A job as clients see it."""
+"""These schemas describe a job to clients."""
 
 from typing import Any, Literal, TypeAlias
 
@@ -12,7 +12,7 @@ UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 
 class Job(BaseModel):
-    """What a job that succeeded made, such as `model` or `metrics`, stands beside these fields."""
+    """A job that has succeeded also has the fields of its result, such as `model` or `metrics`."""
 
     model_config = ConfigDict(extra="allow")
 

@@ -1,4 +1,4 @@
-"""Starting a job from a route."""
+"""A route starts a job through the `Submit` dependency."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from app.core.database import Database
 from app.core.dependencies import Config, Db, Reports
 from app.core.settings import Settings
-from app.jobs import bell, queue
+from app.jobs import queue, wakeups
 from app.jobs.schemas import Job
 from app.jobs.waiting import Wait, wait_for
 from app.keys.access import Who
@@ -18,7 +18,7 @@ from app.keys.roles import Caller
 IdempotencyKey = Annotated[str | None, Header(max_length=200, description="Makes a retry safe.")]
 
 ENDED: dict[int | str, dict[str, Any]] = {200: {"model": Job, "description": "The job ended within `wait`."}}
-"""For the `responses` of a route that submits a job."""
+"""A route that submits a job passes this as its `responses`."""
 
 
 def enqueue(
@@ -30,12 +30,15 @@ def enqueue(
 ) -> Job:
     with database.write() as connection:
         job = queue.submit(connection, settings, caller, order, idempotency_key)
-    bell.ring(settings.data_dir, "queue")
+    wakeups.notify(settings.data_dir, "queue")
     return job
 
 
 class _Submitter:
-    """Everything that routes which start a job have in common: the key, the wait, and 202 or 200."""
+    """Queues a job under the request's Idempotency-Key, and waits for it as long as `wait` asks.
+
+    The response is 200 if the job has ended by then, and 202 otherwise.
+    """
 
     def __init__(
         self,

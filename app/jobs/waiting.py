@@ -1,4 +1,4 @@
-"""Holding an answer until a job ends, without holding a thread or a connection."""
+"""A request can wait for a job to end without holding a thread or a database connection."""
 
 import asyncio
 import time
@@ -10,25 +10,31 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.exc import OperationalError
 
 from app.core.database import Database
-from app.jobs import bell, queue
+from app.jobs import queue, wakeups
 
 Wait = Annotated[float, Query(ge=0, le=86_400, description="Seconds to hold the answer until the job ends.")]
 
+_MIN_POLL_SECONDS = 0.02
+_MAX_POLL_SECONDS = 0.25
+_POLL_SHARE_OF_WAIT = 1 / 20
+"""Polls grow further apart between those bounds, so a lost notification adds about this share to a wait."""
+
 
 async def wait_for(request: Request, id: str, seconds: float) -> bool:
-    """Whether the job ended before time was up, the client left or the server began to stop."""
+    """Returns whether the job has ended. The wait ends early if the client leaves or the server stops."""
     state = request.app.state
     start = time.monotonic()
-    with bell.listen(state.settings.data_dir, id) as ended:
+    with wakeups.listen(state.settings.data_dir, id) as ended:
         while (waited := time.monotonic() - start) < seconds:
-            with suppress(OperationalError):  # The job outlasts a database's restart, and so does the wait.
+            # A job survives a restart of the database, so the wait does too.
+            with suppress(OperationalError):
                 if await run_in_threadpool(_has_ended, state.database, id):
                     return True
             if state.stopping() or request.scope["body"].has_left():
                 break
-            # Without a ring, looking ever less often adds about a twentieth to any wait.
+            poll_seconds = min(_MIN_POLL_SECONDS + waited * _POLL_SHARE_OF_WAIT, _MAX_POLL_SECONDS)
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(0.02 + waited / 20, 0.25)):
+                async with asyncio.timeout(poll_seconds):
                     await asyncio.get_running_loop().sock_recv(ended, 1)
     return False
 

@@ -1,4 +1,4 @@
-"""The guards that routes declare. The gateway has already found out who is calling."""
+"""Routes declare these dependencies to check a caller's rights. The gateway has already checked the key."""
 
 from typing import Annotated, Any
 
@@ -14,10 +14,14 @@ async def _caller(request: Request, _: Annotated[Any, Security(HTTPBearer(auto_e
 
 
 Who = Annotated[Caller, Depends(_caller)]
+"""A route declares this to learn who is calling."""
 
 
 def may(right: Right) -> Any:
-    """For a route's `dependencies`. In a path, `{name}` is always a deployment's."""
+    """Returns a dependency that refuses a caller without this right.
+
+    A key may be limited to some deployments, so `{name}` in a route's path must always name a deployment.
+    """
 
     async def guard(request: Request, caller: Who) -> None:
         caller.require(right, request.path_params.get("name"))

@@ -1,4 +1,4 @@
-"""What each role may do."""
+"""A key has one role, and a role is a set of rights."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -18,6 +18,8 @@ RIGHTS: dict[Role, tuple[Right, ...]] = {
 
 @dataclass(frozen=True)
 class Caller:
+    """The caller is the key that a request came with. With `deployments`, it may use only those."""
+
     id: str
     name: str
     role: Role

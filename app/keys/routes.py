@@ -1,4 +1,4 @@
-"""/v1/keys"""
+"""These routes create, list and revoke keys, and describe the caller's own."""
 
 from dataclasses import asdict
 
@@ -23,17 +23,17 @@ def create_key(request: KeyRequest, database: Db) -> NewKey:
 
 @router.get("/keys", response_model=Page[Key], dependencies=[may("manage keys")])
 async def list_keys(reports: Reports, paging: Pager) -> Response:
-    """The keys in force, without the admin key that the server was started with."""
+    """List the keys in force, without the admin key that the server was started with."""
     return await reports.respond(store.page, paging)
 
 
 @router.delete("/keys/{id}", status_code=204, dependencies=[may("manage keys")])
 async def revoke_key(id: str, urgent: Urgent) -> None:
-    """No request that starts after this answer can use the key, on any worker."""
+    """Revoke a key. No request that starts after this answer can use the key, on any worker."""
     await urgent.write(lambda connection: store.revoke(connection, id))
 
 
 @router.get("/me")
 async def describe_caller(caller: Who) -> Identity:
-    """The name, role and rights of the key that asks."""
+    """Get the name, role and rights of the key that makes this request."""
     return Identity(**asdict(caller), rights=list(RIGHTS[caller.role]))

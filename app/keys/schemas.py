@@ -1,4 +1,4 @@
-"""Keys as clients see them."""
+"""These schemas describe keys to clients."""
 
 from typing import Annotated, Self
 
@@ -14,7 +14,7 @@ class KeyRequest(Body):
     )
 
     name: Annotated[
-        Words, Field(min_length=1, max_length=200, description="Shown in histories as who acted.")
+        Words, Field(min_length=1, max_length=200, description="Histories show this as who acted.")
     ]
     role: Role
     deployments: Annotated[list[Words], Field(min_length=1, max_length=10_000)] | None = None
@@ -35,7 +35,7 @@ class Key(BaseModel):
 
 
 class NewKey(Key):
-    key: str = Field(description="Shown this once; only its hash is kept.")
+    key: str = Field(description="The secret is shown only this once, as only its hash is stored.")
 
 
 class Identity(BaseModel):

@@ -1,4 +1,4 @@
-"""Making, finding and revoking keys."""
+"""These functions create, look up and revoke keys. The database holds only a hash of each secret."""
 
 import hashlib
 import os
@@ -33,7 +33,8 @@ def create(connection: Connection, request: KeyRequest) -> NewKey:
     row = {"id": new_id("key"), "created_at": time.time(), **request.model_dump()}
     key_digest = digest(secret.encode())
     connection.execute(insert(keys).values(digest=key_digest, **row))
-    announce(connection, "key", key_digest)  # So that workers notice a restore to a time before this key.
+    # With this entry in the change log, workers notice a restore to a time before the key existed.
+    announce(connection, "key", key_digest)
     return NewKey(key=secret, **row)
 
 
@@ -60,11 +61,12 @@ def unauthorized(detail: str) -> Problem:
 
 
 def admin_key(settings: Settings) -> str:
-    """The configured key, or else the one in the data directory, which the first start makes."""
+    """Returns the configured admin key, or else the one in the data directory, made at the first start."""
     if settings.admin_key:
         return settings.admin_key
     if not settings.admin_key_file.exists():
-        # Linked in whole or not at all, so that two first starts agree. The draft is private from birth.
+        # A hard link appears with its whole content and never replaces a file, so two first starts agree on
+        # one key. Only its owner can read a temporary file, so the key is never exposed.
         with tempfile.NamedTemporaryFile("w", dir=settings.data_dir) as draft, suppress(FileExistsError):
             print(_new_secret(), file=draft, flush=True)
             sync(Path(draft.name))

@@ -1,4 +1,4 @@
-"""Every subject's routes, as one FastAPI application."""
+"""This module gathers the routes of every package into one FastAPI application."""
 
 from importlib.metadata import version
 from typing import NoReturn
@@ -42,7 +42,7 @@ def create_api(lifespan: Lifespan[FastAPI]) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    for subject in (
+    for routes in (
         datasets,
         training,
         jobs,
@@ -54,7 +54,7 @@ def create_api(lifespan: Lifespan[FastAPI]) -> FastAPI:
         serving,
         console,
     ):
-        api.include_router(subject.router)
+        api.include_router(routes.router)
     api.include_router(signatures)
     for kind in (RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, _pass_to_gateway)
@@ -82,7 +82,7 @@ async def _pass_to_gateway(request: Request, error: Exception) -> NoReturn:
 
 
 def _allowed_methods(request: Request) -> list[str]:
-    """Starlette names only those of the first route with this path."""
+    """Returns every method that the path takes. Starlette names only those of the first matching route."""
     scope = {"type": "http", "path": request.scope["path"], "root_path": "", "headers": []}
     return [
         method

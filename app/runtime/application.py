@@ -26,7 +26,10 @@ def create_application(
     is_stopping: Callable[[], bool] = lambda: False,
     send_small: SendReply = send_reply,
 ) -> Gateway:
-    """The reporter and the previewer listen in the folder `sockets`. The server must run the lifespan."""
+    """Builds the application, whose lifespan the server must run.
+
+    The reporter and the previewer must be listening in the folder `sockets`.
+    """
     database = Database(settings)
     urgent = UrgentWork(Database(settings, urgent=True))
     cache = Cache(settings.model_cache_bytes)

@@ -1,4 +1,4 @@
-"""A trainer's child, and the one place that says which handler runs which type of job."""
+"""A trainer's runners run this module. It is the one place that maps each type of job to its handler."""
 
 import gc
 import sys
@@ -23,5 +23,5 @@ HANDLERS = {
 
 if __name__ == "__main__":
     start_logging(Settings())
-    gc.freeze()  # Walking all that was imported would cost a job a tenth of a second each time.
+    gc.freeze()  # Scanning the imported objects would cost a job a tenth of a second at each collection.
     run_jobs(Settings(), HANDLERS, Connection(int(sys.argv[1])))

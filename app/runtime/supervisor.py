@@ -1,4 +1,7 @@
-"""`linserve serve` and `linserve work`: prepare the data directory, then keep the children alive."""
+"""The supervisor is the process behind `linserve serve` and `linserve work`.
+
+It prepares the data directory, starts the other processes, and replaces any of them that dies.
+"""
 
 import logging
 import socket
@@ -13,7 +16,7 @@ from pathlib import Path
 from app.core.errors import Problem
 from app.core.logs import start_logging
 from app.core.migrate import migrate
-from app.core.processes import REST_SECONDS, cores, spawn, stop_signal
+from app.core.processes import RESTART_DELAY_SECONDS, cores, spawn, stop_signal
 from app.core.settings import Settings
 from app.keys.store import admin_key
 
@@ -22,12 +25,18 @@ log = logging.getLogger(__name__)
 Starter = Callable[[], subprocess.Popen[bytes]]
 
 _STOP_SECONDS = 28
-_MOST_DEFAULT_WORKERS = 4
+"""Children get this long to stop: more than a worker's 20 s to drain, and less than Kubernetes' 30 s."""
+_MAX_DEFAULT_WORKERS = 4
+"""Each worker holds its own models and connections, so a large machine does not get one for every core."""
+_POLL_SECONDS = 0.25
+"""A child that has died is noticed within this time."""
+_BACKLOG = 2048
+"""This many connections can wait for a worker, as in uvicorn's own default."""
 
 
 def serve(settings: Settings) -> None:
     start_logging(settings)
-    # Counts are kept in mapped files, and writing to one on a full disk would kill the worker.
+    # Prometheus counters are memory-mapped files, and writing to one on a full disk would kill the worker.
     memory = "/dev/shm" if Path("/dev/shm").is_dir() else None
     with _listen(settings) as listener, ExitStack() as held:
         migrate(settings)
@@ -44,7 +53,7 @@ def serve(settings: Settings) -> None:
         for role in ("reporter", "previewer"):
             own = held.enter_context(socket.create_server(f"{shared}/{role}", family=socket.AF_UNIX))
             reporters.append(starter(role, own))
-        workers = [starter("worker", listener)] * (settings.workers or min(cores(), _MOST_DEFAULT_WORKERS))
+        workers = [starter("worker", listener)] * (settings.workers or min(cores(), _MAX_DEFAULT_WORKERS))
         print(_welcome(settings, listener.getsockname()[1]), flush=True)
         _supervise(workers + _trainers(settings), reporters, on_stop=listener.close)
 
@@ -66,18 +75,21 @@ def _supervise(
     stopped_last: Sequence[Starter] = (),
     on_stop: Callable[[], None] = lambda: None,
 ) -> None:
-    """The children in `stopped_last` serve the others, which need them until they have drained."""
+    """Keeps the children running until a stop signal comes.
+
+    The children of `stopped_last` answer the others' calls, so they run until the others have drained.
+    """
     stop = stop_signal()
     every = [*starters, *stopped_last]
     children = [start() for start in every]
-    while not stop.wait(0.25):
+    while not stop.wait(_POLL_SECONDS):
         dead = {at: child for at, child in enumerate(children) if child.poll() is not None}
         for at, child in dead.items():
             log.warning("child died", extra={"child": child.pid, "exit": child.returncode})
             with child:
                 children[at] = every[at]()
         if any(child.returncode > 0 for child in dead.values()):
-            stop.wait(REST_SECONDS)
+            stop.wait(RESTART_DELAY_SECONDS)
     on_stop()
     draining = children[: len(starters)]
     for child in draining:
@@ -94,11 +106,11 @@ def _supervise(
 def _listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=_BACKLOG)
     except OSError as error:
         detail = f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Try another --port."
         raise Problem(500, "cannot_listen", detail) from None
-    # Connections inherit this. Without it, each keep-alive request may stall for 40 ms.
+    # Accepted connections inherit this option. Without it, each keep-alive request may stall for 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

@@ -1,4 +1,4 @@
-"""A trainer, wired to the module that its children run."""
+"""The trainer process runs this module, which tells the `Trainer` what module its runners run."""
 
 from app.core.logs import start_logging
 from app.core.processes import stop_signal, when_orphaned

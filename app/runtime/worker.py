@@ -16,8 +16,8 @@ from app.core.settings import Settings
 from app.runtime.application import create_application
 from app.serving.server import Server, send_whole
 
-_ALLOCATIONS_A_COLLECTION = 50_000
-"""Requests make few reference cycles, and each collection walks the traffic buffer."""
+_ALLOCATIONS_PER_COLLECTION = 50_000
+"""Garbage is collected rarely, since requests make few cycles and a collection scans the traffic buffer."""
 _SWITCH_SECONDS = 0.001
 """The recorder's thread can keep a request waiting for the interpreter no longer than this."""
 
@@ -33,11 +33,11 @@ async def serve(settings: Settings, listener: socket.socket) -> None:
         shutil.rmtree(shared, ignore_errors=True)
 
     when_orphaned(abandon)
-    # uvicorn raises the signal again once it has drained, and the worker must still end in good order.
+    # uvicorn raises the signal again once it has drained, and the worker must still end cleanly.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, server.handle_exit)
-    gc.freeze()  # What was imported lives for ever, and walking it would be the worst pause of a request.
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    gc.freeze()  # Imported objects never become garbage, and scanning them would be the longest pause.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     sys.setswitchinterval(_SWITCH_SECONDS)
     await server.serve([listener])
 

@@ -1,1 +1,1 @@
-"""What each command takes and does. `main` lists them."""
+"""Each command is a function in this package, and `main.py` lists them."""

@@ -1,4 +1,4 @@
-"""`linserve keys`"""
+"""`linserve keys` creates, lists and revokes API keys."""
 
 from typing import Annotated, Literal
 
@@ -27,7 +27,7 @@ def list_keys(service: Service) -> None:
 
     def row(key: Document) -> list[str]:
         reach = ", ".join(key["deployments"] or ["all"])
-        return [key["id"], key["name"], key["role"], reach, terminal.moment(key["created_at"])]
+        return [key["id"], key["name"], key["role"], reach, terminal.local_time(key["created_at"])]
 
     headings = ["id", "name", "role", "deployments", "made"]
     service.show(list(service.items("/v1/keys")), lambda keys: terminal.table(headings, map(row, keys)))

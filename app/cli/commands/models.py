@@ -1,4 +1,4 @@
-"""Looking at models, and moving them in and out."""
+"""These commands list, describe, import and export models."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -34,13 +34,16 @@ def import_model(
 def export_model(
     service: Service,
     model: ModelId,
-    format: Annotated[Literal["json", "sql"], Option(help="To import, or to run in a database.")] = "json",
+    format: Annotated[
+        Literal["json", "sql"], Option(help="JSON can be imported again, and SQL runs in a database.")
+    ] = "json",
     output: Annotated[Path | None, Option("--output", "-o", help="Default: MODEL.json or .sql.")] = None,
     table: Annotated[str | None, Option(help="The table that the SQL scores. Default: data.")] = None,
     keep: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Pass on only this column of it. Repeatable.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column of that table to keep in the result. Repeatable."),
     ] = None,
-    threshold: Annotated[float | None, Option(help="For the SQL's prediction.")] = None,
+    threshold: Annotated[float | None, Option(help="The threshold that the SQL's prediction uses.")] = None,
 ) -> None:
     """Write a model to a file, as JSON or SQL."""
     output = output or Path(f"{model}.{format}")

@@ -1,4 +1,4 @@
-"""`linserve predict`: a file in, a file out."""
+"""`linserve predict` scores a table as a batch job, and writes the result to a file."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from app.cli import terminal, transfers
-from app.cli.failures import Exit, Failure
+from app.cli.failures import ExitCode, Failure
 from app.cli.options import Deployment
 from app.cli.reports.models import warnings
 from app.cli.service import Document, Service, path_of
@@ -15,18 +15,19 @@ from app.cli.service import Document, Service, path_of
 
 def predict(
     name: Deployment,
-    table: transfers.Table,
+    table: transfers.TableSource,
     service: Service,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A .csv or .parquet. Default: FILE-predictions.csv.")
     ] = None,
 ) -> None:
     """Score every row of a table with a deployment."""
-    path, output = path_of("deployments", name), output or Path(f"{table.file.stem}-predictions.csv")
+    path = path_of("deployments", name)
+    output = output or Path(f"{table.file.stem}-predictions.csv")
     if output.exists() and table.file.exists() and output.samefile(table.file):
-        raise Failure(Exit.USAGE, f"The output would replace {table.file}. Name another file.")
+        raise Failure(ExitCode.USAGE, f"The output would replace {table.file}. Name another file.")
     transfers.require_writable(output)
-    service.call("GET", path)  # A wrong name should not wait for a long upload.
+    service.call("GET", path)  # This finds a wrong name before a long upload rather than after it.
     with table.dataset(service, keep=False) as dataset:
         job = transfers.run_job(service, "Scoring", f"{path}/batches", {"dataset": dataset["id"]})
         format = "parquet" if output.suffix.lower() == ".parquet" else "csv"
@@ -37,7 +38,7 @@ def predict(
     service.show(job | {"output": str(output)}, _report)
     if job["errors"]:
         raise Failure(
-            Exit.SOME_ROWS, f"{job['errors']:,} of the rows have no prediction. See the column `error`."
+            ExitCode.SOME_ROWS, f"{job['errors']:,} of the rows have no prediction. See the column `error`."
         )
 
 

@@ -1,4 +1,4 @@
-"""Commands that run on the service's own machine. Their imports wait inside, so that --help is quick."""
+"""These commands run on the service's own machine. They defer their imports, so that --help is quick."""
 
 from pathlib import Path
 from typing import Annotated

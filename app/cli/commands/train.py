@@ -1,19 +1,18 @@
-"""`linserve train`: upload, fit, report, and perhaps deploy."""
+"""`linserve train` uploads a table, fits a model, reports on it, and can also deploy it."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
 from typer import Option
 
 from app.cli import terminal, transfers
-from app.cli.commands.deployments import Rule, Threshold, place
-from app.cli.failures import Exit, Failure
+from app.cli.commands.deployments import RuleOptions, Threshold, create_or_change
+from app.cli.failures import ExitCode, Failure
+from app.cli.kinds import Kind, takes_list_of_targets
 from app.cli.options import given, json_or_text, pairs
 from app.cli.reports import deployments as deployment_reports
 from app.cli.reports import models as reports
 from app.cli.service import Document, Service, path_of
-
-Kind = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
 
 
 def _option(metavar: str, help: str, *names: str) -> Any:
@@ -21,7 +20,9 @@ def _option(metavar: str, help: str, *names: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingOptions:
+    """These options are the common fields of a training request."""
+
     target: Annotated[list[str] | None, _option("COLUMN", "What to predict. Repeat for multilabel.")] = None
     kind: Annotated[Kind | None, _option("KIND", f"One of {', '.join(get_args(Kind))}.")] = None
     like: Annotated[str | None, _option("MODEL", "Take from this model all that is not given.")] = None
@@ -45,7 +46,7 @@ class Training:
     )
 
     def request(self) -> Document:
-        single = len(self.target or ()) == 1 and self.kind != "multilabel"
+        single = len(self.target or ()) == 1 and not takes_list_of_targets(self.kind)
         named = given(
             target=self.target[0] if self.target and single else self.target,
             kind=self.kind,
@@ -64,35 +65,37 @@ class Training:
         )
         request = {field: json_or_text(value) for field, value in pairs("--set", self.set).items()} | named
         if not ("like" in request or {"target", "kind"} <= request.keys()):
-            raise Failure(Exit.USAGE, "Give --target and --kind, or a model to train --like.")
+            raise Failure(ExitCode.USAGE, "Give --target and --kind, or a model to train --like.")
         return request
 
 
 def train(
-    table: transfers.Table,
-    training: Training,
-    rule: Rule,
+    table: transfers.TableSource,
+    training: TrainingOptions,
+    rule: RuleOptions,
     service: Service,
     deploy: Annotated[str | None, Option(metavar="NAME", help="Serve the model under this name.")] = None,
     threshold: Threshold = None,
 ) -> None:
     """Upload a table, train a model on it, and report how good it is."""
-    request, decision = training.request(), rule.or_threshold(threshold)
+    request = training.request()
+    decision = rule.to_change(threshold)
     if decision and deploy is None:
-        raise Failure(Exit.USAGE, "A threshold or a rule belongs to a deployment. Add --deploy NAME.")
+        raise Failure(ExitCode.USAGE, "A threshold or a rule belongs to a deployment. Add --deploy NAME.")
     with table.dataset(service, keep=True) as dataset:
         if not service.json:
             reports.dataset(dataset)
         try:
             job = transfers.run_job(service, "Training", "/v1/jobs", {**request, "dataset": dataset["id"]})
         except Failure as failure:
-            raise Failure(failure.exit, _naming_options(str(failure))) from None
-    model, deployment = service.call("GET", path_of("models", job["model"])), None
+            raise Failure(failure.exit, _with_option_names(str(failure))) from None
+    model = service.call("GET", path_of("models", job["model"]))
+    deployment = None
     if not service.json:
         reports.model(model)
     if deploy is not None:
         try:
-            deployment = place(service, deploy, {"model": model["id"], **decision})
+            deployment = create_or_change(service, deploy, {"model": model["id"], **decision})
         except Failure as failure:
             raise Failure(failure.exit, f"{model['id']} was trained but not deployed. {failure}") from None
     if service.json:
@@ -102,8 +105,8 @@ def train(
         deployment_reports.change(deployment)
 
 
-def _naming_options(message: str) -> str:
-    """The service's remedies name a request's fields."""
-    for field in fields(Training):
+def _with_option_names(message: str) -> str:
+    """The service's advice names a request's fields, so this replaces each with its command-line option."""
+    for field in fields(TrainingOptions):
         message = message.replace(f"`{field.name}`", "--" + field.name.replace("_", "-"))
     return message

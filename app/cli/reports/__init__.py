@@ -1,1 +1,1 @@
-"""The service's documents, laid out for a person at a terminal."""
+"""These modules print the service's JSON documents for a person at a terminal."""

@@ -4,14 +4,17 @@ import signal
 import socket
 import subprocess
 import sys
+from typing import get_args
 
 import httpx
 import pytest
 
+from app.cli import kinds
 from app.cli.connecting import find_key
 from app.cli.failures import Failure
 from app.cli.options import json_or_text
 from app.core.settings import Settings
+from models.model import Kind
 from tests.support.service import LINSERVE, eventually, ok
 
 
@@ -21,6 +24,10 @@ def test_help_loads_no_numerical_library():
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "recall" in ran.stdout and "typer" in loaded
     assert loaded.isdisjoint({"numpy", "scipy", "sklearn", "polars", "sqlalchemy", "fastapi", "httpx"})
+
+
+def test_the_command_line_offers_every_kind():
+    assert get_args(kinds.Kind) == get_args(Kind)
 
 
 def test_beside_the_service_no_address_or_key_is_needed(linserve, server, monkeypatch):

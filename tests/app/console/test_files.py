@@ -41,5 +41,5 @@ def test_nothing_else_is_served(anyone, path):
 
 
 def test_serving_plotly_does_not_import_it():
-    code = "import sys, app.console.routes as r; r._packed_plotly(); sys.exit('plotly' in sys.modules)"
+    code = "import sys, app.console.routes as r; r._gzipped_plotly(); sys.exit('plotly' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

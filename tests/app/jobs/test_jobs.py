@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from app.core.settings import Settings
-from app.jobs.child import Child
+from app.jobs.runner_process import RunnerProcess
 from tests.support.faults import ENDLESS, new_deployment, new_order
 from tests.support.service import Client, eventually, ok, refused
 
@@ -74,7 +74,7 @@ def test_a_fit_runs_at_a_priority_that_gets_a_real_share_of_a_busy_core(server):
 
 
 def test_killing_a_child_does_not_wait_for_it_to_end(tmp_path, monkeypatch):
-    child = Child("app.runtime.runner", Settings(data_dir=tmp_path))
+    child = RunnerProcess("app.runtime.runner", Settings(data_dir=tmp_path))
     with monkeypatch.context() as patch:
         patch.setattr(subprocess.Popen, "wait", lambda *_: pytest.fail("the trainer would be held up"))
         child.kill()

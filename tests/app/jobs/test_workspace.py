@@ -10,7 +10,7 @@ from app.core.settings import Settings
 from app.core.tables import datasets
 from app.jobs import leases, queue, trainer
 from app.jobs.submitting import enqueue
-from app.jobs.workspace import sign, sweep, workspace
+from app.jobs.workspace import record_owner, sweep, workspace
 from app.keys.store import ADMIN
 
 
@@ -40,13 +40,13 @@ def test_a_sweep_takes_a_folder_without_a_row_only_if_this_database_made_it(sett
         connection.execute(insert(datasets).values(id="ds_kept", document={}, preview={}))
     for id, maker in {"ds_kept": job.id, "ds_uncommitted": job.id, "ds_foreign": "job_elsewhere"}.items():
         (folder := files.folder(settings, "datasets", id)).mkdir(parents=True)
-        sign(folder, maker)
+        record_owner(folder, maker)
     sweep(settings, database)
     assert {path.name for path in settings.data_dir.glob("datasets/*")} == {"ds_kept", "ds_foreign"}
 
 
 @pytest.mark.parametrize(("renewed_for", "status"), [(60, "running"), (-1, "queued")])
-def test_tidying_spares_a_lease_that_is_renewed_meanwhile(
+def test_cleaning_up_spares_a_lease_that_is_renewed_meanwhile(
     settings, database, monkeypatch, renewed_for, status
 ):
     enqueue(database, settings, ADMIN, queue.Order("train", {}))
@@ -59,6 +59,6 @@ def test_tidying_spares_a_lease_that_is_renewed_meanwhile(
 
     monkeypatch.setattr(database, "write", overtaken)
     monkeypatch.setattr(trainer, "Database", lambda settings: database)
-    trainer.Trainer(settings, "unused")._tidy()
+    trainer.Trainer(settings, "unused")._clean_up()
     with database.read() as connection:
         assert queue.get(connection, lease.id).status == status
