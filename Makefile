@@ -15,7 +15,7 @@ demo: .venv/service
 test: .venv/dev
 	$(PYTEST) -m quick $(ARGS)
 
-# These tests use real servers, PostgreSQL, a browser and the protocols' clients.
+# These tests are long, or use real servers, PostgreSQL, a browser or the protocols' clients.
 test-system: .venv/dev
 	$(PYTEST) -m system $(ARGS)
 

@@ -219,6 +219,7 @@ def upload_unless_in_doubt(api, content):
 
 
 @pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.system
 def test_a_row_gets_one_answer_everywhere(api, model, format):
     types, save = FORMATS[format]
     path = api.deploy(model, on_missing="impute")

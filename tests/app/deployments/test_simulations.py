@@ -1,10 +1,12 @@
 """A few seeds of what `python -m benchmarks thresholds` runs with many."""
 
 import numpy as np
+import pytest
 
 from tests.support.simulations import german_credit_costs, rules_on_new_rows
 
 
+@pytest.mark.system
 def test_rules_hold_on_new_rows_under_a_strong_penalty(api):
     sure, bare, rate = rules_on_new_rows(api, seeds=24, penalties=[0.001])[0.001].T
     # If the rule held 95% of the time, more than 3 misses in 24 would come 3 times in 100.

@@ -70,6 +70,7 @@ def stored_rows(site, table):
         return connection.scalar(select(func.count()).select_from(table))
 
 
+@pytest.mark.system
 def test_labels_of_many_periods_are_all_counted_and_outlive_each_roll_up(site, monkeypatch, ten_days):
     from_rows, from_sums = both_ways(site, monkeypatch)
     assert (from_rows["rows"], stored_rows(site, tables.uncounted)) == (2400, 0)
@@ -82,6 +83,7 @@ def test_labels_of_many_periods_are_all_counted_and_outlive_each_roll_up(site, m
     assert_alike(*both_ways(site, monkeypatch))
 
 
+@pytest.mark.system
 def test_labels_that_a_migration_left_uncounted_are_owned_up_to_and_then_counted(site, monkeypatch, ten_days):
     pairs = select(*(tables.feedback.c[key.name] for key in tables.uncounted.primary_key))
     with site.database.write() as connection:
