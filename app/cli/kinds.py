@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
-"""This repeats `models.model.Kind`, whose import would load NumPy and slow down every command."""
+"""These are the keys of `models.kinds.KINDS`, whose import would load NumPy and slow down every command."""
 
 
 def takes_list_of_targets(kind: str | None) -> bool:

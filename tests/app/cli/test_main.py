@@ -14,7 +14,7 @@ from app.cli.connecting import find_key
 from app.cli.failures import Failure
 from app.cli.options import json_or_text
 from app.core.settings import Settings
-from models.model import Kind
+from models.kinds import KINDS
 from tests.support.service import LINSERVE, eventually, ok
 
 
@@ -27,7 +27,7 @@ def test_help_loads_no_numerical_library():
 
 
 def test_the_command_line_offers_every_kind():
-    assert get_args(kinds.Kind) == get_args(Kind)
+    assert get_args(kinds.Kind) == tuple(KINDS)
 
 
 def test_beside_the_service_no_address_or_key_is_needed(linserve, server, monkeypatch):
