@@ -28,13 +28,20 @@ def class_indices(column: Column, classes: Sequence[Label | None], spelling: Spe
     return np.minimum(indices, len(classes)).take(codes)
 
 
+def positions(
+    values: Sequence[object], classes: Sequence[Label | None], field: str, column: str
+) -> list[int]:
+    """The result has the index of each class or level that a request's `field` names."""
+    indices = class_indices(Coded(np.arange(len(values)), list(values)), classes)
+    for value, index in zip(values, indices, strict=True):
+        if not index < len(classes):
+            message = f"`{field}` names {value!r}, which {column!r} does not hold. It has {listing(classes)}."
+            raise Refusal("unknown_label", message)
+    return [int(index) for index in indices]
+
+
 def position(value: object, classes: Sequence[Label | None], field: str, column: str) -> int:
-    """The result is the index of the class or level that a request's `field` names."""
-    index = class_indices(Coded(np.zeros(1, int), [value]), classes)[0]
-    if not index < len(classes):
-        message = f"`{field}` names {value!r}, which {column!r} does not hold. It has {listing(classes)}."
-        raise Refusal("unknown_label", message)
-    return int(index)
+    return positions([value], classes, field, column)[0]
 
 
 def affirmative(labels: Sequence[Label]) -> Label | None:
@@ -53,4 +60,4 @@ def by_label(given: Value | dict[str, Value], labels: tuple[Label, ...], field: 
     if len(given) > len(labels):
         message = f"`{field}` names {len(given):,} labels, and the model has {listing(labels)}."
         raise Refusal("unknown_label", message)
-    return {position(name, labels, field, "the model"): value for name, value in given.items()}
+    return dict(zip(positions(list(given), labels, field, "the model"), given.values(), strict=True))

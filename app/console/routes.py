@@ -6,6 +6,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 router = APIRouter(include_in_schema=False)
@@ -48,7 +49,7 @@ def chart_library(request: Request) -> Response:
         return Response(status_code=304, headers=headers)
     if "gzip" in request.headers.get("accept-encoding", ""):
         return Response(script, headers=headers | {"Content-Encoding": "gzip"}, media_type="text/javascript")
-    return Response(gzip.decompress(script), headers=headers, media_type="text/javascript")
+    return FileResponse(_plotly_path(), headers=headers, media_type="text/javascript")
 
 
 @router.get("/console/{path:path}")
@@ -63,6 +64,9 @@ async def static_file(path: str, request: Request) -> Response:
 @cache
 def _gzipped_plotly() -> tuple[str, bytes]:
     """Returns the script's ETag and its gzipped bytes."""
-    wheel = distribution("plotly")
-    script = Path(str(wheel.locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
-    return f'W/"{wheel.version}"', gzip.compress(script, compresslevel=_GZIP_LEVEL)
+    script = gzip.compress(_plotly_path().read_bytes(), compresslevel=_GZIP_LEVEL)
+    return f'W/"{distribution("plotly").version}"', script
+
+
+def _plotly_path() -> Path:
+    return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))

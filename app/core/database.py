@@ -25,6 +25,10 @@ _ADVISORY_LOCK = 0x6C696E73
 
 _BY_INDEX = "-c enable_seqscan=off -c enable_hashjoin=off -c enable_mergejoin=off -c jit=off"
 """A log grows faster than PostgreSQL's statistics of it, and a plan made for a small table would scan it."""
+_POSTGRES_SNAPSHOT = (
+    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL idle_in_transaction_session_timeout = 0"
+)
+"""A snapshot holds no lock, so a report may work for as long as it needs between two statements."""
 
 _KEPT_CONNECTIONS = 3
 _EXTRA_CONNECTIONS = 13
@@ -80,8 +84,9 @@ class Database:
     def snapshot(self) -> Iterator[Connection]:
         """Yields a connection on which every statement sees the same data. It does not block writers."""
         with self.engine.connect() as connection:
-            isolate = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            connection.exec_driver_sql(isolate)
+            isolate = "BEGIN" if self.is_sqlite else _POSTGRES_SNAPSHOT
+            for statement in isolate.split(";"):
+                connection.exec_driver_sql(statement)
             yield connection
 
     @contextmanager

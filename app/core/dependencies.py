@@ -26,12 +26,12 @@ async def _urgent(request: Request) -> UrgentWork:
 
 async def _reports(request: Request) -> Reporter:
     reporter: Reporter = request.app.state.reports
-    return reporter
+    return reporter.for_client(request.scope["body"].has_left)
 
 
 async def _previews(request: Request) -> Reporter:
     reporter: Reporter = request.app.state.previews
-    return reporter
+    return reporter.for_client(request.scope["body"].has_left)
 
 
 async def _settings(request: Request) -> Settings:

@@ -10,16 +10,17 @@ import pickle
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeAlias, TypeVar
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
 from starlette.types import Receive, Scope, Send
 
-from app.core.errors import Problem, unavailable
+from app.core.errors import Problem, client_gone, unavailable
 from app.core.settings import MiB
 
 Arguments = ParamSpec("Arguments")
@@ -67,6 +68,20 @@ class Reporter:
         self._turns = defaultdict[object, asyncio.Semaphore](lambda: asyncio.Semaphore(_MAX_RUNNING))
         self._waiting = Counter[object]()
         self._downloads: set[Response] = set()
+        self._client_has_left: Callable[[], bool] = lambda: False
+        self._may_refuse = True
+
+    def for_client(self, has_left: Callable[[], bool]) -> Self:
+        """The result shares this one's turns, and drops a call whose client has left when its turn comes."""
+        view = copy(self)
+        view._client_has_left = has_left
+        return view
+
+    def after_commit(self) -> Self:
+        """The result is never too busy, as a refusal would have the client repeat its write."""
+        view = copy(self)
+        view._may_refuse = False
+        return view
 
     def is_backed_up(self, work: Callable[..., Any]) -> bool:
         """Returns whether calls of this function are already queueing for a turn."""
@@ -89,7 +104,7 @@ class Reporter:
         if not reply.document_bytes:
             writer.close()
             return Response(reply.result, media_type="application/json")
-        if len(self._downloads) >= _MAX_DOWNLOADS:
+        if self._may_refuse and len(self._downloads) >= _MAX_DOWNLOADS:
             writer.close()
             raise unavailable("busy", "Too many large answers are being read. Try again.")
         return _Download(reader, writer, reply.document_bytes, self._downloads)
@@ -116,11 +131,13 @@ class Reporter:
 
     @asynccontextmanager
     async def _turn(self, work: object) -> AsyncIterator[None]:
-        if self._waiting[work] >= _MAX_WAITING:
+        if self._may_refuse and self._waiting[work] >= _MAX_WAITING:
             raise unavailable("busy", "Too many requests of this kind are waiting. Try again.")
         self._waiting[work] += 1
         try:
             async with self._turns[work]:
+                if self._client_has_left():
+                    raise client_gone()
                 yield
         finally:
             self._waiting[work] -= 1

@@ -55,7 +55,7 @@ async def upload_dataset(
     async with handover.file() as path:
         options = _with_fields(options, await receive(request.headers.get("content-type"), body, path))
         result = await handover.run(await handover.order("upload", path, options=options.model_dump()))
-    response = await reports.respond(store.get, result["dataset"])
+    response = await reports.after_commit().respond(store.get, result["dataset"])
     response.status_code = 201
     response.headers["Location"] = f"/v1/datasets/{result['dataset']}"
     return response

@@ -17,7 +17,7 @@ from models.decisions.policies.multiclass import MulticlassPolicy
 from models.decisions.policies.multilabel import MultilabelPolicy
 from models.decisions.sweep import Sweep
 from models.errors import Refusal
-from models.labels import Label, by_label, position
+from models.labels import Label, by_label, positions
 
 _SPELLINGS_A_CLASS = 10
 """Each name is looked up while other writers wait, so a request may not bring any number of them."""
@@ -64,12 +64,12 @@ def with_rule(policy: AnyPolicy, rule: Rules, evidence: Evidence, model_id: str)
 def cost_table(costs: CostMatrix, classes: tuple[Label, ...]) -> Floats:
     """The table is [true, predicted]. Unless it is listed, a mistake costs 1 and a right answer nothing."""
     table = 1 - np.eye(len(classes))
-    names = set(costs).union(*costs.values())
+    names = sorted(set(costs).union(*costs.values()))
     if len(names) > _SPELLINGS_A_CLASS * len(classes):
         raise invalid(
             "unknown_label", f"`costs` names {len(names):,} classes, and the model has {len(classes)}."
         )
-    places = {name: position(name, classes, "costs", "the model") for name in names}
+    places = dict(zip(names, positions(names, classes, "costs", "the model"), strict=True))
     for true, row in costs.items():
         table[places[true], [places[predicted] for predicted in row]] = list(row.values())
     return table

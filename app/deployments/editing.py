@@ -65,8 +65,9 @@ class Editor:
 
     async def _apply_rule(self, edit: Edit) -> Transition:
         """The rule is worked out in another process, and committed only if nobody came between."""
+        work = _work_out_trial if self.dry_run else work_out
         for _ in range(_TRIES):
-            transition = await self.previewer.reporter.call(work_out, edit, self.previewer.settings)
+            transition = await self.previewer.reporter.call(work, edit, self.previewer.settings)
             if self.dry_run or await self.urgent.write(partial(store.commit, new=transition.after)):
                 return transition
         detail = f"Others changed {edit.name!r} each time that this rule had been worked out. Send it again."
@@ -78,6 +79,11 @@ def commit(connection: Connection, edit: Edit) -> Transition:
     transition = work_out(connection, edit)
     store.commit(connection, transition.after)
     return transition
+
+
+def _work_out_trial(connection: Connection, edit: Edit, settings: Settings | None = None) -> Transition:
+    """Each function has its own turns in the previewer, so dry runs that call this delay no real change."""
+    return work_out(connection, edit, settings)
 
 
 def work_out(connection: Connection, edit: Edit, settings: Settings | None = None) -> Transition:

@@ -59,7 +59,7 @@ class _Submitter:
         job = await run_in_threadpool(self._enqueue, order)
         ended = await wait_for(self._request, job.id, self._wait)
         if self._wait:
-            response = await self._reports.respond(queue.get, job.id)
+            response = await self._reports.after_commit().respond(queue.get, job.id)
         else:
             response = Response(job.model_dump_json(), media_type="application/json")
         response.status_code = 200 if ended else 202

@@ -1,5 +1,6 @@
 """Feedback shows how good live predictions were. Coverage says what share of them have a label."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -13,7 +14,7 @@ from app.monitoring import feedback_sums, outcome_log
 from app.monitoring.feedback_sums import FeedbackSums
 from app.monitoring.history import share
 from app.monitoring.labels import LabelledRows, read_rows
-from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides
+from app.monitoring.schemas import Coverage, FeedbackMetrics, Sides, Window
 from app.monitoring.tally import Tally
 from app.registry.signature import Signature
 from models.arrays import Integers
@@ -28,6 +29,9 @@ RULE_ROWS = 200_000
 """A rule chooses on so many of the latest labelled rows. Coverage counts them all."""
 EXACT_ROWS = 20_000
 """A report on fewer labelled rows than this reads them, so its ROC AUC and average precision are exact."""
+_RULE_NUMBERS = 2_000_000
+_EXACT_NUMBERS = 200_000
+"""With over ten classes, fewer rows are read than the above, so that they hold no more probabilities."""
 
 _POOR = 0.01
 _POOR_IF_FEW = 0.5
@@ -37,7 +41,7 @@ _BEING_COUNTED = "Some labels have yet to be counted, as after an upgrade."
 
 
 def report_feedback(
-    connection: Connection, model: Signature, tallies: Sequence[Tally]
+    connection: Connection, model: Signature, tallies: Sequence[Tally], window: Window
 ) -> FeedbackMetrics | None:
     """The metrics are of the labelled rows that these tallies count, whose models answer like `model`."""
     if not _logged(tallies).any():
@@ -45,9 +49,10 @@ def report_feedback(
     policy = model.default_policy
     warnings = []
     metrics: Metrics
-    sums = _sums(connection, tallies)
+    exact_rows = min(EXACT_ROWS, _EXACT_NUMBERS // max(len(model.classes), 1))
+    sums = _sums(connection, tallies, window)
     rows = (
-        None if sums and sums.by_side.sum() >= EXACT_ROWS else _latest(connection, model, tallies, EXACT_ROWS)
+        None if sums and sums.by_side.sum() >= exact_rows else _latest(connection, model, tallies, exact_rows)
     )
     if rows and len(rows.scores.actual):
         by_side = rows.by_side
@@ -57,7 +62,7 @@ def report_feedback(
         metrics = sums.metrics.metrics(policy) if policy else sums.metrics.metrics()
     else:
         return None
-    if by_side.sum() >= EXACT_ROWS and feedback_sums.is_behind(connection, tallies[0].deployment_id):
+    if by_side.sum() >= exact_rows and feedback_sums.is_behind(connection, tallies[0].deployment_id):
         warnings.append(Notice("feedback_being_counted", f"{_BEING_COUNTED} These figures lack them."))
     coverage = _coverage(by_side, tallies)
     if gap := _gap(coverage):
@@ -72,12 +77,13 @@ def report_feedback(
 
 def rows_for_rule(connection: Connection, model: Signature, tallies: Sequence[Tally]) -> Labelled | None:
     """A rule gets the latest labelled rows, weighted if one side of the threshold gets more labels."""
-    rows = _latest(connection, model, tallies, RULE_ROWS) if _logged(tallies).any() else None
+    most = min(RULE_ROWS, _RULE_NUMBERS // len(model.classes))
+    rows = _latest(connection, model, tallies, most) if _logged(tallies).any() else None
     if rows is None or rows.verdicts is None or not len(rows.verdicts):
         return None
     by_side = rows.by_side
-    if by_side.sum() == RULE_ROWS:
-        sums = _sums(connection, tallies)
+    if by_side.sum() == most:
+        sums = _sums(connection, tallies, Window())
         if sums is None or (sums.by_side < by_side).any():
             raise unavailable("feedback_being_counted", f"{_BEING_COUNTED} Try again in a minute.")
         by_side = sums.by_side
@@ -130,9 +136,15 @@ def _extent(tallies: Sequence[Tally]) -> tuple[float, float]:
     return min(one.first_at for one in tallies) - 1e-6, max(one.last_at for one in tallies) + 1e-6
 
 
-def _sums(connection: Connection, tallies: Sequence[Tally]) -> FeedbackSums | None:
+def _sums(connection: Connection, tallies: Sequence[Tally], window: Window) -> FeedbackSums | None:
+    """A tally may reach a moment into a period that lies outside the window, and must not bring that in."""
+    first, last = _extent(tallies)
+    if window.since:
+        first = max(first, window.since.timestamp())
+    if window.until:
+        last = min(last, math.nextafter(window.until.timestamp(), 0))
     served = {tally.revision for tally in tallies}
-    return feedback_sums.total(connection, tallies[0].deployment_id, served, *_extent(tallies))
+    return feedback_sums.total(connection, tallies[0].deployment_id, served, first, last)
 
 
 def _latest(

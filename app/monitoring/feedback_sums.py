@@ -25,8 +25,11 @@ from models.decisions.policies import AnyPolicy
 from models.evaluation.metric_sums import ClassSums, MetricSums, RegressionSums
 
 _ROWS_A_WRITE = 2000
+_BYTES_A_WRITE = 400_000
 _PERIODS_A_WRITE = 16
-"""A write of no more rows and periods than these keeps a change waiting only for milliseconds."""
+"""A write of no more rows, text and periods than these keeps a change waiting only for milliseconds."""
+_FEW_ROWS = 50
+"""So few rows fit in a write, however many classes each has."""
 
 _CLASSES = b"c"
 _REGRESSION = b"r"
@@ -113,15 +116,18 @@ def is_behind(connection: Connection, deployment_id: str) -> bool:
     return bool(connection.scalar(select(1).where(uncounted.c.deployment_id == deployment_id).limit(1)))
 
 
-def count_some(connection: Connection, deployment_id: str) -> bool:
-    """The deployment's oldest uncounted rows are counted. The result says whether more may be waiting."""
-    most = _ROWS_A_WRITE
+def count_some(connection: Connection, deployment_id: str, most: int = _ROWS_A_WRITE) -> int:
+    """Some of the deployment's oldest uncounted rows are counted, and the result says how many."""
+    most = min(most, _ROWS_A_WRITE)
+    if most > _FEW_ROWS:
+        first = connection.execute(_FETCH, {"deployment": deployment_id, "most": 1}).one()
+        most = min(most, max(_BYTES_A_WRITE // len(first.predicted or " "), _FEW_ROWS))
     while len(groups := _fetch(connection, deployment_id, most)) > _PERIODS_A_WRITE:
         most //= 4
     for (revision, period), texts in groups.items():
         if changes := list(_changes(connection, deployment_id, revision, texts)):
             add(connection, deployment_id, revision, period, *changes)
-    return connection.execute(_FORGET, {"deployment": deployment_id, "most": most}).rowcount == most
+    return connection.execute(_FORGET, {"deployment": deployment_id, "most": most}).rowcount
 
 
 def add(

@@ -9,8 +9,7 @@ from app.core.database import Database, give_way
 from app.monitoring import feedback_sums, outcome_log
 
 _LABELS_A_WRITE = 2000
-_MOST_COUNTING_WRITES = 500
-"""A request counts its own labels in fewer. A longer backlog is left to the housekeeper."""
+"""A change of threshold waits only milliseconds for a write of so many."""
 
 
 def store_feedback(database: Database, deployment_id: str, labels: Mapping[str, object]) -> None:
@@ -20,7 +19,7 @@ def store_feedback(database: Database, deployment_id: str, labels: Mapping[str, 
     """
     ids = sorted(labels)
     now = time.time()
-    is_behind = False
+    counted = 0
     for start in range(0, len(ids), _LABELS_A_WRITE):
         if start:
             give_way()
@@ -28,10 +27,11 @@ def store_feedback(database: Database, deployment_id: str, labels: Mapping[str, 
         with database.write() as connection:
             outcome_log.add(connection, deployment_id, texts, now)
             if start + _LABELS_A_WRITE >= len(ids):
-                is_behind = feedback_sums.count_some(connection, deployment_id)
-    for _ in range(_MOST_COUNTING_WRITES):
-        if not is_behind:
-            break
+                counted = feedback_sums.count_some(connection, deployment_id, len(ids))
+    # A request counts no more labels than it brought. Any backlog beyond that is the housekeeper's.
+    left = len(ids) - counted
+    while counted and left:
         give_way()
         with database.write() as connection:
-            is_behind = feedback_sums.count_some(connection, deployment_id)
+            counted = feedback_sums.count_some(connection, deployment_id, left)
+        left -= counted

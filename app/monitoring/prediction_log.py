@@ -30,6 +30,10 @@ from models.decisions.policies.base import Policy, Verdicts
 
 _ROWS_A_WRITE = 1000
 """A change of threshold hardly notices waiting for a write of so many rows."""
+_NUMBERS_A_WRITE = 20_000
+"""Rows of many classes go fewer to a write, so that it holds no more probabilities than this."""
+_BYTES_A_ROW = 400
+"""A row of more text than this costs as much as several."""
 _ROWS_A_STATEMENT = 100
 """A statement costs about as much as so many more rows."""
 
@@ -78,10 +82,11 @@ def chunks(origin: Origin, logged: Logged) -> Iterator[LogChunk]:
     keys = [ids.idempotency_key for ids in logged.ids for _ in ids.names]
     is_last = _is_last_of_its_id(names, logged.times)
     order = np.array(sorted(range(len(names)), key=names.__getitem__))
+    step = min(_ROWS_A_WRITE, _NUMBERS_A_WRITE // logged.predicted.shape[1] + 1)
     for flagged in (False, True):
         side = order[logged.flags[order] == flagged]
-        for start in range(0, len(side), _ROWS_A_WRITE):
-            counted = side[start : start + _ROWS_A_WRITE]
+        for start in range(0, len(side), step):
+            counted = side[start : start + step]
             part = counted[is_last[counted]].tolist()
             columns = (
                 [names[at] for at in part],
@@ -100,7 +105,9 @@ def next_write(waiting: Iterable[LogChunk]) -> list[LogChunk]:
     cost = 0
     for chunk in waiting:
         some.append(chunk)
-        if (cost := cost + chunk.rows + _ROWS_A_STATEMENT) >= _ROWS_A_WRITE:
+        if (
+            cost := cost + max(chunk.rows, len(chunk.json) // _BYTES_A_ROW) + _ROWS_A_STATEMENT
+        ) >= _ROWS_A_WRITE:
             break
     return some
 

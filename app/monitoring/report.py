@@ -84,7 +84,7 @@ def report_traffic(connection: Connection, deployment_id: str, serving: str, win
         revisions=[_revision(axis, part) for _, part in by_revision],
         inputs=inputs.report(model_id, by_model).describe(),
         shadow=_shadow(tallies, decides=bool(model.classes)),
-        feedback=report_feedback(connection, model, comparable),
+        feedback=report_feedback(connection, model, comparable, window),
     )
 
 

@@ -66,7 +66,7 @@ class RequestBody:
             if unzipper is None:
                 yield message["body"]
                 continue
-            for piece in unzipper.feed(message["body"], is_last=not more):
+            for piece in unzipper.feed(message["body"], is_last=size > 0 and not more):
                 yield piece
                 await asyncio.sleep(0)  # One message may unzip to hundreds of megabytes.
 

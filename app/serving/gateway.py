@@ -144,8 +144,9 @@ class Gateway:
         routed = RoutedBody(body, receive, self._limit, self._bulk)
         scope["body"] = routed
         with closing(routed), self._bulk.other_request():
-            if headers.get(b"content-length", b"0") == b"0" and b"transfer-encoding" not in headers:
-                await routed.take()  # No route need read an empty body, and yet its client may leave.
+            is_empty = headers.get(b"content-length", b"0") == b"0" and b"transfer-encoding" not in headers
+            if is_empty or scope["method"] == "DELETE":
+                await routed.take()  # No route reads such a body, and yet its client may leave.
             await self._api(scope, routed.receive, stamped)
 
     def _reply(self, scope: Scope, send: Send, status: int, reply: Reply) -> Awaitable[None]:

@@ -108,6 +108,7 @@ def test_a_rule_that_others_keep_overtaking_ends_in_a_conflict(service, api, tra
         ("POST", "/rollback", {"revision": 1}),
         ("POST", "/feedback", {"ids": ["a"], "labels": [1]}),
         ("DELETE", "", None),
+        ("DELETE", "", {"unread": True}),
     ],
 )
 def test_nothing_commits_for_a_client_that_has_left(victim, deployment, beside, method, suffix, body):
@@ -124,3 +125,27 @@ def test_nothing_commits_for_a_client_that_has_left(victim, deployment, beside, 
     eventually(lambda: "client_gone" in server.log.read_text())
     assert ok(server.client.get(deployment))["revision"] == 1
     assert ok(server.client.get(f"{deployment}/predictions/a"))["label"] is None
+
+
+def test_a_rule_is_set_while_dry_runs_hold_all_their_turns(service, api, trained):
+    """The dry runs wait for scores that are a named pipe."""
+    stuck_path, folder = trained()
+    path, _ = trained()
+    (scores := folder / "cv.npz").unlink()
+    os.mkfifo(scores)
+    rule = {"rule": {"maximize": "f1"}}
+
+    def try_out():
+        with Client(service.url, service.key) as client:
+            return client.patch(f"{stuck_path}?dry_run=true", json=rule).status_code
+
+    with ThreadPoolExecutor(6) as pool:
+        trials = [pool.submit(try_out) for _ in range(6)]
+        try:
+            for _ in range(5):
+                ok(api.patch(path, json=rule, timeout=60))
+            assert not any(trial.done() for trial in trials)
+        finally:
+            while not all(trial.done() for trial in trials):
+                with suppress(OSError):
+                    os.close(os.open(scores, os.O_WRONLY | os.O_NONBLOCK))

@@ -51,7 +51,7 @@ async def create_model(body: Document, handover: Handover, reports: Reports, set
             row = await reports.call(_read_small_import, settings, path, handover.caller.name)
             outcome = Outcome({"model": row["id"]}, [store.insertion(row)])
             id = (await handover.record(order, outcome))["model"]
-    response = await reports.respond(describe, settings, id, brief=True)
+    response = await reports.after_commit().respond(describe, settings, id, brief=True)
     response.status_code = 201
     return response
 

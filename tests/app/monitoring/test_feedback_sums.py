@@ -89,9 +89,23 @@ def test_labels_that_a_migration_left_uncounted_are_owned_up_to_and_then_counted
     with site.database.write() as connection:
         connection.execute(delete(tables.feedback_sums))
         connection.execute(insert(tables.uncounted).from_select(list(tables.uncounted.primary_key), pairs))
+    site.label({"0-0": 1})
+    assert stored_rows(site, tables.uncounted) == 2399
     monkeypatch.setattr(feedback, "EXACT_ROWS", 100)
     assert [notice.code for notice in site.traffic().feedback.warnings] == ["feedback_being_counted"]
     list(Housekeeper(site.database, 400).chores(ten_days))
     from_rows, from_sums = both_ways(site, monkeypatch)
     assert (from_sums["rows"], from_sums["warnings"]) == (2400, [])
     assert_alike(from_rows, from_sums)
+
+
+def test_a_window_takes_no_sums_from_a_period_that_a_tally_only_reaches_into(site, monkeypatch):
+    edge = time.time() // 60 * 60 - 600
+    for moments, ids in ([edge - 1, edge + 0.5], ["inside", "just past"]), ([edge + 5] * 2, ["past", "also"]):
+        recorder, answer = site.worker()
+        for moment, id in zip(moments, ids, strict=True):
+            monkeypatch.setattr("app.monitoring.stream.time", lambda moment=moment: moment)
+            answer([1.0], [id])
+        recorder.flush()
+    site.label({"inside": 1, "past": 1, "also": 0})
+    assert [report["rows"] for report in both_ways(site, monkeypatch, until=edge)] == [1, 1]

@@ -144,3 +144,7 @@ def test_the_log_holds_no_id_of_a_row(server, api, path):
     refused(api.get(f"{path}/predictions/patient/17-a", headers={"X-Request-Id": "look-up"}), 404)
     eventually(lambda: "look-up" in server.log.read_text())
     assert "17-a" not in server.log.read_text()
+
+
+def test_a_request_with_no_body_may_name_an_encoding(api):
+    ok(api.get("/v1/models", headers={"Content-Encoding": "gzip"}))
