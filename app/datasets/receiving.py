@@ -11,8 +11,9 @@ from python_multipart.multipart import parse_options_header
 
 from app.core.errors import invalid
 
-_WRITE_BYTES = 2**20
-_FIELD_BYTES = 2**20
+_WRITE_BYTES = 2**20  # A smaller write would not repay the hand-over to a thread.
+_FIELD_BYTES = 2**20  # A form's other fields are held in memory, so their size and number are bounded.
+_MOST_PARTS = 1000
 
 
 async def receive(content_type: str | None, body: AsyncIterator[bytes], path: Path) -> dict[str, list[str]]:
@@ -37,13 +38,13 @@ async def save_body(body: AsyncIterator[bytes], path: Path) -> None:
 
 async def _pour(body: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
     """Writes on a thread, so that a slow disk holds up no prediction."""
-    pieces, size = [], 0
+    pending = bytearray()
     async for piece in body:
-        pieces.append(piece)
-        if (size := size + len(piece)) >= _WRITE_BYTES:
-            await run_in_threadpool(write, b"".join(pieces))
-            pieces, size = [], 0
-    await run_in_threadpool(write, b"".join(pieces))
+        pending += piece
+        if len(pending) >= _WRITE_BYTES:
+            await run_in_threadpool(write, bytes(pending))
+            pending.clear()
+    await run_in_threadpool(write, bytes(pending))
 
 
 class _Form:
@@ -105,7 +106,7 @@ class _Form:
 
     def _keep(self, buffer: bytearray, piece: bytes) -> None:
         self._kept += len(piece)
-        if self._kept > _FIELD_BYTES or len(self._parts) > 1000:
+        if self._kept > _FIELD_BYTES or len(self._parts) > _MOST_PARTS:
             raise invalid(
                 "invalid_multipart", "The form's other fields are too large. The table goes in `file`."
             )

@@ -19,7 +19,8 @@ def table_path(data_dir: Path, id: str) -> Path:
 
 
 def insertion(dataset: Dataset, preview: Preview) -> Executable:
-    document, rows = dataset.model_dump(mode="json"), preview.model_dump(mode="json")
+    document = dataset.model_dump(mode="json")
+    rows = preview.model_dump(mode="json")
     return insert(datasets).values(id=dataset.id, document=document, preview=rows)
 
 
