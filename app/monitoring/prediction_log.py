@@ -34,6 +34,8 @@ _NUMBERS_A_WRITE = 20_000
 """Rows of many classes go fewer to a write, so that it holds no more probabilities than this."""
 _BYTES_A_ROW = 400
 """A row of more text than this costs as much as several."""
+_ROWS_A_SORT = 50_000
+"""A sort holds the interpreter's lock, and one of so many ids keeps it from requests for about 10 ms."""
 _ROWS_A_STATEMENT = 100
 """A statement costs about as much as so many more rows."""
 
@@ -76,12 +78,13 @@ class Written(NamedTuple):
 def chunks(origin: Origin, logged: Logged) -> Iterator[LogChunk]:
     """Flagged rows go apart from the others, so that a write tells how many of each side were new.
 
-    They are in the order of the index, so that a write touches few of its pages.
+    Long runs of them are in the order of the index, so that a write touches few of its pages.
     """
     names = [str(name) for ids in logged.ids for name in ids.names]
     keys = [ids.idempotency_key for ids in logged.ids for _ in ids.names]
     is_last = _is_last_of_its_id(names, logged.times)
-    order = np.array(sorted(range(len(names)), key=names.__getitem__))
+    runs = (range(len(names))[start : start + _ROWS_A_SORT] for start in range(0, len(names), _ROWS_A_SORT))
+    order = np.concatenate([sorted(run, key=names.__getitem__) for run in runs])
     step = min(_ROWS_A_WRITE, _NUMBERS_A_WRITE // logged.predicted.shape[1] + 1)
     for flagged in (False, True):
         side = order[logged.flags[order] == flagged]
