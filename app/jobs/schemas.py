@@ -17,7 +17,7 @@ class Job(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     id: str
-    type: str = Field(examples=["train", "evaluate", "batch", "upload"])
+    type: str = Field(examples=["train", "evaluate", "calibrate", "batch", "upload"])
     status: Status
     progress: float
     request: dict[str, Any]

@@ -75,8 +75,16 @@ def report_feedback(
     return FeedbackMetrics(**asdict(metrics), coverage=coverage, intervals=intervals, warnings=warnings)
 
 
-def rows_for_rule(connection: Connection, model: Signature, tallies: Sequence[Tally]) -> Labelled | None:
-    """A rule gets the latest labelled rows, weighted if one side of the threshold gets more labels."""
+def rows_for_rule(
+    connection: Connection,
+    model: Signature,
+    tallies: Sequence[Tally],
+    otherwise: str = 'choose "on" an evaluation job',
+) -> Labelled | None:
+    """A rule gets the latest labelled rows, weighted if one side of the threshold gets more labels.
+
+    `otherwise` is the advice that ends the refusal of one-sided feedback.
+    """
     most = min(RULE_ROWS, _RULE_NUMBERS // len(model.classes))
     rows = _latest(connection, model, tallies, most) if _logged(tallies).any() else None
     if rows is None or rows.verdicts is None or not len(rows.verdicts):
@@ -92,7 +100,7 @@ def rows_for_rule(connection: Connection, model: Signature, tallies: Sequence[Ta
         raise invalid(
             "one_sided_feedback",
             f"{gap}. Feedback cannot show what happens there. Get outcomes for a random sample of "
-            'those rows, or choose "on" an evaluation job.',
+            f"those rows, or {otherwise}.",
         )
     sides = coverage.unflagged, coverage.flagged
     spans = [share_interval(side.share or 0.0, side.logged) or (0.0, 1.0) for side in sides]

@@ -49,6 +49,13 @@ def read(connection: Connection, *conditions: ColumnElement[bool], samples: bool
     return history
 
 
+def of_model(connection: Connection, deployment_id: str, model_id: str) -> list[ServedTally]:
+    """These tallies count the rows that one model answered in a deployment."""
+    return read(
+        connection, traffic.c.deployment_id == deployment_id, revisions.c.model_id == model_id
+    ).tallies
+
+
 def sums(connection: Connection, deployment_ids: Sequence[str], since: float) -> dict[str, dict[str, Counts]]:
     """The counts are summed by deployment, and within that by model."""
     found = query(traffic.c.deployment_id, revisions.c.model_id, COUNTS)

@@ -12,6 +12,7 @@ from starlette.routing import Match
 from starlette.types import Lifespan
 
 from app.batches import routes as batches
+from app.calibration import routes as calibration
 from app.console import routes as console
 from app.core.errors import Problem
 from app.core.validation import invalid_request
@@ -45,6 +46,7 @@ def create_api(lifespan: Lifespan[FastAPI]) -> FastAPI:
     for routes in (
         datasets,
         training,
+        calibration,
         jobs,
         exchange,
         registry,

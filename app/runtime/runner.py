@@ -5,6 +5,7 @@ import sys
 from multiprocessing.connection import Connection
 
 from app.batches.job import score_batch
+from app.calibration.job import calibrate
 from app.core.logs import start_logging
 from app.core.settings import Settings
 from app.datasets.ingest import ingest
@@ -18,6 +19,7 @@ HANDLERS = {
     "import": run_import,
     "train": train,
     "evaluate": evaluate,
+    "calibrate": calibrate,
     "batch": score_batch,
 }
 
