@@ -2,7 +2,18 @@
 
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["linear", "ridge", "lasso", "elasticnet", "logistic", "softmax", "multilabel"]
+Kind: TypeAlias = Literal[
+    "linear",
+    "ridge",
+    "lasso",
+    "elasticnet",
+    "poisson",
+    "gamma",
+    "tweedie",
+    "logistic",
+    "softmax",
+    "multilabel",
+]
 """These are the keys of `models.kinds.KINDS`, whose import would load NumPy and slow down every command."""
 
 

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping
 from typer import Typer
 
 from app.cli import terminal
-from app.cli.commands import deployments, keys, models, predict, running, train
+from app.cli.commands import calibrate, deployments, keys, models, predict, running, train
 from app.cli.failures import as_failure
 from app.cli.options import with_groups
 
 _PANELS: Mapping[str, Mapping[str, Callable[..., None]]] = {
     "Models": {
         "train": train.train,
+        "calibrate": calibrate.calibrate,
         "models": models.models,
         "import": models.import_model,
         "export": models.export_model,

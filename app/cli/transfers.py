@@ -4,11 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from app.cli import terminal
 from app.cli.failures import ExitCode, Failure
@@ -20,37 +19,32 @@ _PIECE_BYTES = 2**20
 _WAIT_SECONDS = 0.5
 """Each request for a job waits this long for its end. The trainer updates its progress as often."""
 
+TABLE_HELP = "CSV, JSON, Parquet or xlsx; or the id of a stored dataset."
+ReadOptions = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="How to read the file, such as delimiter=';' or sheet=2."),
+]
 
-@dataclass(frozen=True)
-class TableSource:
-    """These options name the table that a command works on, which is a file or a stored dataset."""
 
-    file: Annotated[
-        Path, Argument(metavar="FILE", help="CSV, JSON, Parquet or xlsx; or the id of a stored dataset.")
-    ]
-    read: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=VALUE", help="How to read the file, such as delimiter=';' or sheet=2."),
-    ] = None
+@contextmanager
+def dataset(service: Service, file: Path, read: list[str] | None, *, keep: bool) -> Iterator[Document]:
+    """Yields the dataset of a file, or the stored one whose id `file` is.
 
-    @contextmanager
-    def dataset(self, service: Service, *, keep: bool) -> Iterator[Document]:
-        """Yields the dataset. An upload is deleted afterwards, unless `keep` is set and the step succeeds.
-
-        Failed attempts therefore do not pile up on the service.
-        """
-        if re.fullmatch(r"ds_\w+", str(self.file)) and not self.file.exists():
-            yield service.call("GET", path_of("datasets", str(self.file)))
-            return
-        dataset = _upload(service, self.file, pairs("--read", self.read))
-        kept = False
-        try:
-            yield dataset
-            kept = keep
-        finally:
-            if not kept:
-                with suppress(Failure):
-                    service.call("DELETE", path_of("datasets", dataset["id"]))
+    An upload is deleted afterwards, unless `keep` is set and the step succeeds. Failed attempts therefore do
+    not pile up on the service.
+    """
+    if re.fullmatch(r"ds_\w+", str(file)) and not file.exists():
+        yield service.call("GET", path_of("datasets", str(file)))
+        return
+    uploaded = _upload(service, file, pairs("--read", read))
+    kept = False
+    try:
+        yield uploaded
+        kept = keep
+    finally:
+        if not kept:
+            with suppress(Failure):
+                service.call("DELETE", path_of("datasets", uploaded["id"]))
 
 
 def _upload(service: Service, path: Path, options: Mapping[str, str]) -> Document:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from app.cli import terminal, transfers
 from app.cli.failures import ExitCode, Failure
@@ -15,20 +15,21 @@ from app.cli.service import Document, Service, path_of
 
 def predict(
     name: Deployment,
-    table: transfers.TableSource,
+    file: Annotated[Path, Argument(metavar="FILE", help=transfers.TABLE_HELP)],
     service: Service,
+    read: transfers.ReadOptions = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A .csv or .parquet. Default: FILE-predictions.csv.")
     ] = None,
 ) -> None:
     """Score every row of a table with a deployment."""
     path = path_of("deployments", name)
-    output = output or Path(f"{table.file.stem}-predictions.csv")
-    if output.exists() and table.file.exists() and output.samefile(table.file):
-        raise Failure(ExitCode.USAGE, f"The output would replace {table.file}. Name another file.")
+    output = output or Path(f"{file.stem}-predictions.csv")
+    if output.exists() and file.exists() and output.samefile(file):
+        raise Failure(ExitCode.USAGE, f"The output would replace {file}. Name another file.")
     transfers.require_writable(output)
     service.call("GET", path)  # This finds a wrong name before a long upload rather than after it.
-    with table.dataset(service, keep=False) as dataset:
+    with transfers.dataset(service, file, read, keep=False) as dataset:
         job = transfers.run_job(service, "Scoring", f"{path}/batches", {"dataset": dataset["id"]})
         format = "parquet" if output.suffix.lower() == ".parquet" else "csv"
         result = f"/v1/jobs/{job['id']}/result"

@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import sqlite3
 from contextlib import closing
@@ -54,6 +55,7 @@ def test_training_options_reach_the_request_and_carry_over_to_a_retrain(linserve
     ("options", "threshold", "shown"),
     [
         (["--kind", "lasso", "--target", "x"], None, "rmse"),
+        (["--kind", "poisson", "--target", "x"], None, "deviance"),
         (["--kind", "softmax", "--target", "size"], "0.6", "undecided"),
         (
             ["--kind", "multilabel", "--target", "odd", "--target", "big"],
@@ -72,9 +74,61 @@ def test_every_kind_has_a_report(linserve, name, options, threshold, shown):
     assert shown in "".join(run.out for run in runs)
 
 
+def test_auto_and_its_options_reach_the_request_from_several_files(linserve):
+    table = pl.read_csv("cancer.csv").select("mean radius", "mean texture", "diagnosis")
+    table[:300].write_csv("first.csv")
+    table[300:].write_csv("second.csv")
+    options = "--auto", "--max-pairs", 1, "--monotone", "mean radius=increasing", "--refit"
+    answer = linserve("train", "first.csv", "second.csv", *LOGISTIC, *options, "--json").json
+    model = answer["model"]
+    asked = {"terms": "auto", "max_pairs": 1, "monotone": {"mean radius": "increasing"}, "refit": True}
+    assert asked.items() <= model["request"].items()
+    assert model["dataset"] == [dataset["id"] for dataset in answer["dataset"]]
+
+    first, second = (f"{each['input']} +{each['importance']:.4g}" for each in model["importance"])
+    assert re.search(rf"importance\n{first}\n{second}\n", linserve("models", model["id"]).out)
+
+
+def test_an_odds_ratio_is_for_one_standard_deviation_and_has_its_interval(linserve):
+    options = "--features", "mean smoothness", "--penalty", "none", "--test-size", 0
+    model = linserve("train", "cancer.csv", *LOGISTIC, *options, "--json").json["model"]
+    deviation = pl.read_csv("cancer.csv")["mean smoothness"].std(ddof=0)
+    term = model["coefficients"][1]
+    ratios = (math.exp(deviation * each) for each in (term["estimate"], *term["ci"]))
+    printed = linserve("models", model["id"]).out
+    assert re.search(r"mean smoothness .* {:.4g} +{:.4g} to {:.4g}\n".format(*ratios), printed)
+    assert term["odds_ratio"] > 1e12 and f"{term['odds_ratio']:.4g}" not in printed
+
+
+def test_a_tweedie_model_takes_an_exposure_and_reports_its_deviance(linserve):
+    goal = "--target", "mean area", "--kind", "tweedie", "--features", "mean texture"
+    options = "--power", 1.2, "--exposure", "mean radius"
+    model = linserve("train", "cancer.csv", *goal, *options, "--json").json["model"]
+    assert (model["request"]["power"], model["exposure"]) == (1.2, "mean radius")
+    printed = linserve("models", model["id"]).out
+    assert "a rate times mean radius" in printed
+    for metric in ("d2", "deviance"):
+        assert re.search(rf"\n{metric} .* {model['metrics']['test'][metric]:.4g}\n", printed)
+
+
+def test_calibrate_takes_a_file_or_feedback(linserve, api, deployed, name, cancer_model):
+    table = pl.read_csv("cancer.csv")
+    ids = list(range(len(table)))
+    api.predict(f"/v1/deployments/{name}", table.to_dicts(), ids=ids)
+    labels = table["diagnosis"].to_list()
+    ok(api.post(f"/v1/deployments/{name}/feedback", json={"ids": ids, "labels": labels}))
+    table.rename({"diagnosis": "outcome"}).write_csv("later.csv")
+
+    new = linserve("calibrate", cancer_model["id"], "later.csv", "--target", "outcome", "--json").json
+    printed = linserve("calibrate", cancer_model["id"], "--deployment", name).out
+    slope = new["fit"]["calibration"]["slope"]
+    assert f"from {cancer_model['id']} on the feedback of {name}: slope {slope:.4g}," in printed
+
+
 def test_a_refused_job_leaves_no_dataset_behind(linserve, api):
     before = ok(api.get("/v1/datasets"))
     linserve("train", "cancer.csv", *LOGISTIC[:4]).failed(1, "malignant", "--positive-class")
+    linserve("train", "cancer.csv", "absent.csv", *LOGISTIC).failed(1, "absent.csv")
     assert ok(api.get("/v1/datasets")) == before
 
 
