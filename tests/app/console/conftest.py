@@ -38,7 +38,7 @@ class Console:
         return (
             self.page.get_by_label(name, exact=True)
             .or_(self.page.get_by_role("combobox", name=name, exact=True))
-            .and_(self.page.locator("input, select"))
+            .and_(self.page.locator("input, select, textarea"))
         )
 
     def follow(self, name):

@@ -102,9 +102,12 @@ def test_a_model_is_explained_and_compared(console, api, train):
         console.draws(about)
     console.follow("Coefficients")
     height = next(row for row in good["coefficients"] if row["term"] == "height")
-    strongest = console.page.locator("tbody tr").first
+    strongest = console.page.get_by_role("region", name="Coefficients").locator("tbody tr").first
     expect(strongest).to_contain_text("{:.4g} to {:.4g}".format(*height["ci"]))
-    expect(strongest).to_contain_text(f"{height['odds_ratio']:.4g}")
+    for odds in ("odds_ratio", "standardized_odds_ratio"):
+        expect(strongest).to_contain_text(
+            "{:.4g}{:.4g} to {:.4g}".format(height[odds], *height[f"{odds}_ci"])
+        )
 
     console.follow("Compare")
     console.field("Model B").select_option(poor["id"])

@@ -6,6 +6,7 @@ import { legend } from "../ui/chart.js";
 import { select } from "../ui/forms.js";
 import { card, hint, signedBar } from "../ui/parts.js";
 import { longTable } from "../ui/table.js";
+import { hasLogLink } from "./words.js";
 
 const isIntercept = (row) => row.term === "(intercept)";
 
@@ -24,26 +25,37 @@ function terms(rows) {
       row.standardized / longest,
       barRange(row)?.map((end) => end / longest),
     );
-  const has = (name) => rows.some((row) => row[name] !== null);
-  const figure = (title, name, style = "number") =>
-    has(name) && { title, style, cell: (row) => number(row[name]), rank: (row) => row[name] };
-  const estimate = (row) => [number(row.estimate), row.ci && h("small", row.ci.map(number).join(" to "))];
+  const has = (name) => rows.some((row) => (row[name] ?? null) !== null);
+  // Only a number with a straight line is standardised, and a model may have none.
+  const hasLines = rows.some((row) => !isIntercept(row) && row.standardized !== row.estimate);
+
+  function figure(title, name, { style = "number", format = number, interval } = {}) {
+    const cell = (row) => [
+      format(row[name]),
+      row[interval] && h("small", row[interval].map(format).join(" to ")),
+    ];
+    return has(name) && { title, style, cell, rank: (row) => row[name] };
+  }
+
+  const odds = (title, name, style) => figure(title, name, { style, format: ratio, interval: `${name}_ci` });
+  const perDeviation = hasLines && odds("Odds ratio for 1 SD", "standardized_odds_ratio", "number.prose");
   const columns = [
     { title: "Term", style: "name", cell: (row) => row.term },
     { title: "Effect", style: has("ci") ? "bars.wide" : "bars", cell: bar },
-    figure("Standardised", "standardized", "number.wide"),
-    {
-      ...figure(has("ci") ? "Estimate, 95% interval" : "Estimate", "estimate", "number.prose"),
-      cell: estimate,
-    },
-    has("odds_ratio") && { ...figure("Odds ratio", "odds_ratio"), cell: (row) => ratio(row.odds_ratio) },
-    figure("p-value", "p_value", "number.wide"),
+    hasLines && figure("Standardised", "standardized", { style: "number.wide" }),
+    figure(has("ci") ? "Estimate, 95% interval" : "Estimate", "estimate", {
+      style: "number.prose",
+      interval: "ci",
+    }),
+    perDeviation,
+    odds("Odds ratio", "odds_ratio", perDeviation ? "number.wide" : "number.prose"),
+    figure("p-value", "p_value", { style: "number.wide" }),
   ];
   const sorted = rows.toSorted((a, b) => strength(b) - strength(a));
   return longTable(columns, sorted, { noun: "terms", text: (row) => row.term });
 }
 
-export function coefficients({ coefficients: rows, classes, fit }) {
+export function coefficients({ coefficients: rows, classes, fit, kind, request }) {
   const outputs = Map.groupBy(rows, (row) => String(row.output));
   const output = select(
     [...outputs.keys()].map((name) => [name, name]),
@@ -62,11 +74,17 @@ export function coefficients({ coefficients: rows, classes, fit }) {
 
   draw();
   const bases = Object.entries(fit.reference).map(([name, level]) => `${name}=${level}`);
-  const about = "Estimates are in the table's own units. Bars are for one standard deviation of a number.";
+  const about = [
+    request.terms === "auto"
+      ? "A term such as age=35 is the height of that input's curve there."
+      : "Estimates are in the table's own units. Bars are for one standard deviation (SD) of a number.",
+    hasLogLink(kind) && " Terms add to the logarithm of the prediction.",
+  ];
   return card(
     { title: "Coefficients", about, actions: outputs.size > 1 && output },
     body,
-    rows.every((row) => !row.ci) && hint("Only a fit with no penalty and no class weights has intervals."),
+    rows.every((row) => !row.ci) &&
+      hint("Only a fit with no penalty, class weights or calibration has intervals."),
     bases.length > 0 && hint(`Levels are measured against ${bases.join(", ")}.`),
     fit.dropped.length > 0 && hint(`The penalty set ${plural(fit.dropped.length, "term")} to zero.`),
   );

@@ -1,12 +1,12 @@
 // Two models, measured on the same rows.
 
-import { all, finished, modelPath, Problem, post } from "../core/api.js";
+import { all, finished, get, modelPath, Problem, post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { plural } from "../core/format.js";
 import { field, form, select, submit } from "../ui/forms.js";
 import { badge, card, heading, hint, note, notices } from "../ui/parts.js";
 import { confusion, metricsTable } from "./metrics.js";
-import { MEASURES, modelName } from "./words.js";
+import { datasetsOf, MEASURES, modelName } from "./words.js";
 
 const SIDES = ["A", "B"];
 
@@ -14,6 +14,17 @@ async function evaluate(model, dataset) {
   const job = await finished(await post(modelPath(model.id, "evaluate"), { dataset: dataset.id }));
   if (job.status !== "succeeded") throw new Problem(job.error ?? { detail: "The evaluation was cancelled." });
   return job;
+}
+
+/** A deviance depends on the family, so it compares only models of the same one. */
+async function dropUnlikeDeviances(models, jobs) {
+  const family = async ({ id, kind }) => (kind === "tweedie" ? (await get(modelPath(id))).power : kind);
+  const [a, b] = await Promise.all(models.map(family));
+  if (a === b) return;
+  for (const { metrics } of jobs) {
+    delete metrics.deviance;
+    delete metrics.d2;
+  }
 }
 
 function ahead(name, jobs) {
@@ -25,7 +36,7 @@ function ahead(name, jobs) {
 
 function results(models, dataset, jobs) {
   const titles = models.map((model, at) => `${SIDES[at]}: ${modelName(model)}`);
-  const seen = SIDES.filter((_, at) => models[at].dataset === dataset.id);
+  const seen = SIDES.filter((_, at) => datasetsOf(models[at]).includes(dataset.id));
   const better = { title: "Ahead", style: "number", cell: (name) => ahead(name, jobs) };
   const mistakes = (model, at) =>
     ["logistic", "softmax"].includes(model.kind) &&
@@ -54,7 +65,11 @@ export async function render(...ids) {
     select([["", "Choose one"], ...items.map((item) => [item.id, name(item)])], { value, required: true });
   const chosen = (items, { value }) => items.find(({ id }) => id === value);
   const sides = SIDES.map((_, at) => picker(models, modelName, ids[at]));
-  const rows = picker(datasets, (dataset) => dataset.name ?? dataset.id, chosen(models, sides[0])?.dataset);
+  const rows = picker(
+    datasets,
+    (dataset) => dataset.name ?? dataset.id,
+    datasetsOf(chosen(models, sides[0]) ?? {})[0],
+  );
   const output = h(".stack");
 
   async function onsubmit() {
@@ -66,6 +81,7 @@ export async function render(...ids) {
       card({}, h("progress", { "aria-label": "Scoring" }), hint("Scoring the rows with both models")),
     );
     const jobs = await Promise.all(pair.map((model) => evaluate(model, dataset))).finally(() => fill(output));
+    await dropUnlikeDeviances(pair, jobs);
     fill(output, results(pair, dataset, jobs));
   }
 

@@ -13,11 +13,13 @@ export function headline(model) {
   const [rows] = measuredOn(model);
   const metrics = model.metrics[rows];
   const names = isRegression(model.kind)
-    ? ["r2", "mae", "rmse"]
+    ? [model.score.metric, "mae", "rmse"]
     : ["roc_auc", "accuracy", "precision", "recall"];
   const source = {
-    test: "that were kept out of training",
-    cv: "by cross-validation",
+    test: model.request.refit
+      ? "that were kept out of training until the final refit"
+      : "that were kept out of training",
+    cv: model.fit.calibration ? "of the calibration, by cross-validation" : "by cross-validation",
     train: "that it was trained on, which flatters it",
   };
   const deciding = {

@@ -7,8 +7,24 @@ import { card, dotted, facts, heading, link, more, notices, tabs, when } from ".
 import { lossHistory, penaltyPath } from "./charts.js";
 import { coefficients } from "./coefficients.js";
 import { deployButton } from "./deploy.js";
+import { importance } from "./importance.js";
+import { modelLink } from "./link.js";
 import { quality } from "./quality.js";
-import { modelName, purpose } from "./words.js";
+import { datasetsOf, modelName, purpose } from "./words.js";
+
+const tableLink = (id) => link(["train", id], h("code", id));
+
+function calibration({ model, dataset, deployment, slope, intercept }) {
+  return card(
+    { title: "Calibration", about: "The score is another model's, times a slope, plus an intercept." },
+    facts([
+      ["Original model", modelLink(model)],
+      ["Outcomes from", dataset ? tableLink(dataset) : link(["deployments", deployment], deployment)],
+      ["Slope", number(slope)],
+      ["Intercept", number(intercept)],
+    ]),
+  );
+}
 
 function fitting(model) {
   const { fit, path, dataset } = model;
@@ -18,17 +34,20 @@ function fitting(model) {
     about: "Each strength that was tried. The dotted one was chosen.",
   };
   return [
+    fit.calibration && calibration(fit.calibration),
     card(
       { title: "The fit" },
       facts([
         ["Model", h("code", model.id)],
-        ["Table", dataset ? link(["train", dataset], h("code", dataset)) : "None: imported"],
+        ["Table", dataset ? dotted(...datasetsOf(model).map(tableLink)) : "None: imported"],
         ["Training rows", known(fit.rows, count)],
         ["Test rows", known(fit.test_rows, count)],
         ["Converged", fit.converged ? "Yes" : "No"],
         ["Iterations", known(fit.iterations, count)],
         ["alpha", known(fit.alpha, number)],
         ["C", known(fit.C, number)],
+        ["Power", known(model.power, number)],
+        ["Exposure", model.exposure],
         ["AIC", known(fit.aic, number)],
         ["BIC", known(fit.bic, number)],
       ]),
@@ -43,7 +62,7 @@ function fitting(model) {
   ];
 }
 
-const VIEWS = { quality, coefficients, fitting };
+const VIEWS = { quality, coefficients: (model) => [importance(model), coefficients(model)], fitting };
 const TITLES = { quality: "Quality", coefficients: "Coefficients", fitting: "Fitting" };
 
 export async function render(id, wanted) {

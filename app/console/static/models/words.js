@@ -10,6 +10,9 @@ export const KINDS = {
   lasso: { title: "Lasso", predicts: "a number, from few inputs" },
   elasticnet: { title: "Elastic net", predicts: "a number, between the two" },
   linear: { title: "Linear", predicts: "a number, with no penalty" },
+  poisson: { title: "Poisson", predicts: "a count" },
+  gamma: { title: "Gamma", predicts: "a positive amount" },
+  tweedie: { title: "Tweedie", predicts: "an amount that is often 0" },
 };
 
 export const ROWS = { test: "Test rows", cv: "Cross-validation", train: "Training rows" };
@@ -23,6 +26,8 @@ export const MEASURES = {
   f1: { title: "F1", format: score },
   log_loss: { title: "Log loss", format: score, lowerIsBetter: true },
   brier: { title: "Brier score", format: score, lowerIsBetter: true },
+  d2: { title: "Deviance explained", format: score, means: "1 is perfect, 0 is the average" },
+  deviance: { title: "Deviance", format: number, lowerIsBetter: true },
   r2: { title: "R²", format: score, means: "1 is perfect, 0 is the average" },
   mae: { title: "Mean absolute error", format: number, lowerIsBetter: true, means: "in the target's units" },
   rmse: {
@@ -34,6 +39,11 @@ export const MEASURES = {
 };
 
 export const isRegression = (kind) => !["logistic", "softmax", "multilabel"].includes(kind);
+
+export const hasLogLink = (kind) => ["poisson", "gamma", "tweedie"].includes(kind);
+
+/** A model or a request names one dataset, several, or none if the model was imported. */
+export const datasetsOf = ({ dataset }) => [dataset ?? []].flat();
 
 export function targetOf({ target }) {
   return Array.isArray(target) && target.length > 2 ? `${target.length} labels` : [target].flat().join(", ");

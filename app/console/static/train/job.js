@@ -7,13 +7,13 @@ import { path } from "../core/navigation.js";
 import { may } from "../core/session.js";
 import { deployButton } from "../models/deploy.js";
 import { headline } from "../models/metrics.js";
-import { purpose } from "../models/words.js";
+import { datasetsOf, purpose } from "../models/words.js";
 import { form, submit } from "../ui/forms.js";
 import { card, heading, hint, link, note, notices } from "../ui/parts.js";
 import { later } from "../ui/states.js";
 
 async function outcome(job) {
-  const back = h(".actions", link(["train", job.request.dataset], "Back to the table", "button"));
+  const back = h(".actions", link(["train", datasetsOf(job.request)[0]], "Back to the table", "button"));
   if (job.status === "cancelled") return card({ title: "Training was cancelled" }, back);
   if (job.status === "failed") return card({ title: "Training failed" }, note("bad", job.error.detail), back);
   const model = await get(modelPath(job.model));

@@ -12,7 +12,12 @@ import { files, readAgain } from "./upload.js";
 
 const DELIMITERS = { ",": "Comma", ";": "Semicolon", "\t": "Tab", " ": "Space" };
 
-const usable = (column) => !column.identifier && !["text", "datetime"].includes(column.type);
+const isIdentifier = (column) => column.identifier || column.codes;
+
+/** Until its box is touched, a column is used if the server would use it. */
+const isUsed = (column, { ticked, terms }) =>
+  ticked.get(column) ??
+  (!isIdentifier(column) && (terms === "auto" || !["text", "datetime"].includes(column.type)));
 
 function reading({ id, read_as: read, warnings }) {
   return card(
@@ -47,18 +52,19 @@ function values({ type, min, max, levels, distinct }) {
   return levels.map((level) => level.value).join(", ") || plural(distinct, "distinct value");
 }
 
-/** `choice` holds the names of the `targets`, and what the user has `ticked` or unticked. */
+/** `choice` holds the form's `targets`, `terms` and `exposure`, and what the user has `ticked` or unticked. */
 function columnList(dataset, choice) {
   function use(column) {
     if (choice.targets.includes(column.name)) return badge("target", "info");
+    if (choice.exposure === column.name) return badge("exposure", "info");
     const onchange = ({ target }) => choice.ticked.set(column, target.checked);
-    const checked = choice.ticked.get(column) ?? usable(column);
+    const checked = isUsed(column, choice);
     return h("input", { type: "checkbox", checked, onchange, "aria-label": `Use ${column.name}` });
   }
   const columns = [
     { title: "Use", style: "tight", cell: use },
     { title: "Column", style: "name", cell: (column) => column.name },
-    { title: "Read as", cell: (column) => (column.identifier ? "identifier" : column.type) },
+    { title: "Read as", cell: (column) => (isIdentifier(column) ? "identifier" : column.type) },
     { title: "Values", style: "wide.clip.hint", cell: values },
     { title: "Missing", style: "number", cell: (column) => (column.missing ? count(column.missing) : "–") },
   ];
@@ -70,14 +76,14 @@ export async function render(id) {
   const choice = { targets: [], ticked: new Map() };
   const list = columnList(dataset, choice);
 
-  function ontargets(targets) {
-    choice.targets = targets;
+  function onchange(fields) {
+    Object.assign(choice, fields);
     list.update();
   }
 
   // Until a box is touched the server chooses, and says what it left out and why.
   function features() {
-    const used = dataset.columns.filter((column) => choice.ticked.get(column) ?? usable(column));
+    const used = dataset.columns.filter((column) => isUsed(column, choice));
     const names = used.map(({ name }) => name).filter((name) => !choice.targets.includes(name));
     return choice.ticked.size ? names : undefined;
   }
@@ -92,7 +98,7 @@ export async function render(id) {
         reading(dataset),
         card({ title: "Columns", about: "The ticked ones are the inputs." }, list),
       ),
-      card({ title: "What to predict" }, trainingForm(dataset, ontargets, features)),
+      card({ title: "What to predict" }, trainingForm(dataset, onchange, features)),
     ),
   ];
 }

@@ -3,11 +3,16 @@
 import { post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { go } from "../core/navigation.js";
-import { KINDS } from "../models/words.js";
+import { hasLogLink, KINDS } from "../models/words.js";
 import { checkbox, field, form, input, optionsOf, select, submit } from "../ui/forms.js";
 import { tuning } from "./tuning.js";
 
 const YES = /^(1|true|yes)$/i;
+
+const TERMS = [
+  ["linear", "Linear: straight lines"],
+  ["auto", "Auto: curves, dates, words, pairs"],
+];
 
 function likelyKind({ type, distinct }) {
   if (distinct === 2) return "logistic";
@@ -19,12 +24,16 @@ function outcomes({ type, levels, min, max }) {
   return type === "boolean" ? ["false", "true"] : [String(min), String(max)];
 }
 
-export function trainingForm(dataset, ontargets, features) {
+/** `onchange` is told what decides the inputs: the `targets`, the `terms` and any `exposure`. */
+export function trainingForm(dataset, onchange, features) {
   const candidates = dataset.columns.filter(({ type }) => !["text", "datetime"].includes(type));
   const target = select([["", "Choose a column"], ...candidates.map(({ name }) => [name, name])]);
   const kind = select(
     Object.entries(KINDS).map(([name, { title, predicts }]) => [name, `${title}: ${predicts}`]),
   );
+  const terms = select(TERMS);
+  const amounts = candidates.filter(({ type, min }) => type === "number" && min > 0);
+  const exposure = select([["", "None"], ...amounts.map(({ name }) => [name, name])]);
   const positive = select([]);
   const name = input({ placeholder: "Optional" });
   const labels = candidates
@@ -40,7 +49,13 @@ export function trainingForm(dataset, ontargets, features) {
       h("small", "Each label is a column with two values."),
     ),
     positive: field("Outcome to flag", positive, "The model gives the probability of this one."),
+    exposure: field(
+      "Exposure",
+      exposure,
+      "A column that multiplies the prediction, such as the years insured.",
+    ),
   };
+  const exposed = () => (hasLogLink(kind.value) && exposure.value) || undefined;
   const ticked = () => labels.filter((box) => box.checked).map((box) => box.value);
 
   target.onchange = () => {
@@ -57,10 +72,11 @@ export function trainingForm(dataset, ontargets, features) {
     boxes.labels.hidden = !many;
     boxes.target.hidden = many;
     boxes.positive.hidden = kind.value !== "logistic" || !target.value;
+    boxes.exposure.hidden = !hasLogLink(kind.value);
     target.required = !many;
     positive.required = !boxes.positive.hidden;
-    options.settle(kind.value);
-    ontargets(many ? ticked() : [target.value]);
+    options.settle(kind.value, terms.value);
+    onchange({ targets: many ? ticked() : [target.value], terms: terms.value, exposure: exposed() });
   }
 
   async function onsubmit() {
@@ -68,9 +84,10 @@ export function trainingForm(dataset, ontargets, features) {
       dataset: dataset.id,
       target: kind.value === "multilabel" ? ticked() : target.value,
       positive_class: positive.required ? positive.value : undefined,
+      exposure: exposed(),
       name: name.value.trim() || undefined,
       features: features(),
-      ...options.settle(kind.value),
+      ...options.settle(kind.value, terms.value),
     });
     go("jobs", job.id);
   }
@@ -81,6 +98,8 @@ export function trainingForm(dataset, ontargets, features) {
     field("Kind of model", kind),
     boxes.labels,
     boxes.positive,
+    boxes.exposure,
+    field("Terms", terms),
     field("Name", name),
   ];
   const element = form({ onsubmit, actions: submit("Train the model") }, fields, options.element);

@@ -17,6 +17,9 @@ const read = (control) => (Number.isNaN(Number(control.value)) ? control.value :
 
 const classifies = ({ kind }) => !isRegression(kind);
 
+/** Under "auto" the server learns the terms and the penalties, and refuses these fields. */
+const LEARNT = ["penalty", "C", "alpha", "l1_ratio", "degree", "solver"];
+
 /** By request field: its title, its control, and whether it applies to the request so far. */
 const controls = () => ({
   penalty: ["Penalty", choice(PENALTIES), classifies],
@@ -27,6 +30,7 @@ const controls = () => ({
     numberInput({ value: 0.5 }),
     ({ kind, penalty = kind }) => penalty === "elasticnet",
   ],
+  power: ["Tweedie power", numberInput({ value: 1.5 }), ({ kind }) => kind === "tweedie"],
   class_weight: ["Class weights", choice({ "": "Equal", balanced: "Balanced" }), classifies],
   link: ["Link", choice(LINKS), ({ kind }) => ["logistic", "multilabel"].includes(kind)],
   degree: ["Polynomial degree", numberInput({ value: 1 })],
@@ -36,16 +40,16 @@ const controls = () => ({
   learning_rate: ["Learning rate", numberInput(), ({ solver }) => solver === "gradient_descent"],
 });
 
-/** `settle(kind)` hides the options that do not apply, and gives the values of the others. */
+/** `settle(kind, terms)` hides the options that do not apply, and gives the values of the others. */
 export function tuning() {
   const options = Object.entries(controls()).map(([name, [title, control, applies = () => true]]) => {
     return { name, control, applies, box: field(title, control) };
   });
 
-  function settle(kind) {
-    const request = { kind };
+  function settle(kind, terms) {
+    const request = { kind, terms };
     for (const { name, control, applies, box } of options) {
-      control.disabled = !applies(request);
+      control.disabled = !applies(request) || (terms === "auto" && LEARNT.includes(name));
       box.hidden = control.disabled;
       if (!box.hidden) request[name] = read(control);
     }

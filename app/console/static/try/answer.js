@@ -9,6 +9,11 @@ import { table } from "../ui/table.js";
 
 const SHOWN = 10;
 
+/** Of a text, so many characters are enough to recognise it by. */
+const EXCERPT = 32;
+
+const excerpt = (text) => (text.length > EXCERPT ? `${text.slice(0, EXCERPT)}…` : text);
+
 function verdict(prediction, classes) {
   if (!classes) return number(prediction);
   if (Array.isArray(prediction)) return prediction.join(", ") || "No label";
@@ -36,19 +41,28 @@ function chances({ classes, threshold, probabilities: [probabilities] }) {
   return table(columns, rows.sort((a, b) => b.chance - a.chance).slice(0, SHOWN));
 }
 
-function reasons({ output, base, contributions }, instance, classifies) {
+/** A reply does not name its link, but without one the contributions add up to the prediction. */
+function subject({ output, base, contributions }, { classes, predictions: [prediction] }) {
+  if (classes) return `the score for ${quoted(output)}`;
+  const score = Object.values(contributions).reduce((sum, push) => sum + push, base);
+  const isLogarithm = Math.abs(Math.log(prediction) - score) < Math.abs(prediction - score);
+  return isLogarithm ? "the logarithm of the prediction" : "the prediction";
+}
+
+function reasons(explanation, instance, reply) {
+  const { base, contributions } = explanation;
   const rows = Object.entries(contributions).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
   const longest = Math.abs(rows[0][1]) || 1;
   const columns = [
     {
       title: "Input",
       style: "name",
-      cell: ([name]) => [name, h("small", String(instance[name] ?? "missing"))],
+      cell: ([name]) => [name, h("small", excerpt(String(instance[name] ?? "missing")))],
     },
     { title: "", style: "bars", cell: ([, push]) => signedBar(push / longest) },
     { title: "Adds", style: "number", cell: ([, push]) => signed(push) },
   ];
-  const what = classifies ? `the score for ${quoted(output)}` : "the prediction";
+  const what = subject(explanation, reply);
   return [
     hint(`What each input adds to ${what}, from ${number(base)} for the average training row.`),
     table(columns, rows.slice(0, SHOWN)),
@@ -65,7 +79,7 @@ export function answer(reply, instance) {
     { ariaLabel: "Class to explain", value: Math.max(called, 0) },
   );
   const why = h(".stack");
-  choice.onchange = () => fill(why, reasons(outputs[choice.value], instance, Boolean(classes)));
+  choice.onchange = () => fill(why, reasons(outputs[choice.value], instance, reply));
   choice.onchange();
   return [
     h(

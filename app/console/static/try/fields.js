@@ -13,11 +13,22 @@ function typical({ mean, low, high }) {
   return isWhole || Math.abs(mean) >= 1000 ? Math.round(mean) : Number(mean.toPrecision(4));
 }
 
+/** The server writes a date in UTC, and leaves out a time of midnight. */
+const toMinute = (date) => `${date}T00:00`.slice(0, 16);
+
 /** A control, and what reads it. A blank is null, which the server treats as missing. */
 function control({ type, levels, ...training }) {
   if (type === "number") {
     const box = numberInput({ value: typical(training) });
     return [box, () => numberIn(box) ?? null];
+  }
+  if (type === "datetime") {
+    const box = input({ type: "datetime-local", value: toMinute(training.latest) });
+    return [box, () => box.value || null];
+  }
+  if (type === "text") {
+    const box = h("textarea", { rows: 3 });
+    return [box, () => box.value || null];
   }
   const values = type === "boolean" ? [false, true] : levels;
   if (!values || values.length > LEVELS) {
@@ -28,10 +39,13 @@ function control({ type, levels, ...training }) {
   return [box, () => values[box.value]];
 }
 
+function range({ type, low, high, earliest, latest }) {
+  if (type === "datetime") return `In UTC, ${earliest.slice(0, 10)} to ${latest.slice(0, 10)}`;
+  return type === "number" && typeof low === "number" && `${number(low)} to ${number(high)}`;
+}
+
 export function rowFields(inputs) {
   const controls = inputs.map(control);
-  const range = ({ type, low, high }) =>
-    type === "number" && typeof low === "number" && `${number(low)} to ${number(high)}`;
   return {
     element: h(
       inputs.length > 32 ? ".fields.row.many" : ".fields.row",

@@ -66,8 +66,8 @@ export function facts(pairs) {
 
 export const note = (tone, ...body) => h(`.note.${tone}`, { role: tone === "bad" ? "alert" : null }, body);
 
-/** The API's messages put the names of its fields between backticks. */
-const message = (text) => text.split(/`(\w+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+/** The API's messages put its fields between backticks. */
+const message = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
 
 export const refusal = (error) => note("bad", message(explain(error)));
 

@@ -28,11 +28,11 @@ export function table(columns, rows, title = (column) => column.title) {
 }
 
 /** Any number of rows, drawn a page at a time. Filters on `text(row)`, and sorts by a column with a `rank`. */
-export function longTable(columns, initial, { text, noun }) {
-  const state = { rows: initial, limit: PAGE, order: null };
+export function longTable(columns, initial, { text, noun, first = PAGE }) {
+  const state = { rows: initial, limit: first, order: null };
   const body = h("div");
   const filter = input({ type: "search", placeholder: `Filter ${noun}`, ariaLabel: `Filter ${noun}` });
-  filter.oninput = () => update({ limit: PAGE });
+  filter.oninput = () => update({ limit: first });
 
   function title(column) {
     if (!column.rank) return column.title;
