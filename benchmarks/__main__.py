@@ -13,6 +13,7 @@ PARTS = {
     "reading": "benchmarks.reading",
     "training": "benchmarks.training",
     "shapes": "benchmarks.training_shapes",
+    "accuracy": "benchmarks.accuracy",
     "thresholds": "benchmarks.thresholds",
     "stalls": "benchmarks.stalls.measure",
     "growth": "benchmarks.stalls.growth",
