@@ -1,10 +1,14 @@
 """This module names the array types that the maths passes around."""
 
-from typing import Annotated, Any, TypeAlias
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import CoreSchema, core_schema
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer]
@@ -32,6 +36,22 @@ class _AsRows:
 
 
 Matrix: TypeAlias = Annotated[Floats, _AsRows]
+
+
+class SparseRows(NamedTuple):
+    """These are the three arrays of a matrix in compressed sparse row form."""
+
+    values: Floats
+    columns: Integers
+    starts: Integers
+
+
+def side_by_side(parts: Sequence[tuple[SparseRows, int]]) -> "csr_array":
+    """Sparse matrices of the given widths are joined into one."""
+    from scipy import sparse  # A worker that serves no spline and no text is spared its memory.
+
+    matrices = [sparse.csr_array(tuple(rows), shape=(len(rows.starts) - 1, width)) for rows, width in parts]
+    return sparse.hstack(matrices, format="csr") if matrices[1:] else matrices[0]
 
 
 def weighted_sum(values: Floats, weights: Floats | None) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 from models.decisions.policies import AnyPolicy
 from models.decisions.policies.binary import BinaryPolicy
@@ -15,11 +15,12 @@ from models.families.gaussian import Gaussian
 from models.families.links import Link
 from models.families.multilabel import Multilabel
 from models.families.multinomial import Multinomial
+from models.families.tweedie import DEFAULT_POWER, Tweedie
 from models.labels import Label
 from models.validation import KeyOf
 
 PenaltyName: TypeAlias = Literal["l2", "l1", "elasticnet", "none"]
-HeadlineMetric: TypeAlias = Literal["r2", "roc_auc", "accuracy", "f1"]
+HeadlineMetric: TypeAlias = Literal["r2", "d2", "roc_auc", "accuracy", "f1"]
 
 
 class Target(Enum):
@@ -36,13 +37,21 @@ class Target(Enum):
         return self in (Target.BINARY, Target.MULTICLASS)
 
 
+class FamilyOptions(NamedTuple):
+    """A family takes what it needs of these."""
+
+    classes: int
+    """This is the number of classes or labels."""
+    link: Link
+    power: float | None
+
+
 @dataclass(frozen=True)
 class Traits:
     """These are all the ways in which one kind of model differs from another."""
 
     target: Target
-    family: Callable[[int, Link], Family]
-    """The family is made from the number of classes or labels, and the link."""
+    family: Callable[[FamilyOptions], Family]
     headline: HeadlineMetric
     """A list of models shows this metric."""
     penalty: PenaltyName | None = None
@@ -50,19 +59,34 @@ class Traits:
     policy: type[AnyPolicy] | None = None
     """A classifier decides by this policy until a deployment sets another. A regression has none."""
     takes_link: bool = False
+    takes_power: bool = False
+    has_log_link: bool = False
+    """Such a kind predicts a positive mean, and may have an exposure."""
 
 
-def _gaussian(classes: int, link: Link) -> Family:
+def _gaussian(options: FamilyOptions) -> Family:
     return Gaussian()
 
 
-def _by_class(classes: int, link: Link) -> Family:
+def _poisson(options: FamilyOptions) -> Family:
+    return Tweedie(1.0)
+
+
+def _gamma(options: FamilyOptions) -> Family:
+    return Tweedie(2.0)
+
+
+def _tweedie(options: FamilyOptions) -> Family:
+    return Tweedie(options.power or DEFAULT_POWER)
+
+
+def _by_class(options: FamilyOptions) -> Family:
     """Two classes need only one score, even in a softmax."""
-    return Binomial(link) if classes == 2 else Multinomial(classes)
+    return Binomial(options.link) if options.classes == 2 else Multinomial(options.classes)
 
 
-def _by_label(labels: int, link: Link) -> Family:
-    return Multilabel(link, label_count=labels)
+def _by_label(options: FamilyOptions) -> Family:
+    return Multilabel(options.link, label_count=options.classes)
 
 
 KINDS = {
@@ -70,6 +94,9 @@ KINDS = {
     "ridge": Traits(Target.NUMBER, _gaussian, "r2", penalty="l2"),
     "lasso": Traits(Target.NUMBER, _gaussian, "r2", penalty="l1"),
     "elasticnet": Traits(Target.NUMBER, _gaussian, "r2", penalty="elasticnet"),
+    "poisson": Traits(Target.NUMBER, _poisson, "d2", penalty="l2", has_log_link=True),
+    "gamma": Traits(Target.NUMBER, _gamma, "d2", penalty="l2", has_log_link=True),
+    "tweedie": Traits(Target.NUMBER, _tweedie, "d2", penalty="l2", has_log_link=True, takes_power=True),
     "logistic": Traits(Target.BINARY, _by_class, "roc_auc", policy=BinaryPolicy, takes_link=True),
     "softmax": Traits(Target.MULTICLASS, _by_class, "accuracy", policy=MulticlassPolicy),
     "multilabel": Traits(Target.MULTILABEL, _by_label, "f1", policy=MultilabelPolicy, takes_link=True),

@@ -9,9 +9,9 @@ from models.arrays import Floats, Integers, Matrix
 from models.families.base import Family
 from models.families.links import DEFAULT_LINK, LINKS
 from models.families.multinomial import Multinomial
-from models.features.encoder import Encoder
+from models.features.encoder import Encoder, Terms, Texts
 from models.features.values import Spelling
-from models.kinds import KINDS, Kind, Target, Traits
+from models.kinds import KINDS, FamilyOptions, Kind, Target, Traits
 from models.labels import Label
 
 _MOST_GATHERED = 2**20
@@ -36,7 +36,7 @@ class Model:
     """These are the [outputs, terms] coefficients of the standardised terms. Two classes have one output."""
     intercept: tuple[float, ...]
     averages: tuple[float, ...]
-    """Each dense term had this mean in training, and explanations are measured from it."""
+    """Each dense and basis term had this mean in training, and explanations are measured from it."""
     classes: tuple[Label, ...] = ()
     """A regression has none. Of two, the positive is last. A multi-label model has its labels' names."""
     link: str = DEFAULT_LINK
@@ -45,6 +45,10 @@ class Model:
     converged: bool = True
     target_spelling: Spelling | None = None
     """The training file wrote the target this way, if that is known, and evaluations read outcomes alike."""
+    power: float | None = None
+    """In a Tweedie model, the variance grows as this power of the mean."""
+    exposure: str | None = None
+    """The last input has this name, and multiplies the mean: its term is its log, with a coefficient of 1."""
 
     @property
     def traits(self) -> Traits:
@@ -58,13 +62,16 @@ class Model:
         return (self.target if isinstance(self.target, str) else None,)
 
     @np.errstate(all="ignore")  # The caller checks for scores that are not finite, and can name the row.
-    def scores(self, cells: Floats, complete: bool = False) -> Floats:
-        return self.score_terms(*self.encoder.encode(cells, complete))
+    def scores(self, cells: Floats, complete: bool = False, texts: Texts | None = None) -> Floats:
+        return self.score_terms(self.encoder.encode(cells, complete, texts))
 
-    def score_terms(self, dense: Floats, codes: Integers) -> Floats:
+    def score_terms(self, terms: Terms) -> Floats:
         """The scores are [rows, outputs]. Each row is summed alone, so no bit of it depends on the others."""
+        dense, codes, basis = terms
         scores: Floats = np.matvec(self.dense_coefficients, np.subtract(dense, self._centre, order="C"))
         scores += self._intercept
+        if basis is not None:
+            scores += basis @ self.basis_weights
         if codes.size * len(self.intercept) > _MOST_GATHERED:
             step = max(1, _MOST_GATHERED // (codes.shape[1] * len(self.intercept)))
             for start in range(0, len(codes), step):
@@ -85,7 +92,7 @@ class Model:
     def family(self) -> Family:
         if self.traits.target is Target.MULTICLASS and len(self.intercept) == 2:
             return Multinomial(2)  # An import may have a score for each of two classes, where a fit has one.
-        return self.traits.family(len(self.classes), LINKS[self.link])
+        return self.traits.family(FamilyOptions(len(self.classes), LINKS[self.link], self.power))
 
     @cached_property
     def dense_coefficients(self) -> Floats:
@@ -94,9 +101,18 @@ class Model:
         return weights / self.scaler.scale
 
     @cached_property
+    def basis_weights(self) -> Floats:
+        """These are [basis terms, outputs]."""
+        return np.ascontiguousarray(self.weights.T[len(self.scaler.scale) : self.encoder.first_level])
+
+    @property
+    def exposure_term(self) -> int | None:
+        return len(self.encoder.numbers) - 1 if self.exposure is not None else None
+
+    @cached_property
     def level_scores(self) -> Floats:
         """Each code of each category, the unseen one included, adds one of these rows to the scores."""
-        rest = self.weights.T[len(self.scaler.scale) :]
+        rest = self.weights.T[self.encoder.first_level :]
         rows = [rest[:0]]
         for category in self.encoder.categories.values():
             levels, rest = np.split(rest, [len(category.levels)])

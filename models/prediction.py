@@ -12,7 +12,7 @@ from models.scoring import Fault, Scorer
 class Prediction:
     """The values of a refused row are placeholders, not answers."""
 
-    cells: Floats
+    reading: Reading
     predicted: Floats
     """A classifier gives [rows, classes] probabilities, and a regression [rows] predictions."""
     verdicts: Verdicts | None
@@ -25,4 +25,4 @@ def predict(scorer: Scorer, policy: Policy | None, reading: Reading) -> Predicti
     scores, refused, tolerated = scorer.score(reading)
     predicted = scorer.model.predict(scores)
     verdicts = policy.decide(predicted) if policy else None
-    return Prediction(reading.cells, predicted, verdicts, refused, tolerated)
+    return Prediction(reading, predicted, verdicts, refused, tolerated)

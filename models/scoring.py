@@ -93,6 +93,8 @@ class Scorer:
         self._tolerates = {"missing_value": on_missing == "impute", "unseen_level": on_unseen == "average"}
         self._had_missing = np.array([input.had_missing for input in model.encoder.inputs])
         self._limits = np.array([input.cell_limit for input in model.encoder.inputs])
+        self._largest_score = min(model.family.largest_score, LARGEST)
+        self._safe_squares = min(self._largest_score**2, LARGEST)
 
     def score(self, reading: Reading) -> Scored:
         cells = reading.cells
@@ -108,8 +110,8 @@ class Scorer:
                 cells = cells.copy()
                 for fault in refused:
                     cells[fault.rows, fault.position] = np.nan
-        scores = self.model.scores(cells, faultless)
-        if not np.vdot(scores, scores) < LARGEST:
+        scores = self.model.scores(cells, faultless, reading.texts)
+        if not np.vdot(scores, scores) < self._safe_squares:
             refused += self._unscorable(reading, cells, scores)
         for fault in refused:
             scores[fault.rows] = 0.0
@@ -135,12 +137,15 @@ class Scorer:
     @np.errstate(all="ignore")
     def _unscorable(self, reading: Reading, cells: Floats, scores: Floats) -> list[Fault]:
         """A score that is too large is blamed on the input of its largest term, or of a term that is NaN."""
-        rows = np.flatnonzero(~(np.abs(scores) < LARGEST).all(axis=1))
+        rows = np.flatnonzero(~((scores > -LARGEST) & (scores < self._largest_score)).all(axis=1))
         if not rows.size:
             return []
         encoder = self.model.encoder
-        owners = np.array([term[0].input for term in encoder.dense_terms])
-        blamed = owners[np.abs(encoder.encode(cells[rows])[0]).argmax(axis=1)]
+        # The last owner takes the blame in a model that has no dense term.
+        owners = np.array([*(term[0].input for term in encoder.dense_terms), 0])
+        sizes = np.abs(encoder.encode(cells[rows]).dense - self.model.scaler.mean)
+        sizes *= np.abs(self.model.dense_coefficients).max(axis=0)
+        blamed = owners[np.column_stack((sizes, np.zeros(len(rows)))).argmax(axis=1)]
         return [
             Fault("unscorable_value", encoder.inputs[position], position, rows[blamed == position], reading)
             for position in np.unique(blamed).tolist()

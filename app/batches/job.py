@@ -51,7 +51,7 @@ def score_batch(task: Task) -> Outcome:
         for done, block in enumerate(scored.blocks(size)):
             task.progress(done * size / dataset.rows)
             prediction = predict(scorer, policy, scorer.reader.columns(block.values))
-            reasons = _errors(len(prediction.cells), prediction.refused)
+            reasons = _errors(len(prediction.predicted), prediction.refused)
             errors += reasons.count()
             for fault in prediction.tolerated:
                 tolerated[fault.code, fault.input.name] += len(fault.rows)
@@ -70,7 +70,7 @@ def score_batch(task: Task) -> Outcome:
 
 def _block_size(settings: Settings, columns: int, model: Model) -> int:
     """A block is no smaller than a row group, unless the columns that scoring adds would not fit."""
-    added = len(model.encoder.products) + len(model.classes) + 1
+    added = len(model.encoder.products) + model.encoder.basis_entries + len(model.classes) + 1
     smallest = min(_MIN_ROW_GROUP, rows_per_block(settings, added))
     return max(rows_per_block(settings, columns + added), smallest)
 

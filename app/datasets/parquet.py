@@ -12,17 +12,15 @@ from models.features.columns import Coded, Column
 def read(path: Path, names: Sequence[str], start: int = 0, stop: int | None = None) -> dict[str, Column]:
     """Rows `start` to `stop` of the named columns. The arrays may be read-only.
 
-    Numbers are float64, and so are datetimes, as seconds since 1970. Booleans, categories and text are
-    coded, with values that are bool, str or None, in no fixed order.
+    Numbers are float64, and dates are datetime64. Booleans, categories and text are coded, with values that
+    are bool, str or None, in no fixed order.
     """
     rows = pl.scan_parquet(path, glob=False).slice(start, None if stop is None else stop - start)
     schema = rows.collect_schema()
     positions = {name: position for position, name in enumerate(schema)}
     levels = {name: pl.Categories.random() for name in names if schema[name] == pl.String}
     # By position, because Polars takes a name like "*" or "^a$" for a pattern.
-    wanted = [
-        _as_numbers(pl.nth(positions[name]), schema[name], levels.get(name)) for name in dict.fromkeys(names)
-    ]
+    wanted = [_as_numbers(pl.nth(positions[name]), levels.get(name)) for name in dict.fromkeys(names)]
     frame = rows.select(wanted).collect(engine="streaming")  # So the strings are never held all at once.
     gapped = [at for at, series in enumerate(frame) if series.has_nulls() and series.dtype == pl.Float64]
     frame = frame.with_columns(pl.nth(gapped).fill_null(np.nan))
@@ -36,14 +34,12 @@ def blocks(path: Path, names: Sequence[str], rows: int) -> Iterator[dict[str, Co
         yield read(path, names, start, start + rows)
 
 
-def _as_numbers(column: pl.Expr, dtype: pl.DataType, levels: pl.Categories | None) -> pl.Expr:
-    if levels is not None:
-        return column.cast(pl.Categorical(levels))
-    return column.dt.epoch("us") / 1e6 if dtype == pl.Datetime else column
+def _as_numbers(column: pl.Expr, levels: pl.Categories | None) -> pl.Expr:
+    return column if levels is None else column.cast(pl.Categorical(levels))
 
 
 def _column(series: pl.Series, levels: pl.Categories | None) -> Column:
-    if series.dtype == pl.Float64:
+    if series.dtype in (pl.Float64, pl.Datetime):
         return series.to_numpy()
     values: list[object] = [False, True] if levels is None else levels.to_series().to_list()
     codes = series.to_physical().cast(pl.Int32)

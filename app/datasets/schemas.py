@@ -89,6 +89,7 @@ class ColumnProfile(BaseModel):
         [], description="Where the file typed numbers or booleans as strings, those: a classifier's labels."
     )
     identifier: bool = Field(False, description="Whether it names rows rather than describes them.")
+    codes: bool = Field(False, description="Set on a `text` column whose values are not made of words.")
     stray: Stray | None = Field(None, description="Set on a `text` column that is nearly all numbers.")
     spelling: Spelling = Spelling()
     without_unit: int = Field(0, description="Where the column has a unit, how many of its numbers lack it.")

@@ -9,7 +9,6 @@ from sqlalchemy import Connection
 from app.core import files
 from app.core.errors import Problem, invalid
 from app.core.settings import MiB, Settings
-from app.core.tables import revisions, traffic
 from app.jobs import queue
 from app.monitoring import history
 from app.monitoring.feedback import rows_for_rule
@@ -99,8 +98,7 @@ class ScoreEvidence(Evidence):
         return swept_scores
 
     def _feedback(self, model_id: str) -> SweptScores:
-        its = traffic.c.deployment_id == self._deployment_id, revisions.c.model_id == model_id
-        tallies = history.read(self._connection, *its).tallies
+        tallies = history.of_model(self._connection, self._deployment_id, model_id)
         rows = rows_for_rule(self._connection, self.model(model_id), tallies)
         if rows is None:
             raise invalid(

@@ -16,7 +16,7 @@ from models.arrays import Flags, Floats, Integers
 from models.decisions.histogram import histogram
 from models.decisions.policies.base import Policy, Verdicts
 from models.evaluation.drift import Baseline
-from models.features.reading import Read
+from models.features.reading import Read, Reading
 from models.model import Model
 from models.prediction import Prediction
 
@@ -75,9 +75,9 @@ class Digester:
         if self.shadow:
             second = np.full_like(table, np.nan)
             if whole:
-                if self.needs_raw:
-                    cells = self.shadow.reread([request.read for request in requests if request.read], sizes)
-                agreement, second = self.shadow.compare(cells, table, verdicts)
+                reads = [request.read for request in requests if request.read]
+                reading = self.shadow.reread(reads, sizes) if self.needs_raw else Reading(cells)
+                agreement, second = self.shadow.compare(reading, table, verdicts)
                 counts += agreement
             sample = np.hstack([table, second])
 

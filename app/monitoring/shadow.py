@@ -28,22 +28,26 @@ class Shadow:
         own = [input.reading_rules for input in self.scorer.model.encoder.inputs]
         return own == [input.reading_rules for input in other.encoder.inputs]
 
-    def reread(self, reads: Sequence[Read], sizes: Integers) -> Floats:
+    def reread(self, reads: Sequence[Read], sizes: Integers) -> Reading:
         """A request that lacks one of the shadow's inputs gives rows that cannot be scored."""
         reader = self.scorer.reader
         start = 0
         cells = np.full((sizes.sum(), len(reader.inputs)), UNREADABLE)
+        texts: dict[int, list[object]] = {at: [None] * len(cells) for at in reader.text_positions}
         for read, size in zip(reads, sizes.tolist(), strict=True):
             with suppress(Refusal):
-                cells[start : start + size] = read(reader).cells
+                reading = read(reader)
+                cells[start : start + size] = reading.cells
+                for at, values in reading.texts.items():
+                    texts[at][start : start + size] = values
             start += size
-        return cells
+        return Reading(cells, texts=texts)
 
-    def compare(self, cells: Floats, served: Floats, verdicts: Verdicts | None) -> tuple[Counts, Floats]:
+    def compare(self, reading: Reading, served: Floats, verdicts: Verdicts | None) -> tuple[Counts, Floats]:
         """The result has the counts of agreement, and the shadow's predictions, which are NaN for none."""
-        own = predict(self.scorer, self.policy, Reading(cells, lambda row, at: None))
+        own = predict(self.scorer, self.policy, reading)
         second = own.predicted.reshape(served.shape)
-        scored = np.ones(len(cells), bool)
+        scored = np.ones(len(served), bool)
         for fault in own.refused:
             scored[fault.rows] = False
         counts = Counts(

@@ -75,11 +75,11 @@ class Stream:
 
     def record(self, prediction: Prediction, ids: Ids | None, read: Read) -> None:
         buffer = self._buffer
-        rows = len(prediction.cells)
+        rows = len(prediction.reading.cells)
         size = _REQUEST_BYTES + rows * (self._row_bytes + _ID_BYTES if ids else self._row_bytes)
         request = AnsweredRequest(
             time(),
-            prediction.cells,
+            prediction.reading.cells,
             prediction.predicted,
             prediction.verdicts,
             ids,

@@ -7,11 +7,15 @@ from sqlalchemy import Connection
 
 from app.core.errors import invalid
 from app.registry import scores, store
-from app.registry.schemas import Boundary, Calibration, Curve, Dot, ModelSummary, Residuals, Subset
+from app.registry.schemas import Boundary, Calibration, Curve, Dot, Effects, ModelSummary, Residuals, Subset
 from models.evaluation import curves
+from models.evaluation.effects import effects
 from models.evaluation.labelled import Labelled
+from models.features.number import Number
+from models.features.values import tidy
 from models.kinds import KINDS, Target
 from models.labels import Label, position
+from models.wording import listing
 
 _GRID = 60
 """A boundary has this many points along each axis, which looks smooth at the size of a chart."""
@@ -38,6 +42,20 @@ def residuals(connection: Connection, folder: Path, on: Subset | None, points: i
         raise invalid("not_a_regression", "A classifier has no residuals. See its calibration.")
     rows, found = _stored_scores(folder, on)
     return Residuals(on=rows, rows=len(found.actual), points=curves.residuals(found, points))
+
+
+def effects_of(connection: Connection, id: str, names: list[str]) -> Effects:
+    model = store.load(connection, id)
+    positions = {tidy(input.name): at for at, input in enumerate(model.encoder.inputs)}
+    if unknown := [name for name in names if tidy(name) not in positions]:
+        raise invalid(
+            "unknown_input", f"The model has no input {unknown[0]!r}. It has {listing(list(positions))}."
+        )
+    rows = store.report(connection, id)["fit"].get("rows")
+    found = list(effects(model, list(dict.fromkeys(positions[tidy(name)] for name in names)), rows))
+    if not found:
+        raise invalid("not_a_pair", f"{listing(names)} have no effect together. The model lists its `pairs`.")
+    return Effects(outputs=model.outputs, effects=found)
 
 
 def _stored_scores(folder: Path, on: Subset | None) -> tuple[Subset, Labelled]:
@@ -67,7 +85,7 @@ def boundary(connection: Connection, folder: Path) -> Boundary:
             "no_boundary", "A boundary is drawn for a model trained here on exactly two number inputs."
         )
     cells, actual = sample
-    first, second = model.encoder.numbers.values()
+    first, second = (input for input in model.encoder.inputs if isinstance(input, Number))
     x = np.linspace(first.low or 0.0, first.high or 0.0, _GRID)
     y = np.linspace(second.low or 0.0, second.high or 0.0, _GRID)
     predicted = model.predict(model.scores(np.dstack(np.meshgrid(x, y)).reshape(-1, 2)))

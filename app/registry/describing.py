@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import orjson
 from pydantic_core import to_json
@@ -28,12 +29,22 @@ def describe(connection: Connection, settings: Settings, id: str, *, brief: bool
     """The parts make up a `ModelDocument`. The report is long, so it is validated only when stored."""
     model = store.load(connection, id)
     summary = store.summary(connection, id)
-    report = store.report(connection, id)
-    if brief and model.weights.size > _MOST_IN_BRIEF:
+    report: dict[str, Any] = {"importance": []} | store.report(connection, id)
+    if brief and "coefficients" not in report and model.weights.size > _MOST_IN_BRIEF:
         report |= {"coefficients": [], "warnings": [*report["warnings"], asdict(_LEFT_OUT)]}
     coefficients = report.pop("coefficients", None)
     scaler = map(Scaling, model.encoder.names, model.scaler.mean, model.scaler.scale)
-    shape = Shape(inputs=model.encoder.inputs, scaler=list(scaler))
+    inputs = model.encoder.inputs
+    pairs = dict.fromkeys(
+        tuple(sorted(set(each))) for each in model.encoder.components if len(set(each)) == 2
+    )
+    shape = Shape(
+        inputs=inputs,
+        scaler=list(scaler),
+        pairs=[(inputs[first].name, inputs[second].name) for first, second in pairs],
+        power=model.power,
+        exposure=model.exposure,
+    )
     fields = (part[1:-1] for part in (to_json(summary), to_json(shape), orjson.dumps(report)))
     yield b"{" + b",".join(fields) + b',"coefficients":'
     if coefficients is not None:

@@ -12,7 +12,16 @@ from app.core.schemas import Page
 from app.keys.access import may
 from app.registry import charts, store
 from app.registry.describing import describe
-from app.registry.schemas import Boundary, Calibration, Curve, ModelDocument, ModelSummary, Residuals, Subset
+from app.registry.schemas import (
+    Boundary,
+    Calibration,
+    Curve,
+    Effects,
+    ModelDocument,
+    ModelSummary,
+    Residuals,
+    Subset,
+)
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -45,6 +54,16 @@ def delete_model(id: str, database: Db, folder: Folder) -> None:
     with database.write() as connection:
         store.remove(connection, id)
     shutil.rmtree(folder, ignore_errors=True)
+
+
+@router.get("/{id}/effects", response_model=Effects, dependencies=[may("read")])
+async def get_effects(
+    id: str,
+    reports: Reports,
+    input: Annotated[list[str], Query(max_length=2, description="An input. Give two for a pair.")],
+) -> Response:
+    """Show an input's contribution over its range or levels, and how many training rows lie there."""
+    return await reports.respond(charts.effects_of, id, input)
 
 
 @router.get("/{id}/curve", response_model=Curve, dependencies=[may("read")])

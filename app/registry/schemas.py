@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.core.schemas import Moment
 from models.errors import Notice
 from models.evaluation.curves import Bin, Point, Residual
+from models.evaluation.effects import Effect
 from models.evaluation.metrics import Metrics
 from models.features.number import Transform
 from models.kinds import HeadlineMetric, Kind
@@ -32,7 +33,7 @@ class ModelSummary(BaseModel):
     target: str | list[str] | None = Field(examples=["default"])
     classes: list[Label] | None = Field(description="Of two, the positive is last.", examples=[["No", "Yes"]])
     link: str | None = Field(examples=["logit"])
-    dataset: str | None = Field(description="Null for an imported model.")
+    dataset: str | list[str] | None = Field(description="Null for an imported model.")
     score: Headline | None
     converged: bool
     created_by: str
@@ -40,18 +41,20 @@ class ModelSummary(BaseModel):
 
 
 class InputDocument(BaseModel):
-    """A category has `levels`, where null is the missing one. A number has the rest, from training."""
+    """A category has `levels`, where null is the missing one. The other fields describe training."""
 
     model_config = ConfigDict(from_attributes=True)
 
     name: str = Field(examples=["balance"])
-    type: Literal["number", "boolean", "category"]
+    type: Literal["number", "boolean", "category", "datetime", "text"]
     had_missing: bool = Field(description="Whether null is accepted by default.")
     levels: list[str | None] | None = None
     mean: float | None = None
     low: float | None = None
     high: float | None = None
     transform: Transform | None = None
+    earliest: str | None = Field(None, description="Of a date.")
+    latest: str | None = None
 
 
 @dataclass(slots=True)
@@ -68,6 +71,15 @@ class Coefficient:
     p_value: float | None = None
     ci: Annotated[tuple[float, float] | None, Field(description="The 95% Wald interval.")] = None
     odds_ratio: Annotated[float | None, Field(description="For the logit link and softmax.")] = None
+    odds_ratio_ci: tuple[float, float] | None = None
+    standardized_odds_ratio: Annotated[float | None, Field(description="For one standard deviation.")] = None
+    standardized_odds_ratio_ci: tuple[float, float] | None = None
+
+
+@dataclass(slots=True)
+class Importance:
+    input: Annotated[str, Field(examples=["balance"])]
+    importance: Annotated[float, Field(description="The mean absolute contribution on training rows.")]
 
 
 @dataclass(slots=True)
@@ -113,6 +125,7 @@ class Report(BaseModel):
     """A report holds what is known of a model beyond its parameters."""
 
     coefficients: list[Coefficient]
+    importance: list[Importance] = Field([], description="Largest first. Empty if imported.")
     request: dict[str, Any] = Field({}, description="With its defaults filled in. Empty if imported.")
     fit: FitDocument
     path: list[PathStep] | None = Field(None, description="From the strongest penalty to the weakest.")
@@ -123,10 +136,20 @@ class Report(BaseModel):
 class Shape(BaseModel):
     inputs: list[InputDocument]
     scaler: list[Scaling]
+    pairs: list[tuple[str, str]] = Field([], description="These inputs have an effect together.")
+    power: float | None = None
+    exposure: str | None = Field(None, description="This input, the last, multiplies the prediction.")
 
 
 class ModelDocument(Report, Shape, ModelSummary):
     """A model never changes."""
+
+
+class Effects(BaseModel):
+    """A date has an effect for each of its parts."""
+
+    outputs: list[Label | None]
+    effects: list[Effect]
 
 
 class Curve(BaseModel):

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Any, TypeAlias, get_args
+from typing import Any, Final, TypeAlias, get_args
 
 import numpy as np
 import orjson
@@ -21,8 +21,11 @@ from models.features import AnyFeature
 from models.features.products import Product
 from models.model import Model
 
-FORMAT = 1
-"""Every stored model records its format, so that a release never misreads one from a later release."""
+FORMAT: Final = 2
+"""Every stored model records its format, so that a release never misreads one from a later release.
+
+Format 2 added gaps, splines, dates, texts and log links. Their defaults read a model of format 1 as it is.
+"""
 COEFFICIENTS_FILE = "coefficients.json"
 
 ModelRow: TypeAlias = dict[str, Any]
@@ -146,9 +149,9 @@ def _read(connection: Connection, id: str, column: ColumnElement[Any]) -> Any:
     if found is None:
         raise not_found("model", id)
     stored_format, value = found
-    if stored_format != FORMAT:
+    if stored_format > FORMAT:
         detail = (
-            f"The model {id} is stored in format {stored_format}, and this release reads format {FORMAT}. "
+            f"The model {id} is in format {stored_format}, and this release reads up to format {FORMAT}. "
             "Run the release of linserve that stored it, or a later one."
         )
         raise Problem(409, "unknown_model_format", detail)

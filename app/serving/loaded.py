@@ -25,11 +25,14 @@ _EXPLANATION_BYTES = 70
 """An explanation takes so many bytes beside its output's name and its contributions."""
 _MOST_ANSWER_BYTES = 32 * MiB
 _MOST_TERMS = 8_000_000
-"""Rows × dense terms. A small body can ask a model of high degree for a great many."""
+"""Rows × the terms that a row has. A small body can ask a model of high degree for a great many."""
 
 # A row takes about so many nanoseconds for each of these.
 _ROW_NANOSECONDS = 200
 _TERM_NANOSECONDS = 5
+_BASIS_NANOSECONDS = 40
+_DATE_NANOSECONDS = 8000
+_TEXT_NANOSECONDS = 2_000_000  # The longest text that is read takes this long.
 _ANSWER_BYTE_NANOSECONDS = 4
 _FAULT_NANOSECONDS = 10_000
 _QUICK_NANOSECONDS = 12_000_000
@@ -57,10 +60,14 @@ class LoadedModel:
         label_bytes = sum(labels) if policy and policy.per_label else max(labels)
         self._row_bytes = _NUMBER_BYTES * len(labels) + label_bytes
         names = len(orjson.dumps([input.name for input in encoder.inputs]))
-        parts = _NUMBER_BYTES * (inputs + len(encoder.products))
+        parts = _NUMBER_BYTES * (inputs + len(encoder.products) + len(encoder.splines))
         self._explained_bytes = len(model.intercept) * (_EXPLANATION_BYTES + max(labels) + names + parts)
         self._spare_nanoseconds = _QUICK_NANOSECONDS - inputs * _FAULT_NANOSECONDS
-        self._row_nanoseconds = _ROW_NANOSECONDS + len(encoder.dense_terms) * _TERM_NANOSECONDS
+        self._row_nanoseconds = _ROW_NANOSECONDS + self._terms_per_row * _TERM_NANOSECONDS
+        self._row_nanoseconds += (
+            encoder.basis_entries * _BASIS_NANOSECONDS + len(encoder.texts) * _TEXT_NANOSECONDS
+        )
+        self._row_nanoseconds += sum(input.takes_dates for input in encoder.inputs) * _DATE_NANOSECONDS
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -70,7 +77,7 @@ class LoadedModel:
         """The most that the answer can take. A request that asks too much is refused here."""
         row_bytes = self._row_bytes + self._explained_bytes if explain else self._row_bytes
         if rows > 1:
-            most = max(min(_MOST_ANSWER_BYTES // row_bytes, _MOST_TERMS // self._dense_terms), 1)
+            most = max(min(_MOST_ANSWER_BYTES // row_bytes, _MOST_TERMS // self._terms_per_row), 1)
             if rows > most:
                 verb = "explains" if explain else "takes"
                 detail = f"This model {verb} {most} rows a request. Send fewer, or start a batch job."
@@ -84,5 +91,5 @@ class LoadedModel:
         )
 
     @cached_property
-    def _dense_terms(self) -> int:
-        return max(len(self.model.encoder.dense_terms), 1)
+    def _terms_per_row(self) -> int:
+        return max(len(self.model.encoder.dense_terms) + self.model.encoder.basis_entries, 1)

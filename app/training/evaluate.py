@@ -18,7 +18,7 @@ from app.training.rows.blocks import threads
 from app.training.rows.table import StoredTable
 from app.training.schemas import EvaluationRequest
 from models.evaluation.labelled import Labelled
-from models.evaluation.metrics import measure
+from models.evaluation.metrics import measure_model
 from models.features.columns import Column, coded
 
 
@@ -35,7 +35,7 @@ def evaluate(task: Task) -> Outcome:
     scores.save(task.scratch, "evaluation", found)
     result = {
         "model": id,
-        "metrics": asdict(measure(found, plan.policy)),
+        "metrics": asdict(measure_model(found, plan.model.family, plan.policy)),
         "warnings": list(map(asdict, notices)),
     }
     if request.by is not None:
@@ -55,5 +55,12 @@ def _by_level(plan: EvaluationPlan, name: str, column: Column, found: Labelled) 
     ]
     dated = Columns(plan.dataset).find(name, "by").type == "datetime"
     for level, at in sorted(levels, key=lambda pair: (pair[0] is None, pair[0])):
-        shown = datetime.fromtimestamp(level, UTC).isoformat() if dated and level is not None else level
-        yield {"level": shown, "metrics": asdict(measure(found.take(at), plan.policy))}
+        shown = (
+            datetime.fromisoformat(level).replace(tzinfo=UTC).isoformat()
+            if dated and level is not None
+            else level
+        )
+        yield {
+            "level": shown,
+            "metrics": asdict(measure_model(found.take(at), plan.model.family, plan.policy)),
+        }

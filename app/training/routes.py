@@ -10,7 +10,7 @@ from app.jobs.schemas import Job
 from app.jobs.submitting import ENDED, Submit
 from app.keys.access import may
 from app.training.planning.evaluation import plan_evaluation
-from app.training.planning.training import plan_training, resolve
+from app.training.planning.training import plan_training, refit_request, resolve
 from app.training.schemas import EvaluationRequest, TrainingRequest
 
 router = APIRouter(prefix="/v1", tags=["training"])
@@ -38,7 +38,9 @@ async def evaluate_model(id: str, request: EvaluationRequest, reports: Reports, 
 
 def _training_order(connection: Connection, settings: Settings, request: TrainingRequest) -> Order:
     plan = plan_training(connection, settings, resolve(connection, request))
-    uses = [dataset.id for dataset in (plan.dataset, plan.test_dataset) if dataset]
+    if plan.request.refit and plan.test_dataset:  # The datasets must be fit to read as one.
+        plan_training(connection, settings, refit_request(plan, strength=1.0))
+    uses = [*plan.request.dataset_ids, *([plan.test_dataset.id] if plan.test_dataset else [])]
     return Order("train", plan.request.model_dump(exclude_none=True), uses)
 
 

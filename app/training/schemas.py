@@ -6,6 +6,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictFloat,
 
 from app.core.schemas import Body, Words
 from models.families.links import LinkName
+from models.families.tweedie import POWERS
 from models.features.number import HIGHEST_POWER, Transform
 from models.features.values import tidy
 from models.kinds import Kind, PenaltyName
@@ -15,6 +16,9 @@ _SMALLEST = 1e-100
 """Between these two, a penalty or a weight can be inverted and squared without overflow."""
 _MOST_CANDIDATES = 1000
 """Each candidate penalty costs a fit for every fold."""
+_MOST_DATASETS = 1000
+_MOST_PAIRS = 100
+"""The time of a fit grows as the cube of its pairs, and those after the first few dozen add little."""
 
 
 def _not_vanishing(number: float) -> float:
@@ -46,7 +50,9 @@ Interaction: TypeAlias = Annotated[list[ColumnName], Field(min_length=2, max_len
 
 
 class Split(Body):
-    """A split names either `group` or `time`. The column is no input, unless `features` names it."""
+    """A split names either `group` or `time`.
+
+    That column is an input only if `features` names it, or `auto` takes a date's parts."""
 
     group: ColumnName | None = Field(None, description="Rows that share a value here stay on one side.")
     time: ColumnName | None = Field(
@@ -72,7 +78,9 @@ class TrainingRequest(Body):
         }
     )
 
-    dataset: Words
+    dataset: Words | Annotated[list[Words], Field(min_length=1, max_length=_MOST_DATASETS)] = Field(
+        description="A dataset, or several that are read as one."
+    )
     target: ColumnName | Annotated[list[ColumnName], Field(min_length=1)] | None = Field(
         None, description="The column to predict; a list for `multilabel`. Required without `like`."
     )
@@ -80,11 +88,23 @@ class TrainingRequest(Body):
     like: Words | None = Field(None, description="A model whose request and inputs fill in what is left out.")
     name: Words | None = Field(None, description="What to call the model.")
 
+    terms: Literal["linear", "auto"] = Field(
+        "linear",
+        description="`auto` gives curves, parts of dates, words and pairs, and learns their penalties.",
+    )
+    max_pairs: Annotated[StrictInt, Field(ge=0, le=_MOST_PAIRS)] | None = Field(
+        None, description="With `auto`, the most pairs of inputs to add. Default: 60."
+    )
+    monotone: dict[ColumnName, Literal["increasing", "decreasing"]] | None = Field(
+        None, description="The prediction never moves the other way as one of these numbers rises."
+    )
     features: list[ColumnName] | None = Field(
-        None, description="Default: all but identifiers, dates and free text."
+        None, description="Default: all but identifiers; with `linear` terms, not dates or free text either."
     )
     exclude: list[ColumnName] | None = Field(None, description="Columns to leave out.")
-    categorical: list[ColumnName] | None = Field(None, description="Number columns to treat as categories.")
+    categorical: list[ColumnName] | None = Field(
+        None, description="Numbers, dates or texts to treat as categories."
+    )
     reference: dict[ColumnName, Value] | None = Field(
         None, description="The base level of a category, or of a softmax's target, in an unpenalised fit."
     )
@@ -93,7 +113,7 @@ class TrainingRequest(Body):
     )
 
     alpha: Alpha | Alphas | Literal["auto"] | None = Field(
-        None, description='For `ridge`, `lasso` and `elasticnet`, as in scikit-learn. Default: `"auto"`.'
+        None, description='For penalised regressions, as in scikit-learn. Default: `"auto"`.'
     )
     penalty: PenaltyName | None = Field(None, description="For classifiers. Default: `l2`.")
     C: Positive | Candidates | Literal["auto"] | None = Field(
@@ -101,6 +121,12 @@ class TrainingRequest(Body):
     )
     l1_ratio: Share | None = Field(None, description="For an elastic net. Default: 0.5.")
     link: LinkName | None = Field(None, description="For `logistic` and `multilabel`. Default: `logit`.")
+    power: Annotated[StrictFloat, Field(ge=POWERS[0], le=POWERS[1])] | None = Field(
+        None, description="For `tweedie`, whose variance grows as this power of the mean. Default: 1.5."
+    )
+    exposure: ColumnName | None = Field(
+        None, description="For `poisson`, `gamma` and `tweedie`: a positive column that multiplies the mean."
+    )
     class_weight: Literal["balanced"] | dict[Name, Positive] | None = Field(
         None, description="By label; a label left out weighs 1."
     )
@@ -127,6 +153,22 @@ class TrainingRequest(Body):
     split: Split | None = Field(None, description="Default: at random, stratified by class.")
     folds: StrictInt = Field(5, ge=0, le=100, description="Cross-validation on training rows; 0 for none.")
     seed: StrictInt = Field(0, ge=0, lt=2**63)
+    refit: StrictBool = Field(
+        False, description="After measuring, fit the stored model on the test rows too."
+    )
+
+    @property
+    def dataset_ids(self) -> list[str]:
+        return [self.dataset] if isinstance(self.dataset, str) else self.dataset
+
+    def named_columns(self) -> set[str]:
+        """The request asks for these columns by name."""
+        split = self.split or Split()
+        single = [self.sample_weight, self.exposure, split.group, split.time]
+        single += [self.target] if isinstance(self.target, str) else self.target or []
+        features = set(self.features or ()) - set(self.exclude or ())
+        options = self.categorical, self.reference, self.transforms, self.monotone, *(self.interactions or ())
+        return features.union((name for name in single if name is not None), *filter(None, options))
 
     @model_validator(mode="before")
     @classmethod

@@ -85,11 +85,15 @@ class Baseline:
         return np.bincount(offsets + places % width, minlength=2 * width).reshape(2, width)
 
     def bins(self, cells: Floats, weights: Floats) -> Floats:
-        """The result is the weight of the values in each bin, laid out as the training shares are."""
+        """The result is the weight of the values in each bin, laid out as the training shares are.
+
+        Several [sets, rows] weights give a row of bins for each set.
+        """
         present = ~np.isnan(cells)
         bins = (cells > self._cuts).view(np.uint8).sum(axis=0, dtype=np.uint16)
         codes = np.where(present[:, self._coded], cells[:, self._coded], 0).astype(int)
         bins[:, self._coded] = self._bin_of_code[codes + self._code_starts]
         places = bins + self._starts[:-1]
-        cell_weights = present * weights[:, None]
-        return np.bincount(places.ravel(), cell_weights.ravel(), self._starts[-1]).astype(float)
+        cell_weights = (present * each[:, None] for each in np.atleast_2d(weights))
+        totals = [np.bincount(places.ravel(), each.ravel(), self._starts[-1]) for each in cell_weights]
+        return np.array(totals, float).reshape(*weights.shape[:-1], -1)

@@ -13,12 +13,11 @@ class Labelled:
     """This is each row's target or class index, [rows]. For multi-label it is 0 or 1, [rows, labels]."""
     weights: Floats | None = None
     """These are sample weights, never class weights."""
+    exposures: Floats | None = None
 
     @property
     def is_multilabel(self) -> bool:
         return self.actual.ndim == 2
 
     def take(self, rows: Integers) -> "Labelled":
-        return Labelled(
-            self.predicted[rows], self.actual[rows], None if self.weights is None else self.weights[rows]
-        )
+        return Labelled(**{name: array[rows] for name, array in vars(self).items() if array is not None})

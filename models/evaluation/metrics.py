@@ -12,6 +12,8 @@ from models.arrays import Flags, Floats, Integers
 from models.decisions.policies.base import UNDECIDED, Policy, Verdicts
 from models.decisions.sweep import ConfusionCounts, Sweep, sweep
 from models.evaluation.labelled import Labelled
+from models.families.base import Family
+from models.families.tweedie import Tweedie
 from models.labels import Label
 
 Count: TypeAlias = int | float
@@ -28,6 +30,17 @@ class RegressionMetrics:
     rmse: float | None
     mae: float | None
     r2: float | None
+
+
+@dataclass(frozen=True)
+class DevianceMetrics(RegressionMetrics):
+    """`deviance` is the mean deviance, and `d2` the share of it that is explained.
+
+    The model is compared with one mean for all rows, or with one rate if they have exposures.
+    """
+
+    deviance: float | None
+    d2: float | None
 
 
 @dataclass(frozen=True)
@@ -65,7 +78,7 @@ class ClassMetrics:
     per_class: list[ClassReport]
 
 
-Metrics: TypeAlias = RegressionMetrics | ClassMetrics
+Metrics: TypeAlias = DevianceMetrics | RegressionMetrics | ClassMetrics
 
 
 @dataclass(frozen=True)
@@ -89,6 +102,22 @@ def measure(scores: Labelled, policy: Policy | None, verdicts: Verdicts | None =
     totals = class_totals(scores, policy.decide(scores.predicted) if verdicts is None else verdicts)
     sweeps = (sweep(*column, scores.weights) for column in one_vs_rest(scores))
     return class_metrics(totals, sweeps, policy)
+
+
+def measure_model(scores: Labelled, family: Family, policy: Policy | None) -> Metrics:
+    """A family with a log link adds its deviance to the metrics of a regression."""
+    metrics = measure(scores, policy)
+    if not isinstance(family, Tweedie):
+        return metrics
+    actual = np.asarray(scores.actual, float)
+    exposures = np.ones(len(actual)) if scores.exposures is None else scores.exposures
+    rate = family.best_rate(actual, exposures, scores.weights)
+    deviance = _mean(family.unit_deviance(actual, scores.predicted), scores.weights)
+    null_deviance = _mean(family.unit_deviance(actual, rate * exposures), scores.weights)
+    explained = (
+        defined(1 - deviance / null_deviance) if null_deviance > 0 and np.ptp(actual / exposures) else None
+    )
+    return DevianceMetrics(**vars(metrics), deviance=defined(deviance), d2=explained)
 
 
 def one_vs_rest(scores: Labelled) -> Iterator[tuple[Floats, Flags]]:

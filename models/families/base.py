@@ -49,12 +49,17 @@ class Family(ABC):
     """The loss is half the squared error, so the target may be centred and moments determine the fit."""
     coupled_outputs: ClassVar[bool] = False
     """Each class has a score, and adding one number to all of a row's scores changes nothing."""
-    separable: ClassVar[bool] = False
-    """Without a penalty, the loss may keep falling as some weights grow without end."""
-    estimates_dispersion: ClassVar[bool] = False
-    """The dispersion comes from the residuals, so tests use Student's t in place of the normal."""
+    has_t_tests: ClassVar[bool] = False
+    """Tests and intervals use Student's t in place of the normal."""
+    largest_score: ClassVar[float] = math.inf
+    """A larger score has no finite prediction."""
     reported_loss_factor: ClassVar[float] = 1.0
     """Penalty paths report the loss times this factor, and gradient descent descends that multiple."""
+
+    @property
+    def separable(self) -> bool:
+        """Without a penalty, the loss may keep falling as some weights grow without end."""
+        return self.classes > 0
 
     @property
     def labels(self) -> int:

@@ -13,8 +13,6 @@ from models.families.links import DEFAULT_LINK, LINKS, Link
 class Binomial(Family):
     link: Link = LINKS[DEFAULT_LINK]
 
-    separable = True
-
     @property
     def classes(self) -> int:
         return 2

@@ -13,7 +13,7 @@ from models.families.base import Derivatives, Family, FitTotals, information_cri
 @dataclass(frozen=True)
 class Gaussian(Family):
     constant_hessian = True
-    estimates_dispersion = True
+    has_t_tests = True
     reported_loss_factor = 2.0  # Users know the mean squared error, not half of it.
 
     def predict(self, scores: Floats) -> Floats:

@@ -13,7 +13,6 @@ class Multinomial(Family):
     class_count: int
 
     coupled_outputs = True
-    separable = True
 
     @property
     def classes(self) -> int:

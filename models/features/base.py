@@ -1,7 +1,8 @@
 """This module defines all that training, serving, monitoring and the exports may ask of a feature.
 
 A feature reads each value of its input as a *cell*, which is one float: a number is itself, a level is its
-code, and a missing value is NaN. The encoder then turns a row of cells into terms.
+code, a date is its seconds since 1970, a text is its length, and a missing value is NaN. The encoder then
+turns a row of cells, and the words of its texts, into terms.
 """
 
 import math
@@ -13,7 +14,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias,
 import numpy as np
 
 from models.arrays import Floats, Integers
-from models.features.columns import Column, coded
+from models.features.columns import Column, coded, plain_number
 from models.features.values import Spelling
 from models.validation import require, require_names
 
@@ -23,18 +24,21 @@ FaultCode: TypeAlias = Literal["invalid_value", "missing_value", "unseen_level",
 
 UNREADABLE = math.inf
 """This is the cell of a value that is not of its input's type, or that could be several of its levels."""
+MISSING_NAME = "(missing)"
+"""A term's name shows a missing value this way."""
 LARGEST = 1e150
 """Numbers and scores must stay below this, so that their squares do not overflow."""
 
 
 @dataclass(frozen=True)
 class Factor:
-    """A term is a product of factors. A factor is a power of a number, or the indicator of one level."""
+    """A term is a product of factors. Each is a power of a number, or the indicator of a level or a gap."""
 
     input: int
     """This is the input's position in the model."""
     power: int = 1
     level: int | None = None
+    missing: bool = False
 
 
 class DriftBins(NamedTuple):
@@ -59,8 +63,8 @@ class Feature(ABC, Generic[Summary]):
     spelling: Spelling
 
     has_levels: ClassVar[bool] = False
-    """A cell is a level's code, and each level has a term. Otherwise the cell is itself a term's value."""
-    fault_beyond_limit: ClassVar[FaultCode]
+    """A cell is a level's code, and each level has a term."""
+    fault_beyond_limit: ClassVar[FaultCode] = "unscorable_value"
     """A readable cell that reaches `cell_limit` has this fault."""
 
     # Learning
@@ -84,6 +88,10 @@ class Feature(ABC, Generic[Summary]):
     def takes_numbers(self) -> bool:
         """The input's values are read as numbers, as those of a category of numbers are too."""
         return self.is_continuous
+
+    @property
+    def takes_dates(self) -> bool:
+        return False
 
     @property
     def numbers_are_cells(self) -> bool:
@@ -115,9 +123,13 @@ class Feature(ABC, Generic[Summary]):
         """This cell stands in for a missing one."""
 
     @property
-    @abstractmethod
     def cell_limit(self) -> float:
         """Ordinary cells are smaller than this in magnitude."""
+        return LARGEST
+
+    def value_of(self, cell: float) -> str | float | None:
+        """This is the value that a cell stands for, as it is shown to people."""
+        return plain_number(cell)
 
     @abstractmethod
     def describe_fault(self, code: FaultCode, value: object) -> str:
@@ -125,15 +137,16 @@ class Feature(ABC, Generic[Summary]):
 
     # Terms
 
-    @abstractmethod
     def factors(self, position: int, power: int = 1) -> list[Factor]:
         """The input at this position gives these factors to a product. At power 1 they are its own terms."""
+        return []
 
-    @abstractmethod
-    def factor_name(self, factor: Factor) -> str: ...
+    def factor_name(self, factor: Factor) -> str:
+        return self.name
 
-    @abstractmethod
-    def drift_bins(self) -> DriftBins: ...
+    def drift_bins(self) -> DriftBins:
+        """By default there is one bin, so the input never drifts."""
+        return DriftBins(np.ones(1), -math.inf, math.inf)
 
     # Import and export
 
@@ -142,14 +155,14 @@ class Feature(ABC, Generic[Summary]):
         require(self.name, "An input has no name.")
         require_names("marker of a missing value", {*self.spelling.na, self.spelling.unit})
 
-    @abstractmethod
     def has_factor(self, factor: Factor) -> bool:
         """An imported product may use only the factors that its features can compute."""
+        return False
 
     @abstractmethod
     def cell_sql(self, column: str, impute: bool) -> str:
         """The SQL reads a column as `cell_reader` reads a value, and fills a missing value if told to."""
 
-    @abstractmethod
     def factor_sql(self, factor: Factor, cell: str) -> str:
         """The SQL computes a factor from the result of `cell_sql`."""
+        return cell

@@ -1,5 +1,6 @@
 """A category has a term for each level, and scores a level that training never saw as their average."""
 
+import math
 import reprlib
 from collections import Counter
 from collections.abc import Hashable
@@ -11,8 +12,9 @@ import numpy as np
 from models import sql
 from models.arrays import Floats
 from models.features import sql_reading
-from models.features.base import CellReader, DriftBins, Factor, FaultCode, Feature
+from models.features.base import MISSING_NAME, UNREADABLE, CellReader, DriftBins, Factor, FaultCode, Feature
 from models.features.columns import Column, coded
+from models.features.instants import instant_text, is_instant, read_instant
 from models.features.levels import LevelFinder
 from models.features.values import ABSENT, NUMBER_CHARACTERS, TRUTHS, Spelling, fold, parse_amount, read_level
 from models.validation import require, require_names, require_shares
@@ -42,6 +44,8 @@ class Category(Feature[LevelWeights]):
     spelling: Spelling = Spelling()
     numeric: bool = False
     """The levels were numbers in the file, so "2.0" is the level "2"."""
+    dated: bool = False
+    """The levels were dates in the file, so "31 Jan 2024" is the level "2024-01-31"."""
 
     @property
     def unseen_code(self) -> int:
@@ -78,15 +82,28 @@ class Category(Feature[LevelWeights]):
         return self.numeric
 
     @property
+    def takes_dates(self) -> bool:
+        return self.dated
+
+    @property
     def is_case_sensitive(self) -> bool:
         return len({level and fold(level) for level in self.levels}) < len(self.levels)
 
     @property
     def reading_rules(self) -> Hashable:
-        return super().reading_rules, self.levels, self.numeric
+        return super().reading_rules, self.levels, self.numeric, self.dated
 
     def cell_reader(self) -> CellReader:
-        return self._finder().cell
+        find = self._finder().cell
+
+        def find_date(value: object) -> float:
+            try:
+                seconds = read_instant(value, self.spelling)
+            except ValueError:
+                return UNREADABLE
+            return seconds if math.isnan(seconds) else find(instant_text(seconds))
+
+        return find_date if self.dated else find
 
     def _finder(self) -> LevelFinder:
         return LevelFinder(self.levels, self.spelling, self.numeric)
@@ -100,7 +117,12 @@ class Category(Feature[LevelWeights]):
     def cell_limit(self) -> float:
         return self.unseen_code
 
+    def value_of(self, cell: float) -> str | None:
+        return self.levels[int(cell)]
+
     def describe_fault(self, code: FaultCode, value: object) -> str:
+        if code == "invalid_value" and self.dated:
+            return "which is not a date such as 2024-01-31."
         if code == "invalid_value" and isinstance(value, int | float):
             rivals = listing(self._finder().levels_that_spell(value))
             return f"which does not tell the levels {rivals} apart. Send it as a string."
@@ -114,7 +136,7 @@ class Category(Feature[LevelWeights]):
         return self.level_name(self.levels[factor.level or 0])
 
     def level_name(self, level: str | None) -> str:
-        return f"{self.name}={'(missing)' if level is None else level}"
+        return f"{self.name}={MISSING_NAME if level is None else level}"
 
     def drift_bins(self) -> DriftBins:
         """The bins are the commonest levels, then all the rarer ones, and then the unseen."""
@@ -133,15 +155,26 @@ class Category(Feature[LevelWeights]):
         if self.numeric:
             are_numbers = all(level is None or _is_plain_number(level) for level in self.levels)
             require(are_numbers, f"The levels of {self.name!r} are said to be numbers, and are not.")
+        if self.dated:
+            are_dates = all(level is None or is_instant(level) for level in self.levels)
+            require(are_dates, f"The levels of {self.name!r} are said to be dates, and are not.")
 
     def has_factor(self, factor: Factor) -> bool:
-        return factor.level in range(len(self.levels)) and factor.power == 1
+        return factor.level in range(len(self.levels)) and factor.power == 1 and not factor.missing
 
     def cell_sql(self, column: str, impute: bool) -> str:
         missing = str(self.fill if impute else _REFUSED_CODE)
         codes = {level: str(code) for code, level in enumerate(self.levels) if level is not None}
+        if self.dated:
+            return self._code_of_date_sql(column, codes, missing)
         write = self._code_of_number_sql if self.numeric else self._code_of_text_sql
         return write(column, codes, missing)
+
+    def _code_of_date_sql(self, column: str, codes: dict[str, str], missing: str) -> str:
+        by_instant = {sql.literal(read_instant(level, Spelling())): code for level, code in codes.items()}
+        instant = f"coalesce({sql_reading.instant(column)}, 0.5)"  # No date has half a second.
+        found = sql.case(instant, by_instant | {"0.5": str(_REFUSED_CODE)}, str(self.unseen_code))
+        return sql.case("", {sql_reading.is_missing(column, self.spelling): missing}, found)
 
     def _code_of_number_sql(self, column: str, codes: dict[str, str], missing: str) -> str:
         unseen = str(self.unseen_code)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from models.arrays import Floats, Integers
+from models.features.instants import instant_text
 
 _LARGEST_EXACT_INTEGER = 2**53
 
@@ -19,12 +20,15 @@ class Coded(NamedTuple):
 
 
 Column: TypeAlias = Floats | Coded
-"""A column of numbers has NaN where one is missing. Any other column is coded."""
+"""Numbers are an array with NaN for a missing one, and stored dates are datetime64. The rest are coded."""
 
 
 def coded(column: Column) -> Coded:
     if isinstance(column, Coded):
         return column
+    if (seconds := stored_seconds(column)) is not None:
+        codes, instants = coded(seconds)
+        return Coded(codes, [instant_text(each) if isinstance(each, int) else None for each in instants])
     numbers = np.unique(column)
     values = list(map(plain_number, numbers.tolist()))
     if values and 0 <= numbers[0] <= numbers.item(-1) < len(column) and not (numbers % 1).any():
@@ -34,8 +38,22 @@ def coded(column: Column) -> Coded:
     return Coded(np.searchsorted(numbers, column), values)
 
 
+def stored_seconds(column: Column) -> Floats | None:
+    """A column of stored dates gives whole seconds since 1970. Any other column gives None."""
+    if isinstance(column, Coded) or column.dtype.kind != "M":
+        return None
+    return np.where(np.isnan(column), np.nan, column.astype("datetime64[s]").astype(float))
+
+
 def take(column: Column, rows: Integers) -> Column:
     return Coded(column.codes.take(rows), column.values) if isinstance(column, Coded) else column.take(rows)
+
+
+def as_list(column: Column | list[Any]) -> list[Any]:
+    if isinstance(column, list):
+        return column
+    codes, values = coded(column)
+    return [values[code] for code in codes.tolist()]
 
 
 def concatenated(blocks: Sequence[Column]) -> Column:

@@ -12,7 +12,16 @@ import numpy as np
 from models import sql
 from models.arrays import Floats, weighted_sum
 from models.features import sql_reading
-from models.features.base import LARGEST, UNREADABLE, CellReader, DriftBins, Factor, FaultCode, Feature
+from models.features.base import (
+    LARGEST,
+    MISSING_NAME,
+    UNREADABLE,
+    CellReader,
+    DriftBins,
+    Factor,
+    FaultCode,
+    Feature,
+)
 from models.features.columns import Coded, Column
 from models.features.values import TRUTHS, Spelling, missing_numbers, read_boolean, read_number
 from models.validation import LARGEST_PARAMETER, require, require_shares
@@ -69,8 +78,6 @@ class NumberSummary:
 class Number(Feature[NumberSummary]):
     """A number is a term by itself. A boolean is a number that is 0 or 1."""
 
-    fault_beyond_limit = "unscorable_value"
-
     name: str
     type: Literal["number", "boolean"] = "number"
     mean: float = 0.0
@@ -100,7 +107,7 @@ class Number(Feature[NumberSummary]):
     def learn(self, summary: NumberSummary, sample: Column, sample_weights: Floats | None) -> Self:
         if not summary.weight:
             return replace(self, had_missing=True, mean=1.0 if self.transform == "log" else 0.0)
-        cuts, shares = _decile_bins(self.read_column(sample), sample_weights)
+        cuts, shares = decile_bins(self.read_column(sample), sample_weights)
         return replace(
             self,
             # Rounding can put the mean of a constant beside it, and imputing would then make it vary.
@@ -115,6 +122,11 @@ class Number(Feature[NumberSummary]):
     @property
     def is_continuous(self) -> bool:
         return self.type == "number"
+
+    @property
+    def has_gaps(self) -> bool:
+        """Training met both values and missing ones."""
+        return self.had_missing and self.low is not None
 
     @property
     def numbers_are_cells(self) -> bool:
@@ -162,9 +174,8 @@ class Number(Feature[NumberSummary]):
     def fill(self) -> float:
         return self.mean
 
-    @property
-    def cell_limit(self) -> float:
-        return LARGEST
+    def value_of(self, cell: float) -> str | float | None:
+        return super().value_of(cell) if self.is_continuous else bool(cell)
 
     def describe_fault(self, code: FaultCode, value: object) -> str:
         if code == "invalid_value":
@@ -177,6 +188,8 @@ class Number(Feature[NumberSummary]):
         return [Factor(position, power)]
 
     def factor_name(self, factor: Factor) -> str:
+        if factor.missing:
+            return f"{self.name}={MISSING_NAME}"
         name = f"{self.transform}({self.name})" if self.transform else self.name
         return name if factor.power == 1 else f"{name}^{factor.power}"
 
@@ -200,7 +213,7 @@ class Number(Feature[NumberSummary]):
             require_shares(self.name, self.shares, len(self.cuts) + 1)
 
     def has_factor(self, factor: Factor) -> bool:
-        return factor.level is None and 1 <= factor.power <= HIGHEST_POWER
+        return factor.level is None and not factor.missing and 1 <= factor.power <= HIGHEST_POWER
 
     def cell_sql(self, column: str, impute: bool) -> str:
         """The result is transformed already. It is NULL for a value that the service would refuse."""
@@ -228,7 +241,7 @@ class Number(Feature[NumberSummary]):
         return cell if factor.power == 1 else f"power({cell}, {factor.power})"
 
 
-def _decile_bins(values: Floats, weights: Floats | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
+def decile_bins(values: Floats, weights: Floats | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """The result is the cuts at the deciles and the share of each bin. No bin is empty."""
     ordered = np.sort(values)
     ordered = ordered[: ordered.searchsorted(np.nan)]

@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import cycle, starmap
 from operator import call, itemgetter
@@ -12,11 +12,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from models.arrays import Floats
+from models.arrays import Floats, Integers
 from models.errors import Refusal
 from models.features import AnyFeature
 from models.features.base import CellReader
-from models.features.columns import Coded
+from models.features.columns import Coded, as_list
+from models.features.text import Text
 from models.features.values import tidy
 from models.wording import listing, nearest
 
@@ -37,8 +38,14 @@ _LONGEST_COMPARED_KEY = 200
 @dataclass(slots=True)
 class Reading:
     cells: Floats
-    sent: Callable[[int, int], object]
+    sent: Callable[[int, int], object] = lambda row, at: None
     """Messages look up the value as it was sent, by its row and its input's position."""
+    texts: Mapping[int, Sequence[object]] = field(default_factory=dict)
+    """A text does not fit in a cell, so the input at each of these positions also keeps its values."""
+
+    def take(self, rows: Integers) -> "Reading":
+        texts = {at: [values[row] for row in rows.tolist()] for at, values in self.texts.items()}
+        return Reading(self.cells[rows], lambda row, at: self.sent(int(rows[row]), at), texts)
 
 
 class Reader:
@@ -48,6 +55,7 @@ class Reader:
         self._pick = itemgetter(*self.names) if len(inputs) > 1 else lambda row: (row[self.names[0]],)
         self._numbers_are_cells = [input.numbers_are_cells for input in inputs]
         self._only_numbers = all(self._numbers_are_cells)
+        self.text_positions = [at for at, input in enumerate(inputs) if isinstance(input, Text)]
 
     def records(self, records: Sequence[Any]) -> Reading:
         """A record is an object keyed by input name, or an array in the order of the inputs."""
@@ -64,7 +72,8 @@ class Reader:
             cells = np.fromiter(map(call, cycle(self._cell_readers), values), np.float64)
         else:
             cells = np.stack([self._list(at, values[at::width]) for at in range(width)], axis=1)
-        return Reading(cells.reshape(-1, width), lambda row, at: values[row * width + at])
+        texts = {at: values[at::width] for at in self.text_positions}
+        return Reading(cells.reshape(-1, width), lambda row, at: values[row * width + at], texts)
 
     def columns(self, columns: Mapping[str, Sent]) -> Reading:
         """The columns are keyed by name. Those that are not inputs are ignored."""
@@ -75,7 +84,8 @@ class Reader:
         if all(type(column) is list and len(column) <= _FEW_ROWS for column in picked):
             return self.records(list(map(list, zip(*picked, strict=True))))
         parts = list(starmap(self._column, enumerate(picked)))
-        return Reading(np.array(parts, float).T, lambda row, at: _value(picked[at], row))
+        texts = {at: as_list(picked[at]) for at in self.text_positions}
+        return Reading(np.array(parts, float).T, lambda row, at: _value(picked[at], row), texts)
 
     def matrix(self, matrix: NDArray[Any]) -> Reading:
         """The matrix holds numbers, with a column for each input in order."""

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 Mark: TypeAlias = Literal[".", ","]
 MARKS: tuple[Mark, ...] = (".", ",")
+DateOrder: TypeAlias = Literal["dmy", "mdy"]
 
 NUMBER_CHARACTERS = "0123456789.e+-"
 
@@ -65,6 +66,8 @@ class Spelling:
     na: tuple[str, ...] = ()
     unit: str = ""
     """The unit is the sign on the numbers, such as %, € or kg. It does not scale them: 12% is 12."""
+    dates: DateOrder | None = None
+    """Dates such as 01/02/2024 are in this order, if the file or its options told."""
 
 
 class Amount(NamedTuple):

@@ -55,5 +55,5 @@ def collinear_terms(problem: FitProblem, gram: Floats | None = None) -> ColumnGr
 
 
 def _gram_of_terms(share: float, chunk: Chunk) -> Floats:
-    chunk = replace(chunk, design=replace(chunk.design, one_hot=None)).sample(share)
+    chunk = replace(chunk, design=replace(chunk.design, sparse=None)).sample(share)
     return chunk.design.gram(chunk.weights[0])

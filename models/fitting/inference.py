@@ -38,7 +38,7 @@ def infer(problem: FitProblem, labels: Sequence[Information], estimates: Floats)
         null_deviance=sum(label.null_deviance for label in labels),
         rows=problem.moments.weight,
         rank=rank,
-        residual_df=problem.moments.weight * len(labels) - rank,
+        residual_df=max(problem.moments.weight * len(labels) - rank, 0.0),
         has_intercept=problem.spec.fit_intercept,
     )
     pairs = zip(problem.full_fits, labels, strict=True)
@@ -46,7 +46,7 @@ def infer(problem: FitProblem, labels: Sequence[Information], estimates: Floats)
     errors *= math.sqrt(family.dispersion(totals))
     with np.errstate(divide="ignore", invalid="ignore"):
         lower_tail = -np.abs(estimates / errors)
-    if family.estimates_dispersion:
+    if family.has_t_tests:
         p_values = 2 * stdtr(totals.residual_df, lower_tail)
         margins = stdtrit(totals.residual_df, _UPPER_QUANTILE) * errors
     else:

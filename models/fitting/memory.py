@@ -38,12 +38,12 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
 
     The source's own blocks are not counted. Those in memory may be copied once, to centre them.
     """
-    width = 1 + terms + sum(spec.levels)
+    width = 1 + terms + spec.sparse_columns
     fits = spec.folds + 1
     outputs = spec.family.outputs
     chunk = min(rows, chunk_rows(spec, terms))
     readers = max(1, min(threads, math.ceil(rows / max(chunk, 1))))
-    categories = len(spec.levels)
+    categories = spec.sparse_entries
     per_row = _PER_CHUNK_TERM * terms + _PER_CHUNK_CATEGORY * categories + _PER_CHUNK_SCORE * fits * outputs
     chunks = readers * chunk * per_row
     sampled = sample_rows(rows, terms + categories)
@@ -58,7 +58,9 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
     else:
         solving = _PER_WIDE_CELL * rows * (width + at_once * (width + rows))
     if solver is RowSpace:
-        solving += at_once * _iterative_floats(replace(spec, levels=(), folds=0), rows, rows, threads=1)
+        solving += at_once * _iterative_floats(
+            replace(spec, levels=(), basis_terms=0, folds=0), rows, rows, threads=1
+        )
     candidates = (
         solver.l1_path_length if spec.penalty.strength == "auto" else int(np.size(spec.penalty.strength))
     )
@@ -68,7 +70,7 @@ def memory_needed(spec: Specification, rows: int, terms: int, threads: int = 2) 
 
 def _iterative_floats(spec: Specification, rows: int, terms: int, threads: int) -> int:
     outputs = spec.family.outputs // spec.family.labels
-    size = outputs * (1 + terms + sum(spec.levels))
+    size = outputs * (1 + terms + spec.sparse_columns)
     largest = largest_hessian(spec)
     hessian = min(size, largest) ** 2 if size <= largest or spec.has_l1 else 0
     hessian = max(hessian, outputs * block_columns(spec, rows, terms) ** 2)

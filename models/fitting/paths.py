@@ -14,6 +14,9 @@ _C_GRID = np.geomspace(1e-4, 1e4, 10)  # This is the grid of `LogisticRegression
 _RIDGE_CANDIDATES = 30
 _STRONGEST_RIDGE = 10.0  # This multiple of the columns' total variance shrinks nearly everything away.
 _WEAKEST_RIDGE = 1e-8  # This multiple of a typical column's variance hardly touches it.
+# Behind a log link or with a text, a candidate takes many passes, and the weaker it is the more it takes.
+_ITERATED_CANDIDATES = 14
+_WEAKEST_ROWS = 0.1  # The weakest of those pulls as hard as this share of one row.
 
 
 def candidate_strengths(solver: Solver) -> list[float]:
@@ -64,6 +67,11 @@ def _ridge_strengths(problem: FitProblem) -> list[float]:
     full = problem.full_fits[0]
     variances = ((problem.moments.deviation[:-1] / problem.standardisation.scale) ** 2)[full.free.any(axis=0)]
     variances = variances[variances > 0] if variances.any() else np.ones(1)
+    family = problem.spec.family
+    mean = problem.moments.mean[-1:]
+    curvature = family.information(family.null_scores(mean)[None, None], mean[None]).hessian.item()
     strongest = _STRONGEST_RIDGE * variances.sum()
-    lambdas = np.geomspace(strongest, _WEAKEST_RIDGE * np.median(variances), _RIDGE_CANDIDATES)
+    lambdas = curvature * np.geomspace(strongest, _WEAKEST_RIDGE * np.median(variances), _RIDGE_CANDIDATES)
+    if problem.spec.basis_terms or not family.constant_hessian:
+        lambdas = curvature * np.geomspace(strongest, _WEAKEST_ROWS / full.rows, _ITERATED_CANDIDATES)
     return [problem.spec.penalty.to_strength(lambda_, full.weight) for lambda_ in lambdas.tolist()]

@@ -8,7 +8,7 @@ import numpy as np
 
 from models.arrays import Floats
 
-Strength: TypeAlias = float | tuple[float, ...] | Literal["auto"]
+Strength: TypeAlias = float | tuple[float, ...] | Literal["auto", "learnt"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,10 @@ class Penalty:
     """This is the penalty as a user states it. The default is no penalty."""
 
     strength: Strength = 0.0
-    """Cross-validation chooses among several strengths, or among its own under "auto"."""
+    """Cross-validation chooses among several strengths, or among its own under "auto".
+
+    Under "learnt", `models.additive` finds a strength for each group of weights.
+    """
     l1_ratio: float = 0.0
     convention: Literal["alpha", "ridge_alpha", "C"] = "alpha"
     """The strength is read as scikit-learn reads it in `ElasticNet`, `Ridge` or `LogisticRegression`."""

@@ -1,6 +1,6 @@
 """A problem is what solvers are given. It has a subproblem for each label and each fold held out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from models.arrays import Flags, Floats, Integers
 from models.errors import Refusal
+from models.families.base import Family
 from models.fitting.data.chunks import Chunk
 from models.fitting.data.moments import FoldMoments, Moments, training_moments
 from models.fitting.data.passes import TrainingData
@@ -38,7 +39,7 @@ class Subproblem:
     free: Flags
     """These entries of θ may move."""
     null_theta: Floats
-    """The null model has an intercept alone. Entries that are not free keep their values in it."""
+    """The null model has an intercept and any offset. Entries that are not free keep their values in it."""
     units: Floats
     """θ times these [width] units is the weight under this fold's own scaler, and 0 for the intercept."""
     mean_squares: Floats
@@ -49,9 +50,13 @@ class Subproblem:
         return len(self.units) - sum(self.spec.levels)
 
     @property
+    def first_sparse(self) -> int:
+        return len(self.units) - self.spec.sparse_columns
+
+    @property
     def pinned_levels(self) -> Integers:
         """These levels separate the classes, and are held at a large weight. They count as a result's do."""
-        return np.flatnonzero(self.null_theta[:, 1:].any(axis=0))
+        return self.first_level - 1 + np.flatnonzero(self.null_theta[:, self.first_level :].any(axis=0))
 
     def row_weights(self, chunk: Chunk) -> Floats:
         return np.where(self.spec.learns_from(self.fold, chunk.folds), chunk.weights[self.label], 0.0)
@@ -103,6 +108,8 @@ class FitProblem:
         ]
         subproblems = tuple(each for label in zip(*by_fold, strict=True) for each in label)
         data = raw.transformed(partial(_prepare, standardisation, class_weights))
+        if spec.offset is not None:
+            subproblems = _with_offset(data, standardisation, 1 + spec.offset, subproblems)
         return cls(spec, standardisation, data, moments, class_weights, subproblems)
 
     @property
@@ -122,7 +129,7 @@ class FitProblem:
 
     @property
     def sample_rows(self) -> int:
-        return sample_rows(self.moments.rows, self.standardisation.terms + len(self.spec.levels))
+        return sample_rows(self.moments.rows, self.standardisation.terms + self.spec.sparse_entries)
 
     @cached_property
     def sample(self) -> TrainingData:
@@ -197,15 +204,37 @@ def _subproblems(
         )
 
 
+def _with_offset(
+    data: TrainingData, standard: Standardisation, column: int, subproblems: Sequence[Subproblem]
+) -> tuple[Subproblem, ...]:
+    """The null model of a log link is then the best rate, which one pass finds."""
+    null_theta = np.zeros_like(subproblems[0].null_theta)
+    null_theta[0, column] = standard.spread[column]
+    if data.spec.fit_intercept:
+        observed, expected = data.total(partial(_observed_and_expected, data.spec.family, null_theta))
+        null_theta[:, 0] = data.spec.family.null_scores(np.array([observed / expected]))
+    return tuple(replace(each, null_theta=null_theta) for each in subproblems)
+
+
+def _observed_and_expected(family: Family, theta: Floats, chunk: Chunk) -> Floats:
+    """Each row's ratio of target to mean counts by the row's information."""
+    scores = chunk.design.scores(theta)
+    information = family.information(scores[None], chunk.target).hessian[0, 0] * chunk.weights[0]
+    return np.array([information @ (chunk.target[0] / family.predict(scores.T)), information.sum()])
+
+
 def _free_columns(spec: Specification, standard: Standardisation, moments: Moments) -> Flags:
-    free = moments.first[:-1] > 0  # A level is free if it has rows.
+    free = moments.first[:-1] > 0  # A sparse column is free if it has rows.
     free[0] = spec.fit_intercept
     free[standard.dense] = moments.deviation[standard.dense] > 0
     if not spec.fit_intercept:  # A constant term, or a category with all its levels, then stands in for one.
         free[standard.dense] |= moments.mean[standard.dense] != 0
     if not spec.penalised:
-        references = 1 + standard.terms + spec.reference_places
+        of_basis = np.array(spec.reference_basis_terms, int)
+        references = 1 + standard.terms + np.append(spec.basis_terms + spec.reference_places, of_basis)
         free[references if spec.fit_intercept else references[1:]] = False
+    if spec.offset is not None:
+        free[1 + spec.offset] = False
     return free
 
 

@@ -14,7 +14,7 @@ from models.fitting.separation import separating_columns
 from models.fitting.solvers.base import Solution, Solved
 
 
-def report(problem: FitProblem, solved: Solved, strength: float, path: PenaltyPath | None) -> Fit:
+def report(problem: FitProblem, solved: Solved, strength: float | None, path: PenaltyPath | None) -> Fit:
     spec = problem.spec
     standard = problem.standardisation
     fits = spec.folds + 1
@@ -55,6 +55,8 @@ def _final_theta(problem: FitProblem, subproblem: Subproblem, solution: Solution
 
 def _constant_terms(problem: FitProblem) -> tuple[int, ...]:
     terms = 1 + np.arange(problem.standardisation.terms)
+    if problem.spec.offset is not None:
+        terms = np.delete(terms, problem.spec.offset)
     unused = np.setdiff1d(terms, problem.free_columns, assume_unique=True)
     return tuple((unused[problem.moments.deviation[unused] == 0] - 1).tolist())
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from models.arrays import Floats
 
 SolverName: TypeAlias = Literal[
-    "least_squares", "wide_least_squares", "row_space", "newton", "lbfgs", "gradient_descent"
+    "least_squares", "wide_least_squares", "row_space", "newton", "lbfgs", "gradient_descent", "additive"
 ]
 ColumnGroups: TypeAlias = tuple[tuple[int, ...], ...]
 

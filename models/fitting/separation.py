@@ -57,9 +57,8 @@ def separating_columns(problem: FitProblem, divergences: Sequence[Floats | None]
 
 def _class_totals_by_level(subproblems: Sequence[Subproblem], chunk: Chunk) -> tuple[Floats, ...]:
     members = chunk.target[:, None] == np.arange(subproblems[0].spec.family.classes)[:, None]
-    return tuple(
-        chunk.design.level_sums(each.row_weights(chunk) * members[each.label]) for each in subproblems
-    )
+    sums = (chunk.design.sparse_sums(each.row_weights(chunk) * members[each.label]) for each in subproblems)
+    return tuple(each[:, subproblems[0].spec.basis_terms :] for each in sums)
 
 
 def _pinned(subproblem: Subproblem, totals: Floats) -> Subproblem:

@@ -1,5 +1,6 @@
 """A specification says what to fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -20,6 +21,15 @@ class Specification:
     fit_intercept: bool = True
     indicators: tuple[int, ...] = ()
     """These terms stay 0/1 when the others are standardised."""
+    offset: int | None = None
+    """This term is the log of an exposure, and its coefficient is held at 1."""
+    signs: Mapping[int, int] = field(default_factory=dict)
+    """The coefficient of each of these terms is 0 or has this sign, 1 or -1."""
+    basis_terms: int = 0
+    basis_entries: int = 0
+    """A row has about this many entries among the basis terms."""
+    reference_basis_terms: tuple[int, ...] = ()
+    """An unpenalised fit holds these basis terms at zero, as it does a reference level."""
     levels: tuple[int, ...] = ()
     """Each category has this many levels."""
     reference_levels: tuple[int, ...] = ()
@@ -39,6 +49,14 @@ class Specification:
     def learns_from(self, held_out: int | Integers, folds: int | Integers) -> Flags:
         """The result says whether the fit that holds out one fold uses the rows of these folds."""
         return np.asarray(folds > held_out if self.chained else folds != held_out)
+
+    @property
+    def sparse_columns(self) -> int:
+        return self.basis_terms + sum(self.levels)
+
+    @property
+    def sparse_entries(self) -> int:
+        return self.basis_entries + len(self.levels)
 
     @cached_property
     def category_starts(self) -> Integers:

@@ -19,7 +19,7 @@ LARGE_OFFSET = 100.0
 
 @dataclass(frozen=True)
 class Standardisation:
-    """The vectors are [width], with 0 and 1 for the intercept and the levels."""
+    """The vectors are [width], with 0 and 1 for the intercept and the sparse columns."""
 
     terms: int
     centre: Floats
@@ -33,7 +33,7 @@ class Standardisation:
     @classmethod
     def of(cls, moments: Moments, spec: Specification) -> "Standardisation":
         width = len(moments.first) - 1
-        terms = width - 1 - sum(spec.levels)
+        terms = width - 1 - spec.sparse_columns
         dense = slice(1, 1 + terms)
         centre = np.zeros(width)
         centre[dense] = moments.mean[dense] if spec.fit_intercept else 0.0

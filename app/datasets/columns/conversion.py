@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from app.datasets.cells import FEW_VALUES, Cells, finite, map_distinct, nulled
-from app.datasets.columns.dates import DateOrder, read_dates
+from app.datasets.columns.dates import read_dates
 from app.datasets.columns.shapes import rewritten, shapes
 from models.features.values import Spelling, missing_numbers, read_boolean, read_number
 
@@ -19,7 +19,6 @@ class Conversion:
 
     type: Literal["number", "boolean", "datetime", "category"]
     spelling: Spelling
-    order: DateOrder = "dmy"
     merges: Mapping[str, str] = field(default_factory=dict)
     """These levels stand for another that was typed in a different letter case."""
 
@@ -35,9 +34,10 @@ class Conversion:
         return text.tidied.replaced({**self.merges, **dict.fromkeys(self.spelling.na)}).text
 
     def _instants(self, cells: Cells) -> pl.Series:
-        instants = read_dates(cells.tidied.text, self.order)
+        order = self.spelling.dates or "dmy"  # Without a known order, every date reads alike in both.
+        instants = read_dates(cells.tidied.text, order)
         instants = instants.fill_null(cells.typed.get("datetime", instants))
-        markers = read_dates(pl.Series(self.spelling.na, dtype=pl.String), self.order)
+        markers = read_dates(pl.Series(self.spelling.na, dtype=pl.String), order)
         return nulled(instants, instants.is_in(markers.implode()))
 
     def _numbers(self, cells: Cells) -> pl.Series:

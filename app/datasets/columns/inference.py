@@ -11,7 +11,7 @@ from app.datasets.columns.kinds import CellForm
 from app.datasets.formats.raw import RawTable, quoted
 from app.datasets.schemas import ReadOptions, Stray
 from models.errors import Notice, Refusal
-from models.features.values import Mark, Spelling, fold, is_common_unit, parse_truth
+from models.features.values import DateOrder, Mark, Spelling, fold, is_common_unit, parse_truth
 
 FEW_LEVELS = 20  # A column with no more distinct values than this is a category, however few its rows.
 _HIGHEST_GRADE = 20  # In a column that goes no higher, 2- is a grade between 2 and 3, and not minus two.
@@ -122,7 +122,8 @@ class InferredColumn:
         if self.is_text:
             self.conversion = Conversion("category", evidence.spelling)
         else:
-            self.conversion = Conversion("datetime", evidence.spelling, "dmy" if may_be_dmy else "mdy")
+            known: DateOrder | None = None if may_be_dmy and may_be_mdy else "dmy" if may_be_dmy else "mdy"
+            self.conversion = Conversion("datetime", replace(evidence.spelling, dates=known))
 
     def _with_markers_missing(self) -> Spelling:
         return Spelling(na=(*self.evidence.spelling.na, *sorted(self.evidence.markers)))

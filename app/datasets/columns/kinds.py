@@ -11,8 +11,9 @@ from typing import NamedTuple
 import polars as pl
 
 from app.datasets.cells import FEW_VALUES
-from app.datasets.columns.dates import match_date, read_dates
+from app.datasets.columns.dates import read_dates
 from app.datasets.columns.shapes import shapes
+from models.features.instants import match_date
 from models.features.values import Spelling, is_missing, parse_amount
 
 

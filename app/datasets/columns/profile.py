@@ -19,6 +19,7 @@ from app.datasets.schemas import ColumnProfile, Level
 from models.arrays import Floats
 from models.errors import Notice
 from models.features.columns import Coded
+from models.features.words import has_several_words
 from models.labels import class_indices
 
 _MANY_LEVELS = 100  # More levels than this are free text, unless each has two rows on average.
@@ -136,6 +137,7 @@ class ColumnProfiler:
         seldom_repeats = distinct > most_levels or distinct == filled >= _FEWEST_UNIQUE_ROWS
         stray = column.stray
         found = f"Column {quoted(column.name)} has {quoted(stray.value)} at {stray.place}" if stray else ""
+        is_prose = False
         if _ID_NAME.search(column.name) or _PANDAS_INDEX_NAME.fullmatch(column.name):
             profile.identifier = distinct > FEW_LEVELS or distinct == filled > 1
         elif stray and self._is_nearly_numeric(column.evidence):
@@ -146,13 +148,14 @@ class ColumnProfiler:
             )
             column.notice = Notice("nearly_numeric", message, (column.name,))
         elif seldom_repeats:
-            is_prose = sum(" " in level for level in self.levels) > distinct / 2
+            is_prose = sum(map(has_several_words, self.levels)) > distinct / 2
             profile.identifier = distinct > NEARLY_ALL * min(filled, MAX_LEVELS) and not is_prose
         elif stray and 2 * column.evidence.count(CellForm.NUMBERS) >= filled:
             message = f"{found} among its numbers, so it is a category. If that marks a gap, set `na=` to it."
             column.notice = Notice("mixed_category", message, (column.name,))
         if profile.stray or seldom_repeats or column.is_text:
             profile.type = "text"
+            profile.codes = not is_prose or column.is_text
         else:
             ranked = sorted(self.levels.items(), key=lambda level: (-level[1], level[0]))
             profile.levels = [Level(value=value, count=count) for value, count in ranked[:FEW_LEVELS]]

@@ -53,6 +53,7 @@ def _from_attributes(fitted: Fitted) -> Model:
         averages=tuple(mean),
         classes=classes,
         link=fitted.link,
+        power=fitted.power,
         class_weights=tuple(fitted.class_weights),
     )
 

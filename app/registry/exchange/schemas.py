@@ -27,7 +27,7 @@ class Exported(Body):
     """`export?format=json` gives this document."""
 
     format: Literal["linserve"]
-    version: Literal[1]
+    version: Literal[1, 2]
     name: Words | None = None
     model: Model
     check: Check | None = None
@@ -62,6 +62,7 @@ class Fitted(Body):
     classes: list[Label] | None = Field(None, description="`classes_`; the labels' names for `multilabel`.")
     scaler: StandardScaler | None = None
     link: LinkName = DEFAULT_LINK
+    power: StrictFloat | None = Field(None, description="For `tweedie`, whose link must be the log.")
     class_weights: Numbers = Field([], description="As fitted, by class. A rule of costs allows for them.")
     target: Words | None = Field(None, description="The column of outcomes that an evaluation looks for.")
     name: Words | None = None

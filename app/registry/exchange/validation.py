@@ -5,6 +5,7 @@ import numpy as np
 from app.core.settings import Settings
 from app.registry.coefficients import COEFFICIENT_BYTES
 from models.families.links import DEFAULT_LINK, LINKS
+from models.families.tweedie import POWERS
 from models.kinds import Target
 from models.model import Model
 from models.validation import LARGEST_PARAMETER, require, require_names
@@ -23,6 +24,7 @@ def validate_model(model: Model, settings: Settings) -> None:
     require(1 <= inputs <= most, f"A model has 1 to {most:,} inputs, not {inputs}.")
     model.encoder.validate()
     _check_shapes(model, settings)
+    _check_log_link(model)
     _check_magnitudes(model)
 
 
@@ -73,9 +75,32 @@ def _check_shapes(model: Model, settings: Settings) -> None:
     )
     require(len(model.intercept) == rows, f"There are {len(model.intercept)} intercepts for {rows} outputs.")
     dense = len(model.encoder.dense_terms)
-    lists = {"means": model.scaler.mean, "scales": model.scaler.scale, "averages": model.averages}
-    for name, values in lists.items():
+    for name, values in {"means": model.scaler.mean, "scales": model.scaler.scale}.items():
         require(len(values) == dense, f"The scaler has {len(values)} {name} for {dense} inputs or terms.")
+    averaged = model.encoder.first_level
+    require(
+        len(model.averages) == averaged, f"There are {len(model.averages)} averages for {averaged} terms."
+    )
+
+
+def _check_log_link(model: Model) -> None:
+    low, high = POWERS
+    if model.traits.takes_power:
+        require(
+            model.power is not None and low <= model.power <= high,
+            f"A tweedie model needs a `power` from {low:g} to {high:g}.",
+        )
+    else:
+        require(model.power is None, f"A {model.kind} model has no `power`.")
+    if model.exposure is not None:
+        last = model.encoder.numbers.get(len(model.encoder.inputs) - 1)
+        is_offset = last and (last.name, last.transform) == (model.exposure, "log")
+        valid = (
+            model.traits.has_log_link and is_offset and model.dense_coefficients[0, model.exposure_term] == 1
+        )
+        require(
+            valid, "An `exposure` needs a log link, and is the last input: a log with a coefficient of 1."
+        )
 
 
 @np.errstate(all="ignore")
@@ -89,5 +114,6 @@ def _check_magnitudes(model: Model) -> None:
     require(largest < LARGEST_PARAMETER, too_large)
     average = model.scores(fills[None])
     require(
-        (np.abs(average) < LARGEST_PARAMETER).all(), "The model gives no score for the mean of its inputs."
+        (np.abs(average) < min(LARGEST_PARAMETER, model.family.largest_score)).all(),
+        "The model gives no score for the mean of its inputs.",
     )

@@ -16,7 +16,7 @@ from app.serving.schemas import PredictRequest
 from app.serving.snapshot import Question, Snapshot
 from models.arrays import Floats
 from models.errors import Notice
-from models.features.reading import Reader
+from models.features.reading import Reader, Reading
 from models.prediction import Prediction
 
 
@@ -86,11 +86,11 @@ def _reply(
     answer["model"] = snapshot.model_id
     answer["warnings"] = warnings
     if question.explain:
-        answer["explanations"] = _explanations(snapshot, prediction.cells)
+        answer["explanations"] = _explanations(snapshot, prediction.reading)
     return orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY), JSON
 
 
-def _explanations(snapshot: Snapshot, cells: Floats) -> list[orjson.Fragment]:
+def _explanations(snapshot: Snapshot, reading: Reading) -> list[orjson.Fragment]:
     """Each row becomes text at once, as its dictionaries take ten times the memory."""
     explainer = snapshot.loaded.explainer
     names = snapshot.scorer.reader.names
@@ -103,4 +103,4 @@ def _explanations(snapshot: Snapshot, cells: Floats) -> list[orjson.Fragment]:
         ]
         return orjson.Fragment(orjson.dumps(entries).decode())  # The bytes would keep a kilobyte to spare.
 
-    return list(map(explain, explainer.contributions(cells)))
+    return list(map(explain, explainer.contributions(reading)))

@@ -23,7 +23,13 @@ from models.prediction import Prediction
 
 _JSON_LENGTH = b"inference-header-content-length"
 _MOST_TENSORS = 50_000
-_INPUT_TYPES = {"number": "FP64", "boolean": "BOOL", "category": "BYTES"}
+_INPUT_TYPES = {
+    "number": "FP64",
+    "boolean": "BOOL",
+    "category": "BYTES",
+    "datetime": "BYTES",
+    "text": "BYTES",
+}
 _CLASS_TYPES = {"b": "BOOL", "i": "INT64", "f": "FP64"}
 
 

@@ -59,6 +59,8 @@ class Columns:
         """A model that replaces another must take numbers where that one does, and in the same units."""
         for input in inputs:
             column = self.find(input.name, "like")
+            if input.takes_dates and column.type != "datetime":
+                raise invalid("not_a_date", f"The model takes a date, and {describe(column)}.")
             if input.is_continuous and column.distinct:
                 self.number(input.name, "like")
                 _require_unit(column, input)
@@ -81,6 +83,10 @@ def require_same_meaning(column: ColumnProfile, input: AnyFeature) -> None:
     """A column of dates or of another unit is refused whole, because none of its rows could be scored."""
     if column.type == "datetime" and input.is_continuous:
         raise invalid("not_a_number", f"{column.name!r} holds dates, and the model takes a number there.")
+    if input.takes_dates and column.distinct and column.type in ("number", "boolean"):
+        raise invalid(
+            "not_a_date", f"{column.name!r} holds {column.type}s, and the model takes a date there."
+        )
     if input.takes_numbers and not column.without_unit:
         _require_unit(column, input)
 

@@ -6,6 +6,7 @@ from typing import Any
 from app.core.errors import invalid
 from app.training.schemas import TrainingRequest
 from models.families.links import DEFAULT_LINK
+from models.families.tweedie import DEFAULT_POWER
 from models.kinds import KINDS, Target
 from models.model import Model
 
@@ -17,17 +18,30 @@ _DEFAULTS = {
     "l1_ratio": 0.5,
     "link": DEFAULT_LINK,
     "test_size": 0.2,
+    "power": DEFAULT_POWER,
+    "max_pairs": 60,
 }
+_UNDER_AUTO = {
+    **dict.fromkeys(["alpha", "C", "penalty", "l1_ratio", "learning_rate"]),
+    "degree": 1,
+    "standardize": True,
+    "fit_intercept": True,
+    "solver": "auto",
+}
+"""With learnt penalties, these fields can have only these values."""
 _USES = {
-    "alpha": "the kinds ridge, lasso and elasticnet; a classifier takes `C`",
+    "alpha": "regressions with a penalty; a classifier takes `C`",
     "penalty": "classifiers; a regression's `kind` names its penalty",
-    "C": "classifiers with a penalty; ridge, lasso and elasticnet take `alpha`",
+    "C": "classifiers with a penalty; regressions take `alpha`",
     "l1_ratio": "an elastic net",
     "link": "the kinds logistic and multilabel",
     "positive_class": "the kind logistic, and a softmax of two classes",
     "class_weight": "classifiers; `sample_weight` weighs rows",
     "learning_rate": "the solver gradient_descent",
     "test_size": "jobs without a `test_dataset`",
+    "power": "the kind tweedie",
+    "exposure": "the kinds poisson, gamma and tweedie",
+    "max_pairs": '`"terms": "auto"`',
 }
 
 
@@ -41,8 +55,18 @@ def complete(request: TrainingRequest, inherited: dict[str, Any]) -> TrainingReq
                 "invalid_request", f"`{name}` is required, unless `like` names a model that has one."
             )
     fields |= {name: default for name, default in _DEFAULTS.items() if fields[name] is None}
+    if given.get("l1_ratio") is not None and given.get("penalty") is None:  # This is scikit-learn's spelling.
+        fields["penalty"] = {0: "l2", 1: "l1"}.get(given["l1_ratio"], "elasticnet")
     if given.get("learning_rate") and given.get("solver", "auto") == "auto":
         fields["solver"] = "gradient_descent"
+    if fields["terms"] == "auto":
+        for name, value in _UNDER_AUTO.items():
+            if given.get(name) not in (None, value):
+                detail = (
+                    f'`{name}` has no use with `"terms": "auto"`, which learns its own terms and penalties.'
+                )
+                raise invalid("inapplicable_field", detail)
+        fields |= _UNDER_AUTO
     implied = _implied(fields)
     for name in _inapplicable(fields):
         if given.get(name) not in (None, implied.get(name)):
@@ -57,8 +81,10 @@ def inheritance(model: Model, earlier: dict[str, Any], request: TrainingRequest)
     fields: dict[str, Any] = earlier | {
         "kind": model.kind,
         "target": list(model.target) if isinstance(model.target, tuple) else model.target,
-        "features": [input.name for input in inputs],
+        "features": [input.name for input in inputs if input.name != model.exposure],
         "categorical": [input.name for input in inputs if input.has_levels] or None,
+        "power": model.power,
+        "exposure": model.exposure,
     }
     if model.traits.target is Target.BINARY:
         takes_any_classes = KINDS[request.kind or model.kind].target is Target.MULTICLASS
@@ -81,7 +107,7 @@ def _restricted(name: str, value: Any, kept: Collection[str]) -> Any:
         return [column for column in value if column in kept]
     if value and name == "interactions":
         return [group for group in value if all(column in kept for column in group)]
-    if value and name in ("transforms", "reference"):
+    if value and name in ("transforms", "reference", "monotone"):
         return {column: option for column, option in value.items() if column in kept}
     return value
 
@@ -107,5 +133,8 @@ def _inapplicable(fields: dict[str, Any]) -> list[str]:
         "class_weight": traits.target is not Target.NUMBER,
         "learning_rate": fields["solver"] == "gradient_descent",
         "test_size": fields["test_dataset"] is None,
+        "power": traits.takes_power,
+        "exposure": traits.has_log_link,
+        "max_pairs": fields["terms"] == "auto",
     }
     return [name for name, does in applies.items() if not does]

@@ -53,7 +53,7 @@ def plan_evaluation(connection: Connection, id: str, request: EvaluationRequest)
 def _with_target_spelling(connection: Connection, id: str, model: Model) -> Model:
     """A model of release 0.1.0 did not record how its target was written, but its dataset may still tell."""
     trained_on = registry.request_of(connection, id).get("dataset")
-    if model.target_spelling is None and trained_on and isinstance(model.target, str):
+    if model.target_spelling is None and isinstance(trained_on, str) and isinstance(model.target, str):
         with suppress(Problem):
             column = Columns(datasets.get(connection, trained_on)).find(model.target, "target")
             return replace(model, target_spelling=column.spelling)

@@ -8,8 +8,10 @@ from app.core.errors import invalid
 from app.core.settings import GiB, Settings
 from app.registry.coefficients import COEFFICIENT_BYTES
 from app.training.schemas import TrainingRequest
+from models.additive.fit import FOLDS_AT_ONCE
 from models.features import AnyFeature
 from models.features.products import polynomial_terms
+from models.features.text import USUAL_TOKENS, Text
 from models.fitting.memory import memory_needed
 from models.fitting.specification import Specification
 
@@ -19,6 +21,25 @@ _BYTES_PER_SCORE = 24
 """Each score is held up to three times over while the metrics are computed."""
 _BYTES_PER_ROW = 80
 """Every row also has a position, an outcome, a weight and a fold, and room to be ranked."""
+_MOST_TOKENS = 50_000
+_MOST_TOKEN_WEIGHTS = 1_500_000
+"""The texts share this many tokens × outputs, so a model of many classes has a smaller vocabulary."""
+_TOKENS_PER_ROW = 5
+"""A table is taken to add at most this many tokens a row to a vocabulary."""
+_CORE_BYTES = 16
+_MOST_CORE = 2500
+"""With learnt penalties, each fit holds so many bytes for each entry of a Hessian of about this size."""
+_COORDINATES_PER_INPUT = 50
+_FITS_AT_ONCE = 1 + FOLDS_AT_ONCE
+
+
+def with_room_for_tokens(
+    inputs: Sequence[AnyFeature], settings: Settings, spec: Specification
+) -> tuple[AnyFeature, ...]:
+    texts = sum(isinstance(input, Text) for input in inputs)
+    room = min(_MOST_TOKEN_WEIGHTS // spec.family.outputs, settings.max_terms // 2) // max(texts, 1)
+    most = min(room, _MOST_TOKENS)
+    return tuple(replace(input, most_tokens=most) if isinstance(input, Text) else input for input in inputs)
 
 
 def check_size(
@@ -33,8 +54,9 @@ def check_size(
     numbers = sum(input.is_continuous for input in inputs)
     powers = f"The {numbers:,} number columns" + (f" at degree {request.degree}" * (request.degree > 1))
     dense = {powers: polynomial_terms(numbers, request.degree)}
-    dense["The boolean columns"] = len(inputs) - numbers - len(levels)
-    for group in request.interactions or ():
+    dense["The boolean columns"] = sum(input.type == "boolean" for input in inputs)
+    is_auto = request.terms == "auto"
+    for group in () if is_auto else request.interactions or ():
         crossed = math.prod(levels.get(name, 1) for name in set(group))
         dense[f"The interaction {group}"] = crossed
         if crossed > _MOST_INTERACTION_TERMS:
@@ -55,7 +77,15 @@ def check_size(
         )
 
     outputs = spec.family.outputs
-    needed = memory_needed(replace(spec, levels=tuple(levels.values())), rows, sum(dense.values()))
+    texts = [input for input in inputs if isinstance(input, Text)]
+    tokens = sum(min(text.most_tokens, _TOKENS_PER_ROW * rows) for text in texts)
+    shaped = replace(
+        spec, levels=tuple(levels.values()), basis_terms=tokens, basis_entries=USUAL_TOKENS * len(texts)
+    )
+    needed = memory_needed(shaped, rows, sum(dense.values()))
+    needed += (
+        is_auto * _CORE_BYTES * _FITS_AT_ONCE * min(_COORDINATES_PER_INPUT * len(inputs), _MOST_CORE) ** 2
+    )
     needed += terms * outputs * COEFFICIENT_BYTES + rows * (outputs * _BYTES_PER_SCORE + _BYTES_PER_ROW)
     if needed > settings.job_memory_bytes:
         scale = f"{rows:,} rows" + (f" and {outputs} classes of {request.target!r}" if outputs > 1 else "")

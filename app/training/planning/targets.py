@@ -4,6 +4,8 @@ from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile
 from app.training.planning.columns import Columns, describe, known_labels, magnitude, refuse_stray
 from app.training.schemas import TrainingRequest
+from models.families.base import Family
+from models.families.tweedie import Tweedie
 from models.features.base import LARGEST
 from models.kinds import Target
 from models.labels import Label, affirmative, position
@@ -39,6 +41,27 @@ def check_targets(
         else:
             _check_classes(target, wanted, columns.dataset.rows, max_classes)
     return targets
+
+
+def check_domain(request: TrainingRequest, family: Family, target: ColumnProfile) -> None:
+    """A log link has a positive mean, so it cannot fit every target."""
+    if not isinstance(family, Tweedie):
+        return
+    if request.solver == "gradient_descent":
+        detail = (
+            f"No learning rate is safe for a {request.kind} model. Leave `solver` and `learning_rate` out."
+        )
+        raise invalid("inapplicable_field", detail)
+    least = target.min if isinstance(target.min, float) else 0.0
+    if least < 0 or (least == 0 and not family.takes_zero):
+        needs = "0 or more" if family.takes_zero else "above 0"
+        remedy = "Use ridge" if least < 0 else "Use poisson, or tweedie with a `power` under 2"
+        detail = (
+            f"A {request.kind} target must be {needs}, and {target.name!r} goes down to {least:g}. {remedy}."
+        )
+        raise invalid("invalid_target", detail)
+    if target.max == 0:
+        raise invalid("invalid_target", f"{target.name!r} is 0 in every row, so there is nothing to learn.")
 
 
 def positive_class(request: TrainingRequest, target: ColumnProfile) -> Label:

@@ -3,6 +3,7 @@
 The route plans a job so that it can refuse it at once. The job plans again, and goes on from there.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,16 +17,19 @@ from app.registry import store as registry
 from app.training.planning import defaults
 from app.training.planning.columns import Columns, describe, known_labels, refuse_stray
 from app.training.planning.inputs import choose_inputs
-from app.training.planning.limits import check_size
-from app.training.planning.targets import check_targets, positive_class
+from app.training.planning.limits import check_size, with_room_for_tokens
+from app.training.planning.monotone import monotone_signs
+from app.training.planning.targets import check_domain, check_targets, positive_class
+from app.training.planning.union import union
 from app.training.schemas import TrainingRequest
 from models.errors import Notice
+from models.families.base import Family
 from models.families.links import DEFAULT_LINK, LINKS
 from models.features import AnyFeature
 from models.features.values import tidy
 from models.fitting.penalties import Penalty, Strength
 from models.fitting.specification import Specification
-from models.kinds import KINDS, Kind, Target, Traits
+from models.kinds import KINDS, FamilyOptions, Kind, Target, Traits
 from models.labels import position
 
 
@@ -35,10 +39,13 @@ class Plan:
     """The request is complete, so it gives the same plan again without `like`."""
     kind: Kind
     dataset: Dataset
+    """Several datasets have one merged profile."""
     test_dataset: Dataset | None
     targets: tuple[str, ...]
     inputs: tuple[AnyFeature, ...]
     """The features have their names and types, and have learnt nothing yet."""
+    signs: dict[int, int]
+    """The inputs at these positions are monotone: 1 is increasing, and -1 decreasing."""
     dense_terms: int
     """The dataset's profile leads to this estimate of their number."""
     spec: Specification
@@ -57,7 +64,7 @@ def resolve(connection: Connection, request: TrainingRequest) -> TrainingRequest
     model = registry.load(connection, request.like)
     inherited = defaults.inheritance(model, registry.request_of(connection, request.like), request)
     completed = defaults.complete(request, inherited)
-    columns = Columns(datasets.get(connection, request.dataset))
+    columns = _columns(connection, completed)
     kept = set(completed.features or ()) - {*(completed.exclude or ()), *(completed.categorical or ())}
     columns.require_like(input for input in model.encoder.inputs if tidy(input.name) in kept)
     return completed
@@ -68,15 +75,18 @@ def plan_training(connection: Connection, settings: Settings, request: TrainingR
     kind = request.kind
     assert kind is not None
     traits = KINDS[kind]
-    columns = Columns(datasets.get(connection, request.dataset))
+    columns = _columns(connection, request)
     targets = check_targets(request, traits.target, columns, settings.max_classes)
     names = tuple(target.name for target in targets)
     if traits.target is Target.BINARY or request.positive_class is not None:
         request = request.model_copy(update={"positive_class": positive_class(request, targets[0])})
     _check_weights(request, traits, columns, targets)
     _check_split(request, columns)
-    inputs, notices = choose_inputs(request, columns, names)
     spec = _specification(request, traits, targets)
+    check_domain(request, spec.family, targets[0])
+    inputs, notices = choose_inputs(request, columns, names)
+    inputs = with_room_for_tokens(inputs, settings, spec)
+    signs = monotone_signs(request, inputs, spec.family)
     if request.reference and spec.penalised:
         message = "`reference` had no effect, as a penalised fit keeps every level."
         notices.append(Notice("reference_ignored", message, tuple(request.reference)))
@@ -90,7 +100,49 @@ def plan_training(connection: Connection, settings: Settings, request: TrainingR
         test_columns = Columns(test)
         test_columns.find_all(names, "target")
         test_columns.require_readable(inputs, "features")
-    return Plan(request, kind, columns.dataset, test, names, inputs, dense_terms, spec, tuple(notices))
+    return Plan(request, kind, columns.dataset, test, names, inputs, signs, dense_terms, spec, tuple(notices))
+
+
+def refit_request(plan: Plan, strength: float | None) -> TrainingRequest:
+    """A refit has the same inputs and the penalty that was chosen, and holds no rows out."""
+    request = plan.request
+    return request.model_copy(
+        update={
+            "dataset": [*request.dataset_ids, request.test_dataset]
+            if request.test_dataset
+            else request.dataset,
+            "features": [input.name for input in plan.inputs],
+            "categorical": [input.name for input in plan.inputs if input.has_levels],
+            "exclude": None,
+            "alpha": request.alpha and strength,
+            "C": request.C and strength,
+            "test_dataset": None,
+            "test_size": 0.0,
+            "split": None,
+            "folds": 0,
+        }
+    )
+
+
+def family_of(request: TrainingRequest, classes: int) -> Family:
+    assert request.kind is not None
+    return KINDS[request.kind].family(
+        FamilyOptions(classes, LINKS[request.link or DEFAULT_LINK], request.power)
+    )
+
+
+def _columns(connection: Connection, request: TrainingRequest) -> Columns:
+    ids = request.dataset_ids
+    if repeated := [id for id, count in Counter(ids).items() if count > 1]:
+        detail = f"`dataset` lists {repeated[0]} twice, which would put copies of its rows in the test."
+        raise invalid("invalid_request", detail)
+    if request.test_dataset in ids:
+        detail = (
+            f"{request.test_dataset} is both trained on and the `test_dataset`, so the test would measure "
+            "the model's memory. Leave `test_dataset` out, and a share of the rows is kept for the test."
+        )
+        raise invalid("invalid_split", detail)
+    return Columns(union([datasets.get(connection, id) for id in ids], request))
 
 
 def _check_weights(
@@ -152,7 +204,7 @@ def _specification(
         raise invalid("needs_folds", detail)
     classes = len(targets) if traits.target is Target.MULTILABEL else targets[0].distinct
     return Specification(
-        family=traits.family(classes, LINKS[request.link or DEFAULT_LINK]),
+        family=family_of(request, classes),
         penalty=_penalty(request, traits, strength),
         standardize=request.standardize,
         fit_intercept=request.fit_intercept,
@@ -165,10 +217,12 @@ def _specification(
 
 
 def _penalty(request: TrainingRequest, traits: Traits, strength: Strength) -> Penalty:
+    if request.terms == "auto":
+        return Penalty("learnt")
     name = traits.penalty or request.penalty or "none"
     if name == "none" or not strength:
         return Penalty()
     l1_ratio = {"l2": 0.0, "l1": 1.0}.get(name, request.l1_ratio or 0.0)
     if traits.penalty is None:
         return Penalty(strength, l1_ratio, "C")
-    return Penalty(strength, l1_ratio, "ridge_alpha" if name == "l2" else "alpha")
+    return Penalty(strength, l1_ratio, "ridge_alpha" if name == "l2" and not traits.has_log_link else "alpha")

@@ -10,9 +10,11 @@ from app.registry.schemas import MetricsBySubset, Subset
 from app.training.results.scoring import RowScorer
 from app.training.results.trained import Trained
 from app.training.rows.outcomes import left_out
+from models.arrays import Floats
 from models.errors import Notice
 from models.evaluation.labelled import Labelled
-from models.evaluation.metrics import Metrics, measure
+from models.evaluation.metrics import Metrics, measure_model
+from models.features.encoder import Terms
 from models.fitting.fit import held_out_scores
 from models.kinds import default_policy
 
@@ -30,13 +32,14 @@ def measure_subsets(
     def keep(subset: Subset, found: Labelled) -> Metrics:
         with ThreadPoolExecutor(1) as meanwhile:
             saving = meanwhile.submit(scores.save, folder, subset, found)
-            metrics = measure(found, policy)
+            metrics = measure_model(found, model.family, policy)
             saving.result()
         return metrics
 
     # The subsets are measured one after another, as ranking rows takes several times their memory.
-    train = keep("train", _in_training(trained))
-    held_out, unscored = _out_of_fold(trained) if trained.split.folds else (None, [])
+    exposures = _exposures(trained)
+    train = keep("train", _in_training(trained, exposures))
+    held_out, unscored = _out_of_fold(trained, exposures) if trained.split.folds else (None, [])
     cv = keep("cv", held_out) if held_out else None
     del held_out
     tested, notices = _in_test(trained, scorer)
@@ -45,23 +48,30 @@ def measure_subsets(
     return MetricsBySubset(train=train, cv=cv, test=test), unscored + notices
 
 
-def _in_training(trained: Trained) -> Labelled:
+def _exposures(trained: Trained) -> Floats | None:
+    term = trained.model.exposure_term
+    if term is None:
+        return None
+    return np.concatenate(list(trained.encoded.blocks.map(lambda block: np.exp(block.dense[:, term]))))
+
+
+def _in_training(trained: Trained, exposures: Floats | None) -> Labelled:
     """These are the served scores to the last bit, since a rule may set its threshold on one."""
     model = trained.model
     rows = trained.split.training
     predicted = trained.encoded.blocks.map(
-        lambda block: model.predict(model.score_terms(block.dense, block.codes))
+        lambda block: model.predict(model.score_terms(Terms(block.dense, block.codes, block.basis)))
     )
-    return Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights)
+    return Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights, exposures)
 
 
-def _out_of_fold(trained: Trained) -> tuple[Labelled | None, list[Notice]]:
+def _out_of_fold(trained: Trained, exposures: Floats | None) -> tuple[Labelled | None, list[Notice]]:
     model = trained.model
     fitted = trained.fitted
     spec = trained.plan.spec
     rows = trained.split.training
     predicted = trained.encoded.blocks.map(lambda block: model.predict(held_out_scores(fitted, spec, block)))
-    found = Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights)
+    found = Labelled(np.concatenate(list(predicted)), rows.actual, rows.weights, exposures)
     if not spec.chained or rows.folds is None:
         return found, []
     scored = rows.folds < spec.folds  # Nothing comes before the earliest span to score it.
@@ -86,6 +96,7 @@ def _in_test(trained: Trained, scorer: RowScorer) -> tuple[Labelled | None, list
 
 def _keep_points_to_draw(trained: Trained, folder: Path) -> None:
     if [input.is_continuous for input in trained.model.encoder.inputs] == [True, True]:
-        rows, cells = trained.encoded.sample
+        rows = trained.sample.rows
+        cells = trained.sample.reading.cells
         complete = np.flatnonzero(~np.isnan(cells).any(axis=1))[:_DRAWN_ROWS]
         scores.save_sample(folder, cells[complete], rows.actual[complete])

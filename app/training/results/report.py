@@ -1,12 +1,18 @@
 """A report is stored beside a new model, for people to read."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from app.registry.coefficients import coefficients_by_output
-from app.registry.schemas import Coefficient, FitDocument, MetricsBySubset, PathStep, Report
+from app.registry.schemas import Coefficient, FitDocument, Importance, MetricsBySubset, PathStep, Report
+from app.training.results.advice import advice
 from app.training.results.trained import Trained
 from app.training.results.warnings import fit_warnings
+from app.training.schemas import TrainingRequest
 from models.errors import Notice
+from models.evaluation.importance import importance
 from models.evaluation.metrics import defined
 from models.fitting.result import Fit
 from models.fitting.specification import Specification
@@ -14,25 +20,47 @@ from models.kinds import Target
 from models.labels import Label
 
 
-def write_report(trained: Trained, metrics: MetricsBySubset, notices: list[Notice]) -> Report:
-    """`notices` are about the test rows."""
+@dataclass(frozen=True)
+class Measured:
+    """This is what a report keeps of the fit that was measured. After a refit, the model is another fit's."""
+
+    request: TrainingRequest
+    folds: int
+    path: list[PathStep] | None
+    metrics: MetricsBySubset
+    notices: list[Notice]
+
+    @classmethod
+    def of(cls, trained: Trained, metrics: MetricsBySubset, notices: list[Notice]) -> Self:
+        """`notices` are about the held-out rows."""
+        plan = trained.plan
+        notices = [*advice(trained, metrics), *plan.notices, *trained.split.notices, *notices]
+        return cls(plan.request, plan.spec.folds, _describe_path(trained.fitted), metrics, notices)
+
+
+def write_report(trained: Trained, measured: Measured) -> Report:
+    inputs = trained.model.encoder.inputs
+    sizes = importance(trained.model, trained.sample.reading, trained.sample.rows.weights)
     return Report(
         coefficients=_free_coefficients(trained),
-        request=trained.plan.request.model_dump(),
-        fit=_describe_fit(trained, metrics.test.rows if metrics.test else 0),
-        path=_describe_path(trained.fitted),
-        metrics=metrics,
-        warnings=[*fit_warnings(trained), *trained.plan.notices, *trained.split.notices, *notices],
+        importance=[Importance(inputs[at].name, sizes.item(at)) for at in np.argsort(-sizes, kind="stable")],
+        request=measured.request.model_dump(),
+        fit=_describe_fit(trained, measured),
+        path=measured.path,
+        metrics=measured.metrics,
+        warnings=[*fit_warnings(trained), *measured.notices],
     )
 
 
 def _free_coefficients(trained: Trained) -> list[Coefficient]:
-    """Reference levels, a reference class and an absent intercept are zero by definition, so are omitted."""
+    """Reference terms, a reference class and an absent intercept are zero by definition, so are omitted."""
     model = trained.model
     spec = trained.plan.spec
     fitted = trained.fitted
-    starts = (1 + len(model.encoder.dense_terms) + np.cumsum([0, *spec.levels])).tolist()
+    starts = (1 + model.encoder.first_level + np.cumsum([0, *spec.levels])).tolist()
     fixed = {starts[at] + level for at, level in _reference_levels(spec).items()}
+    if not spec.penalised:
+        fixed |= {1 + len(model.encoder.dense_terms) + term for term in spec.reference_basis_terms}
     fixed_class = spec.reference_class if spec.family.coupled_outputs and not spec.penalised else None
     fixed |= set() if spec.fit_intercept else {0}
     deviations = trained.encoded.standard_deviations
@@ -42,7 +70,7 @@ def _free_coefficients(trained: Trained) -> list[Coefficient]:
     return [coefficient for some in by_output for coefficient in some]
 
 
-def _describe_fit(trained: Trained, tested: int) -> FitDocument:
+def _describe_fit(trained: Trained, measured: Measured) -> FitDocument:
     plan = trained.plan
     spec = plan.spec
     model = trained.model
@@ -61,8 +89,8 @@ def _describe_fit(trained: Trained, tested: int) -> FitDocument:
         alpha=None if plan.request.alpha is None else fitted.strength or 0.0,
         C=None if plan.traits.penalty else fitted.strength,
         rows=len(trained.split.training),
-        test_rows=tested,
-        folds=spec.folds,
+        test_rows=measured.metrics.test.rows if measured.metrics.test else 0,
+        folds=measured.folds,
         reference=reference,
         dropped=[model.encoder.names[at] for at in unused],
         history=[value for value in fitted.history if np.isfinite(value)],

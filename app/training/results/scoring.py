@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,15 @@ from models.labels import affirmative
 from models.model import Model
 from models.scoring import Scorer, tolerance_notices
 
-Predicted: TypeAlias = tuple[Floats, dict[tuple[str, str], int]]
-"""A block gives its predictions, and its counts of tolerated faults by fault code and input name."""
+
+class Predicted(NamedTuple):
+    """One block of rows gives this."""
+
+    values: Floats
+    exposures: Floats
+    """These are empty for a model without an exposure."""
+    tolerated: dict[tuple[str, str], int]
+    """The faults are counted by their code and their input's name."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,9 @@ class RowScorer:
     @property
     def _block_rows(self) -> int:
         encoder = self.model.encoder
-        return rows_per_block(self.settings, max(len(encoder.inputs), len(encoder.dense_terms)))
+        return rows_per_block(
+            self.settings, max(len(encoder.inputs), len(encoder.dense_terms)) + encoder.basis_entries
+        )
 
     def _target(self, dataset: Dataset, name: str) -> AnyFeature:
         """This feature reads the outcomes: in the model's spelling if it has one, or else the dataset's."""
@@ -110,13 +119,18 @@ class RowScorer:
                 yield _predict(self.model, reader, columns, here)
 
     def _collect(self, blocks: Iterable[Predicted], rows: Rows) -> tuple[Labelled, list[Notice]]:
-        parts: list[Floats] = []
+        parts: list[Predicted] = []
         tolerated: Counter[tuple[str, str]] = Counter()
-        for predicted, counts in blocks:
-            parts.append(predicted)
-            tolerated.update(counts)
-            self.progress(sum(map(len, parts)) / len(rows))
-        found = Labelled(np.concatenate(parts), rows.actual, rows.weights)
+        for block in blocks:
+            parts.append(block)
+            tolerated.update(block.tolerated)
+            self.progress(sum(len(part.values) for part in parts) / len(rows))
+        exposures = (
+            None if self.model.exposure is None else np.concatenate([part.exposures for part in parts])
+        )
+        found = Labelled(
+            np.concatenate([part.values for part in parts]), rows.actual, rows.weights, exposures
+        )
         return found, tolerance_notices(tolerated, self.noun)
 
 
@@ -127,9 +141,14 @@ def _predict_stored(model: Model, table: StoredTable, rows: Rows) -> Predicted:
 
 def _predict(model: Model, reader: Reader, columns: Mapping[str, Column], rows: Rows) -> Predicted:
     scorer = Scorer(model, on_missing="impute", reader=reader)
-    scores, refused, tolerated = scorer.score(reader.columns(columns))
+    reading = reader.columns(columns)
+    scores, refused, tolerated = scorer.score(reading)
     if refused:
         fault = refused[0]
         row = int(fault.rows[0])
         raise Refusal(fault.code, f"In row {rows.at[row] + 1:,}, {fault.describe(row)}")
-    return model.predict(scores), {(fault.code, fault.input.name): len(fault.rows) for fault in tolerated}
+    exposures = np.nan_to_num(
+        reading.cells[: 0 if model.exposure is None else None, -1], nan=reader.inputs[-1].fill
+    )
+    counts = {(str(fault.code), fault.input.name): len(fault.rows) for fault in tolerated}
+    return Predicted(model.predict(scores), exposures, counts)

@@ -7,7 +7,7 @@ import numpy as np
 from app.training.results.trained import Trained
 from app.training.rows.table import Rows
 from models.errors import Notice
-from models.evaluation.leakage import dominant_input
+from models.evaluation.leakage import dominant_input, inputs_that_add_up
 from models.features.encoder import Encoder
 from models.fitting.specification import Specification
 from models.kinds import Target
@@ -28,10 +28,11 @@ def fit_warnings(trained: Trained) -> Iterator[Notice]:
     targets = trained.plan.targets
     fitted = trained.fitted
     diagnosis = fitted.diagnosis
-    sample = trained.encoded.sample
+    sample = trained.sample
     if diagnosis.separating:
+        told = "The classes" if model.classes else "Some rows whose target is 0"
         words = (
-            "The classes can be told apart perfectly by {}, so weights grow without end and the fit did not "
+            f"{told} can be told apart perfectly by {{}}, so weights grow without end and the fit did not "
             "converge. Use a penalty, or leave that out."
         )
         yield _about(encoder, diagnosis.separating, "separation", words)
@@ -41,17 +42,27 @@ def fit_warnings(trained: Trained) -> Iterator[Notice]:
             f"The fit had not converged after {fitted.iterations:,} iterations. Raise `max_iter`, {remedy}."
         )
         yield Notice("not_converged", message)
-    if constant := [*diagnosis.constant, *_lone_levels(encoder)]:
+    if constant := [*diagnosis.constant, *_lone_terms(encoder)]:
         yield _about(encoder, constant, "constant", "The same in every training row, and so of no use: {}.")
-    for group in diagnosis.collinear[:_MOST_COLLINEAR_GROUPS]:
+    # Columns are often missing together, which harms nothing and has no remedy.
+    gaps = range(len(encoder.dense_terms) - len(encoder.gaps), len(encoder.dense_terms))
+    groups = [group for group in diagnosis.collinear if not all(term in gaps for term in group)]
+    for group in groups[:_MOST_COLLINEAR_GROUPS]:
         yield _collinear(encoder, group, spec)
-    if (at := dominant_input(model, sample.cells, sample.rows.actual)) is not None:
+    if (at := dominant_input(model, sample.reading, sample.rows.actual)) is not None:
         name = encoder.inputs[at].name
         message = (
             f"{name!r} decides nearly everything by itself. If it is a copy of the target, or is known only "
             "after the outcome, put it in `exclude`."
         )
         yield Notice("dominant_input", message, (name,))
+    elif not model.classes and (parts := inputs_that_add_up(model, sample.reading.cells, sample.rows.actual)):
+        names = tuple(encoder.inputs[at].name for at in parts)
+        message = (
+            f"{targets[0]!r} follows exactly from {listing(names)}, which suggests leakage. If they "
+            "are parts of the target, or are known only after the outcome, put them in `exclude`."
+        )
+        yield Notice("leakage", message, names)
     if model.classes:
         yield from _rare_classes(model, trained.split.training, targets)
     if model.class_weights:
@@ -63,7 +74,7 @@ def fit_warnings(trained: Trained) -> Iterator[Notice]:
 
 
 def _collinear(encoder: Encoder, group: Sequence[int], spec: Specification) -> Notice:
-    if len({factor.input for at in group for factor in encoder.terms[at]}) == 1 and encoder.products:
+    if len(_inputs_of(encoder, group)) == 1 and encoder.products:
         words = (
             "The powers {} are nearly collinear. Subtract a typical value from the column, so that it lies "
             "around 0, or lower the `degree`."
@@ -79,17 +90,21 @@ def _collinear(encoder: Encoder, group: Sequence[int], spec: Specification) -> N
 
 def _about(encoder: Encoder, terms: Sequence[int], code: str, words: str) -> Notice:
     """The terms' names take the place of {} in the words."""
-    names = dict.fromkeys(encoder.inputs[factor.input].name for at in terms for factor in encoder.terms[at])
-    return Notice(code, words.format(listing([encoder.names[at] for at in terms])), tuple(names))
+    return Notice(
+        code, words.format(listing([encoder.names[at] for at in terms])), _inputs_of(encoder, terms)
+    )
 
 
-def _lone_levels(encoder: Encoder) -> Iterator[int]:
-    """A category with only one level is constant. The result is the positions of such terms."""
-    at = len(encoder.dense_terms)
-    for count in encoder.level_counts:
-        if count == 1:
-            yield at
-        at += count
+def _inputs_of(encoder: Encoder, terms: Sequence[int]) -> tuple[str, ...]:
+    components = (encoder.components[encoder.component_of_term[term]] for term in terms)
+    return tuple(dict.fromkeys(encoder.inputs[at].name for inputs in components for at in inputs))
+
+
+def _lone_terms(encoder: Encoder) -> list[int]:
+    """A category of one level is constant, and so is a curve of one knot."""
+    sizes = np.bincount(encoder.component_of_term)
+    is_lone = sizes[encoder.component_of_term] == 1
+    return [term for term in np.flatnonzero(is_lone).tolist() if term >= len(encoder.dense_terms)]
 
 
 def _rare_classes(model: Model, training: Rows, targets: tuple[str, ...]) -> Iterator[Notice]:

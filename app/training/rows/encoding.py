@@ -1,4 +1,4 @@
-"""The training rows give an encoder, which then makes the blocks of terms that the solvers sum over."""
+"""An encoder makes the training rows into the blocks of terms that the solvers sum over."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,23 +10,23 @@ from app.core.settings import Settings
 from app.training.planning.limits import check_size
 from app.training.planning.training import Plan
 from app.training.rows.blocks import Pipeline, Workers, fits_in_memory, rows_per_block
-from app.training.rows.learning import ColumnBlock, TrainingSample, learn_features
+from app.training.rows.learning import ColumnBlock, learn_features
 from app.training.rows.splitting import TrainTestSplit
 from app.training.rows.table import Rows, StoredTable
 from models.arrays import Floats, weighted_sum
 from models.features.encoder import Encoder
-from models.features.products import products
 from models.fitting.data.blocks import Block, BlockSource, InMemory
-from models.labels import position
+
+_CELLS_PER_BASIS_ENTRY = 2
+"""An entry of the basis is a value and a column, in a matrix that is not always full."""
 
 
 @dataclass(frozen=True)
 class Encoded:
     encoder: Encoder
     blocks: Pipeline[Block]
-    sample: TrainingSample
     means: Floats
-    """Each dense term has this mean over the training rows."""
+    """Each dense and basis term has this mean over the training rows."""
     standard_deviations: Floats | None
     """The terms' deviations are found only if the fit does not standardise. Otherwise the scaler has them."""
 
@@ -35,40 +35,50 @@ class Encoded:
         return InMemory(self.blocks.items) if self.blocks.in_memory else self.blocks
 
 
-def encode(plan: Plan, split: TrainTestSplit, settings: Settings, workers: Workers) -> Encoded:
-    request = plan.request
-    training = split.training
+class TrainingRows:
+    """Making one of these reads the rows once, for the features to learn from."""
 
-    def read(dense_terms: int) -> Pipeline[ColumnBlock]:
-        width = max(len(plan.inputs), dense_terms)
-        in_memory = fits_in_memory(settings, plan.dataset.rows * width)
-        rows = Pipeline[Rows](training.in_blocks(rows_per_block(settings, width)), workers, in_memory)
-        return rows.then(partial(_read_block, split.table, [input.name for input in plan.inputs]))
+    def __init__(self, plan: Plan, split: TrainTestSplit, settings: Settings, workers: Workers) -> None:
+        self._plan = plan
+        self._split = split
+        self._settings = settings
+        self._workers = workers
+        self.columns = self._read(plan.dense_terms)
+        check = partial(check_size, settings, plan.request, plan.spec, plan.inputs, rows=plan.dataset.rows)
+        self.features, self.sample = learn_features(plan, self.columns, split.training, check)
 
-    check = partial(check_size, settings, request, plan.spec, plan.inputs, rows=plan.dataset.rows)
-    columns = read(plan.dense_terms)
-    features, sample = learn_features(plan.inputs, columns, training, request.seed, check)
-    references = reference_levels(plan, Encoder(features))
-    encoder = Encoder(features, products(features, request.degree, request.interactions or (), references))
-    if len(encoder.dense_terms) > plan.dense_terms:  # A profile may have counted too few levels.
-        columns = read(len(encoder.dense_terms))
-    blocks = columns.then(partial(_encode_block, encoder))
-    means = _means(encoder, blocks, training)
-    deviations = None if plan.spec.standardize else _standard_deviations(encoder, blocks, training, means)
-    return Encoded(encoder, blocks, sample, means, deviations)
+    def encode(self, encoder: Encoder) -> Encoded:
+        cells_per_row = len(encoder.dense_terms) + _CELLS_PER_BASIS_ENTRY * encoder.basis_entries
+        # Encoding uses up the columns that are in memory, and their blocks may be too long for wider rows.
+        if cells_per_row > self._plan.dense_terms or not self.columns.items:
+            self.columns = self._read(cells_per_row + len(encoder.categories))
+        blocks = self.columns.then(partial(_encode_block, encoder))
+        means = self._means(encoder, blocks)
+        if self._plan.spec.standardize:
+            return Encoded(encoder, blocks, means, None)
+        dense_means = means[: len(encoder.dense_terms)]
+        deviations = np.sqrt(self._mean(partial(_squared_deviations, dense_means), blocks))
+        deviations[list(encoder.indicators)] = (
+            1.0  # Their coefficients are reported for the step from 0 to 1.
+        )
+        return Encoded(encoder, blocks, means, deviations)
 
+    def _read(self, cells_per_row: int) -> Pipeline[ColumnBlock]:
+        inputs = self._plan.inputs
+        width = max(len(inputs), cells_per_row)
+        in_memory = fits_in_memory(self._settings, self._plan.dataset.rows * width)
+        blocks = self._split.training.in_blocks(rows_per_block(self._settings, width))
+        read = partial(_read_block, self._split.table, [input.name for input in inputs])
+        return Pipeline[Rows](blocks, self._workers, in_memory).then(read)
 
-def reference_levels(plan: Plan, encoder: Encoder) -> dict[str, int]:
-    """An unpenalised fit holds one level of each category at zero. A penalised fit keeps them all."""
-    if plan.spec.penalised:
-        return {}
-    chosen = plan.request.reference or {}
-    return {
-        category.name: position(chosen[category.name], category.levels, "reference", category.name)
-        if category.name in chosen
-        else 0
-        for category in encoder.categories.values()
-    }
+    def _means(self, encoder: Encoder, blocks: Pipeline[Block]) -> Floats:
+        numbers = encoder.numbers.values()
+        if encoder.first_level == len(numbers) and not any(number.transform for number in numbers):
+            return np.array([number.mean for number in numbers])
+        return self._mean(_term_sums, blocks)
+
+    def _mean(self, total_of: Callable[[Block], Floats], blocks: Pipeline[Block]) -> Floats:
+        return np.asarray(reduce(np.add, blocks.map(total_of)) / self._split.training.weight)
 
 
 def _read_block(table: StoredTable, names: Sequence[str], rows: Rows) -> ColumnBlock:
@@ -77,24 +87,18 @@ def _read_block(table: StoredTable, names: Sequence[str], rows: Rows) -> ColumnB
 
 def _encode_block(encoder: Encoder, block: ColumnBlock) -> Block:
     rows, columns = block
-    dense, codes = encoder.encode_columns(columns, len(rows))
-    return Block(dense, codes, rows.actual, rows.weights, rows.folds)
+    dense, codes, basis = encoder.encode_columns(columns, len(rows))
+    return Block(dense, codes, rows.actual, rows.weights, rows.folds, basis)
 
 
-def _means(encoder: Encoder, blocks: Pipeline[Block], training: Rows) -> Floats:
-    numbers = encoder.numbers.values()
-    if not encoder.products and not any(number.transform for number in numbers):
-        return np.array([number.mean for number in numbers])
-    return _weighted_mean(lambda dense: dense, blocks, training)
+def _term_sums(block: Block) -> Floats:
+    dense = weighted_sum(block.dense, block.weights)
+    if block.basis is None:
+        return dense
+    return np.append(
+        dense, (np.ones(len(block.dense)) if block.weights is None else block.weights) @ block.basis
+    )
 
 
-def _standard_deviations(encoder: Encoder, blocks: Pipeline[Block], training: Rows, means: Floats) -> Floats:
-    """Indicators count as 1, because their coefficients are reported for the step from 0 to 1."""
-    deviations = np.sqrt(_weighted_mean(lambda dense: (dense - means) ** 2, blocks, training))
-    deviations[list(encoder.indicators)] = 1.0
-    return deviations
-
-
-def _weighted_mean(of: Callable[[Floats], Floats], blocks: Pipeline[Block], training: Rows) -> Floats:
-    weight = len(training) if training.weights is None else training.weights.sum()
-    return reduce(np.add, blocks.map(lambda block: weighted_sum(of(block.dense), block.weights) / weight))
+def _squared_deviations(means: Floats, block: Block) -> Floats:
+    return weighted_sum((block.dense - means) ** 2, block.weights)

@@ -7,19 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from app.training.planning.training import Plan
 from app.training.rows.blocks import Pipeline
 from app.training.rows.table import Rows
-from models.arrays import Floats, Integers
+from models.arrays import Integers
 from models.features import AnyFeature
 from models.features.columns import Column, concatenated, take
-from models.features.reading import Reader
+from models.features.reading import Reader, Reading
+from models.features.text import Text
 
 _MOST_DRAWN_ROWS = 10_000
 """The features learn from a sample of this many rows, which places a decile to within about 1% of rows."""
+_MOST_DRAWN_FOR_SEARCH = 100_000
+"""A vocabulary and the search for pairs gain from more rows."""
 _MOST_DRAWN_CELLS = 4_000_000
 """A wide table gives a sample of fewer rows, so that the sample stays within 32 MB."""
-_KEPT_ROWS = 1000
-"""This many of the drawn rows are enough for the warnings and the charts."""
 
 
 class ColumnBlock(NamedTuple):
@@ -31,19 +33,28 @@ class TrainingSample(NamedTuple):
     """These training rows were drawn at random, and are in a random order."""
 
     rows: Rows
-    cells: Floats
+    reading: Reading
+
+    def first(self, count: int) -> "TrainingSample":
+        kept = np.arange(min(count, len(self.rows)))
+        return TrainingSample(self.rows[kept], self.reading.take(kept))
 
 
 def learn_features(
-    features: Sequence[AnyFeature],
+    plan: Plan,
     blocks: Pipeline[ColumnBlock],
     training: Rows,
-    seed: int,
     check_size: Callable[[dict[str, int]], object],
 ) -> tuple[tuple[AnyFeature, ...], TrainingSample]:
     """`check_size` sees the counts of levels as they grow, and stops a column that has too many."""
-    random = np.random.default_rng(seed)
-    size = min(len(training), _MOST_DRAWN_ROWS, _MOST_DRAWN_CELLS // len(features))
+    features = plan.inputs
+    random = np.random.default_rng(plan.request.seed)
+    searches = plan.request.terms == "auto" or any(isinstance(feature, Text) for feature in features)
+    size = min(
+        len(training),
+        _MOST_DRAWN_FOR_SEARCH if searches else _MOST_DRAWN_ROWS,
+        _MOST_DRAWN_CELLS // len(features),
+    )
     drawn = training[np.sort(random.choice(len(training), size, replace=False))]
 
     summaries: list[Any] = []
@@ -59,9 +70,9 @@ def learn_features(
         feature.learn(summary, sample, drawn.weights)
         for feature, summary, sample in zip(features, summaries, samples, strict=True)
     )
-    kept = random.permutation(size)[:_KEPT_ROWS]
-    columns = {feature.name: take(sample, kept) for feature, sample in zip(learnt, samples, strict=True)}
-    return learnt, TrainingSample(drawn[kept], Reader(learnt).columns(columns).cells)
+    order = random.permutation(size)
+    columns = {feature.name: take(sample, order) for feature, sample in zip(learnt, samples, strict=True)}
+    return learnt, TrainingSample(drawn[order], Reader(learnt).columns(columns))
 
 
 def _summarise(

@@ -89,13 +89,17 @@ class ScoredDataset:
         return [Notice("decimal_differs", message, tuple(names))] if names else []
 
     def _with_options(self, input: AnyFeature) -> AnyFeature:
-        """The file's own `decimal=` replaces the model's mark, and its `na=` adds to the model's markers."""
+        """The file's own `decimal=` replaces the model's mark, and its `na=` adds to the model's markers.
+
+        An order of day and month that the file shows or states replaces the model's.
+        """
         if self._recipe is None:
             return input
         options = self._recipe.options
         decimal = options.decimal or input.spelling.decimal
         na = (*input.spelling.na, *options.na)
-        return replace(input, spelling=replace(input.spelling, decimal=decimal, na=na))
+        dates = self._profiles[tidy(input.name)].spelling.dates or options.dates or input.spelling.dates
+        return replace(input, spelling=replace(input.spelling, decimal=decimal, na=na, dates=dates))
 
     def _is_read_differently(self, input: AnyFeature) -> bool:
         column = self._profiles[tidy(input.name)]
@@ -104,7 +108,7 @@ class ScoredDataset:
             codes = [notice.code for notice in self._dataset.warnings if column.name in notice.columns]
             merged = "levels_merged" in codes
             return input.has_levels and (lost_markers or (merged and input.is_case_sensitive))
-        if not column.distinct:
+        if not column.distinct or (column.type == "datetime" and input.takes_dates):
             return False
         if not input.takes_numbers:
             return input.has_levels

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from app.core.settings import Settings
 from app.datasets import parquet
-from app.datasets import store as datasets
 from app.training.planning.columns import Columns
 from app.training.planning.training import Plan
 from app.training.rows.blocks import fits_in_memory, rows_per_block
@@ -33,9 +33,11 @@ class TrainTestSplit:
     notices: list[Notice]
 
 
-def split_rows(plan: Plan, settings: Settings) -> TrainTestSplit:
-    table, columns = _open(plan, settings)
-    classes = _classes(plan, columns)
+def split_rows(
+    plan: Plan, path: Path, settings: Settings, classes: tuple[Label, ...] | None
+) -> TrainTestSplit:
+    table, columns = _open(plan, path, settings)
+    classes = classes or _classes(plan, columns)
     rows, notices = read_outcomes(
         columns, plan.traits.target, plan.targets, classes, plan.request.sample_weight
     )
@@ -51,7 +53,7 @@ def split_rows(plan: Plan, settings: Settings) -> TrainTestSplit:
     return _without_absent_classes(plan, split) if plan.traits.target.is_class else split
 
 
-def _open(plan: Plan, settings: Settings) -> tuple[StoredTable, dict[str, Column]]:
+def _open(plan: Plan, path: Path, settings: Settings) -> tuple[StoredTable, dict[str, Column]]:
     """The result is the table, and the columns that decide where a row goes."""
     rows = plan.dataset.rows
     width = len(plan.inputs)
@@ -61,7 +63,6 @@ def _open(plan: Plan, settings: Settings) -> tuple[StoredTable, dict[str, Column
     worth_keeping = [input for input in plan.inputs if few or input.has_levels]
     kept = worth_keeping if fits_in_memory(settings, rows * width) else []
     deciding = (*plan.targets, plan.request.sample_weight, by.group, by.time)
-    path = datasets.table_path(settings.data_dir, plan.dataset.id)
     columns = parquet.read(
         path, [*(input.name for input in kept), *(name for name in deciding if name is not None)]
     )

@@ -23,6 +23,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.at)
 
+    @property
+    def weight(self) -> float:
+        return len(self) if self.weights is None else float(self.weights.sum())
+
     def __getitem__(self, which: slice | Flags | Integers) -> "Rows":
         if isinstance(which, np.ndarray) and which.dtype == bool:
             which = np.flatnonzero(which)

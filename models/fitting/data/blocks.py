@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from scipy.sparse import csr_array
+
 from models.arrays import Floats, Integers
 
 T = TypeVar("T")
@@ -23,6 +25,8 @@ class Block:
     """The [rows] sample weights are not negative."""
     folds: Integers | None = None
     """Each of the [rows] names the fold that holds it out, counting from 0."""
+    basis: csr_array | None = None
+    """The [rows, basis terms] values are not negative, and are never centred or scaled."""
 
 
 class BlockSource(Protocol):

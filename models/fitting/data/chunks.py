@@ -59,11 +59,11 @@ def stratified_points(count: int) -> Floats:
 
 
 def chunk_rows(spec: Specification, terms: int) -> int:
-    """A chunk has as many rows as fit the cache, or more where it would be smaller than its Gram matrix."""
-    cells_per_row = terms + len(spec.levels) + 2 * (spec.folds + 1) * spec.family.outputs
+    """A chunk has as many rows as fit the cache, or more where it would be smaller than its sums."""
+    cells_per_row = terms + spec.sparse_entries + 2 * (spec.folds + 1) * spec.family.outputs
     sums_gram = terms <= _WIDEST_GRAM or spec.has_l1
-    for_gram = min(2 * terms, _MOST_CELLS // cells_per_row) if sums_gram else 0
-    return min(max(CHUNK_CELLS // cells_per_row, for_gram, _FEWEST_ROWS), _MOST_ROWS)
+    for_sums = min(2 * terms * sums_gram + spec.basis_terms, _MOST_CELLS // cells_per_row)
+    return min(max(CHUNK_CELLS // cells_per_row, for_sums, _FEWEST_ROWS), _MOST_ROWS)
 
 
 def cut(spec: Specification, block: Block) -> Iterator[Chunk]:
@@ -80,6 +80,7 @@ def cut(spec: Specification, block: Block) -> Iterator[Chunk]:
             rows = start + np.flatnonzero(weights)
             weights = weights[weights != 0]
         if len(weights):
-            design = Design.of(block.dense[rows], block.codes[rows], spec.levels)
+            basis = None if block.basis is None else block.basis[rows]
+            design = Design.of(block.dense[rows], block.codes[rows], spec.levels, basis)
             target = np.ascontiguousarray(np.atleast_2d(block.target[rows].T))
             yield Chunk(design, target, np.broadcast_to(weights, target.shape), folds[rows])

@@ -101,9 +101,9 @@ def _moments(classes: int, with_products: bool, chunk: Chunk) -> Moments:
     design = chunk.design
     weights = chunk.weights[0]
     origin = np.zeros(design.width + 1)
-    origin[1 : design.first_level] = _origin(design.dense)
+    origin[1 : design.first_sparse] = _origin(design.dense)
     origin[-1] = _origin(chunk.target[0])
-    design = replace(design, centre=origin[1 : design.first_level]).centred()
+    design = replace(design, centre=origin[1 : design.first_sparse]).centred()
     target = chunk.target[0] - origin[-1]
     weighted = weights * target
     if with_products:

@@ -75,8 +75,15 @@ def training_data(
     chunks = None
     if isinstance(source, InMemory):
         chunks = [chunk for block in source.blocks for chunk in cut(spec, block)]
-    with _blas().limit(limits=1):
+    with one_blas_thread():
         yield TrainingData(source, spec, threads, report_progress, chunks)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On a busy machine, BLAS's threads can wait for one another far longer than a small product takes."""
+    with _blas().limit(limits=1):
+        yield
 
 
 @cache

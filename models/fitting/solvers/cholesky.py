@@ -87,13 +87,18 @@ class PivotedCholesky:
 
 def damped_inverse(matrix: Floats, ridge: Floats | float) -> Inverse:
     """This inverts matrix + diag(ridge). If that is singular, a solution goes far along its null space."""
-    for damping in _DAMPINGS if len(matrix) else ():
+    if not len(matrix):
+        return np.copy
+    upper = damped_cholesky(matrix, ridge)
+    return lambda vector: np.asarray(lapack.dpotrs(upper, vector)[0])
+
+
+def damped_cholesky(matrix: Floats, ridge: Floats | float) -> Floats:
+    """The result is the upper factor of matrix + diag(ridge), or the identity if no damping gives one."""
+    for damping in _DAMPINGS:
         damped = matrix.astype(float)
         diagonal = damped.reshape(-1)[:: len(matrix) + 1]
         diagonal += diagonal * damping + (ridge + TINY)
         with suppress(np.linalg.LinAlgError):
-            upper = np.linalg.cholesky(damped.T).T  # Unlike SciPy's, NumPy's lets other threads run.
-            break
-    else:
-        return np.copy
-    return lambda vector: np.asarray(lapack.dpotrs(upper, vector)[0])
+            return np.linalg.cholesky(damped.T).T  # Unlike SciPy's, NumPy's lets other threads run.
+    return np.eye(len(matrix))

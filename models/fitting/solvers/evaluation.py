@@ -7,7 +7,7 @@ An iterative method is a generator for one subproblem: it yields a request, and 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -45,14 +45,15 @@ Evaluating: TypeAlias = Generator[EvaluationPoint, LossEvaluation, T]
 
 def run_together(problem: FitProblem, generators: Sequence[Evaluating[T]]) -> list[T]:
     results: dict[int, T] = {}
-    points = {index: next(generator) for index, generator in enumerate(generators)}
-    while points:
-        for index, evaluation in zip(list(points), evaluate(problem, list(points.values())), strict=True):
+    answers: dict[int, Any] = dict.fromkeys(range(len(generators)))  # A generator is started with None.
+    while answers:
+        points = {}
+        for index, answer in answers.items():
             try:
-                points[index] = generators[index].send(evaluation)
+                points[index] = generators[index].send(answer)
             except StopIteration as end:
                 results[index] = end.value
-                del points[index]
+        answers = dict(zip(points, evaluate(problem, list(points.values())), strict=True)) if points else {}
     return [results[index] for index in range(len(generators))]
 
 

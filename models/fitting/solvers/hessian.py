@@ -43,17 +43,6 @@ class HessianRequest(ABC):
         expected = diagonal[:, :1] * mean_squares[self.columns]
         return hessian + np.diag((expected * (diagonal < _MISSED_SHARE * expected)).ravel())
 
-    def _importance_sample(self, curvatures: Floats, weights: Floats) -> tuple[Integers, Floats]:
-        """Rows are drawn in proportion to each of [k, rows] curvatures, with weights that undo the bias.
-
-        Where a class is rare, few rows have any curvature, and a uniform sample would miss them.
-        """
-        curvatures = curvatures + TINY
-        cumulative = np.cumsum(curvatures * weights, axis=1)
-        points = stratified_points(math.ceil(self.share * len(weights)))
-        drawn = np.array([each[:-1].searchsorted(points * each[-1]) for each in cumulative])
-        return drawn, cumulative[:, -1:] / len(points) / np.take_along_axis(curvatures, drawn, 1)
-
 
 @dataclass(frozen=True)
 class FullHessian(HessianRequest):
@@ -65,7 +54,7 @@ class FullHessian(HessianRequest):
     def measure(self, design: Design, rows: Derivatives, fit: int, weights: Floats) -> tuple[Floats, ...]:
         drawn: slice | Integers = slice(None)
         if self.share < 1:
-            (drawn,), (weights,) = self._importance_sample(rows.hessian[fit].sum(axis=0)[None], weights)
+            (drawn,), (weights,) = importance_sample(rows.hessian[fit].sum(axis=0)[None], weights, self.share)
             design = design.take(np.asarray(drawn))
         if self.basis is not None:
             design = replace(design, dense=(design.dense / design.spread) @ self.basis * design.spread)
@@ -77,31 +66,48 @@ class FullHessian(HessianRequest):
 
 @dataclass(frozen=True)
 class HessianBlocks(HessianRequest):
-    """The arrays are each output's own block, [outputs, columns, columns], and [outputs, 1 + levels] of the
-    exact diagonal, for the intercept and the levels."""
+    """The first array is each output's own block, [outputs, columns, columns].
+
+    The second is exact, and [2, outputs, 1 + sparse columns]: the Hessian's first row, and its diagonal.
+    """
 
     def measure(self, design: Design, rows: Derivatives, fit: int, weights: Floats) -> tuple[Floats, ...]:
         curvatures = rows.hessian[fit]
         weighted = curvatures * weights
-        diagonal = np.column_stack((weighted.sum(axis=1), design.level_sums(weighted)))
+        totals = weighted.sum(axis=1, keepdims=True)
+        first_row = np.hstack((totals, design.sparse_sums(weighted)))
+        diagonal = first_row if design.is_one_hot else np.hstack((totals, design.sparse_squares(weighted)))
+        exact = np.array([first_row, diagonal])
         if len(self.columns) == 1:
-            return diagonal[:, :1, None], diagonal
+            return totals[:, None], exact
         design = design.select(self.columns)
         precision = np.float32 if design.width >= _SINGLE_PRECISION_FROM else np.float64
         if self.share == 1:
             matrix = design.matrix(precision)
             scaled = (matrix * factors[:, None] for factors in np.sqrt(weighted).astype(precision))
-            return np.array([root.T @ root for root in scaled]), diagonal
+            return np.array([root.T @ root for root in scaled]), exact
         blocks = []
         outputs_at_once = math.ceil(CHUNK_CELLS / (self.share * len(weights) * design.width))
         for first in range(0, len(curvatures), outputs_at_once):
             outputs = curvatures[first : first + outputs_at_once]
-            drawn, drawn_weights = self._importance_sample(outputs, weights)
+            drawn, drawn_weights = importance_sample(outputs, weights, self.share)
             factors = np.sqrt(drawn_weights * np.take_along_axis(outputs, drawn, 1))
             roots = design.take(drawn.ravel()).matrix(precision).reshape(*drawn.shape, -1)
             roots *= factors[..., None].astype(precision)
             blocks.append(roots.mT @ roots)
-        return np.concatenate(blocks), diagonal
+        return np.concatenate(blocks), exact
+
+
+def importance_sample(curvatures: Floats, weights: Floats, share: float) -> tuple[Integers, Floats]:
+    """Rows are drawn in proportion to each of [k, rows] curvatures, with weights that undo the bias.
+
+    Where a class is rare, few rows have any curvature, and a uniform sample would miss them.
+    """
+    curvatures = curvatures + TINY
+    cumulative = np.cumsum(curvatures * weights, axis=1)
+    points = stratified_points(math.ceil(share * len(weights)))
+    drawn = np.array([each[:-1].searchsorted(points * each[-1]) for each in cumulative])
+    return drawn, cumulative[:, -1:] / len(points) / np.take_along_axis(curvatures, drawn, 1)
 
 
 def sample_share(wanted_rows: float, rows: int, outputs: int = 1) -> float:

@@ -5,6 +5,8 @@ The preconditioner has each output's block of the Hessian for the leading column
 
 from collections import deque
 from collections.abc import Iterable
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot
@@ -18,6 +20,9 @@ from models.fitting.solvers.evaluation import LossEvaluation
 from models.fitting.solvers.hessian import HessianBlocks, HessianRequest, sample_share
 from models.fitting.solvers.line_search import LineSearchMethod
 from models.fitting.specification import Specification
+
+Secant: TypeAlias = tuple[Floats, Floats, float]
+"""A secant pair is a flat step and the change that it made in the gradient, with their product."""
 
 MEMORY = 20
 """L-BFGS remembers this many steps."""
@@ -39,7 +44,7 @@ _KEPT_DESCENT = 0.1  # A step that is cut off at zeros must keep this share of i
 def block_columns(spec: Specification, rows: int, terms: int) -> int:
     """The blocks cover all columns if those are few, or else the terms, or else only the intercept."""
     blocks = spec.family.outputs // spec.family.labels * (spec.folds + 1)
-    width = 1 + terms + sum(spec.levels)
+    width = 1 + terms + spec.sparse_columns
     if width <= _MOST_COLUMNS_WITH_LEVELS and blocks * width**2 <= _MOST_BLOCK_CELLS:
         return width
     most_terms = min(_MOST_BLOCK_COLUMNS, _MOST_TERMS_PER_ROW * rows)
@@ -49,15 +54,15 @@ def block_columns(spec: Specification, rows: int, terms: int) -> int:
 
 class Preconditioner:
     def __init__(self, subproblem: Subproblem, request: HessianRequest, measured: LossEvaluation, l2: Floats):
-        blocks, sums = measured.hessian
+        blocks, (sums, squares) = measured.hessian
         self.subproblem = subproblem
         self.l2 = l2
         self.width = len(request.columns)
         self.blocks = [request.with_missed_columns(block, subproblem.mean_squares) for block in blocks]
         # A term outside the blocks is taken to lie in rows of average curvature.
-        terms = sums[:, :1] * subproblem.mean_squares[: subproblem.first_level]
-        self.diagonal = np.hstack((terms, sums[:, 1:])) + l2 + TINY
-        # The levels outside the blocks are centred, or they would all be correlated with the intercept.
+        terms = sums[:, :1] * subproblem.mean_squares[: subproblem.first_sparse]
+        self.diagonal = np.hstack((terms, squares[:, 1:])) + l2 + TINY
+        # Sparse columns outside the blocks are centred, or all would be correlated with the intercept.
         means = np.hstack((np.zeros_like(terms), sums[:, 1:])) / self.diagonal[:, :1]
         self.means = means[:, self.width :] * subproblem.spec.fit_intercept
         self.moving = np.zeros(0, dtype=bool)
@@ -94,7 +99,7 @@ class Lbfgs(LineSearchMethod):
 
     def __init__(self, problem: FitProblem, subproblem: Subproblem) -> None:
         super().__init__(problem, subproblem)
-        columns = block_columns(problem.spec, subproblem.rows, subproblem.first_level - 1)
+        columns = block_columns(problem.spec, subproblem.rows, subproblem.first_sparse - 1)
         outputs = len(subproblem.free)
         wanted_rows = max(_SAMPLE_ROWS_PER_COLUMN * columns, _FEWEST_SAMPLE_ROWS / outputs)
         self.request = HessianBlocks(np.arange(columns), sample_share(wanted_rows, subproblem.rows, outputs))
@@ -102,8 +107,7 @@ class Lbfgs(LineSearchMethod):
         self.steps = 0
         self.age = 0
         self.penalty: ColumnPenalty | None = None
-        self.pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
-        """Each pair is a flat step and the change that it made in the gradient, with their product."""
+        self.pairs: deque[Secant] = deque(maxlen=MEMORY)
 
     def first_hessian(self, theta: Floats) -> HessianRequest:
         return self.request
@@ -160,21 +164,24 @@ class Lbfgs(LineSearchMethod):
             direction /= 2
         return step
 
-    def _two_loop(
-        self, gradient: Floats, pairs: Iterable[tuple[Floats, Floats, float]], moving: Flags
-    ) -> Floats:
-        """The two-loop recursion divides the gradient by the estimate of the objective's Hessian."""
-        pairs = [(step, change, curvature) for step, change, curvature in pairs if curvature > 0]
-        vector = gradient.flatten()
-        shares = []
-        for step, change, curvature in reversed(pairs):
-            shares.append(ddot(step, vector) / curvature)
-            vector = daxpy(change, vector, a=-shares[-1])
-        vector = self.preconditioner.solve(vector, moving)
-        if pairs and len(self.request.columns) < gradient.shape[1]:
-            # A diagonal ignores correlations, so its size is wrong. The latest step corrects that.
-            _, change, curvature = pairs[-1]
-            vector *= curvature / (change @ self.preconditioner.solve(change, moving))
-        for step, change, curvature in pairs:
-            vector = daxpy(step, vector, a=shares.pop() - ddot(change, vector) / curvature)
-        return vector.reshape(gradient.shape)
+    def _two_loop(self, gradient: Floats, pairs: Iterable[Secant], moving: Flags) -> Floats:
+        is_partial = len(self.request.columns) < gradient.shape[1]
+        return two_loop(gradient, pairs, partial(self.preconditioner.solve, moving=moving), is_partial)
+
+
+def two_loop(gradient: Floats, pairs: Iterable[Secant], precondition: Inverse, is_partial: bool) -> Floats:
+    """The two-loop recursion divides the gradient by the estimate of the objective's Hessian."""
+    pairs = [(step, change, curvature) for step, change, curvature in pairs if curvature > 0]
+    vector = gradient.flatten()
+    shares = []
+    for step, change, curvature in reversed(pairs):
+        shares.append(ddot(step, vector) / curvature)
+        vector = daxpy(change, vector, a=-shares[-1])
+    vector = precondition(vector)
+    if pairs and is_partial:
+        # A diagonal ignores correlations, so its size is wrong. The latest step corrects that.
+        _, change, curvature = pairs[-1]
+        vector *= curvature / (change @ precondition(change))
+    for step, change, curvature in pairs:
+        vector = daxpy(step, vector, a=shares.pop() - ddot(change, vector) / curvature)
+    return vector.reshape(gradient.shape)

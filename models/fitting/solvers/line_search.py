@@ -1,6 +1,8 @@
 """Newton's method and L-BFGS share this loop: propose a step, test for convergence, and search along it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -73,34 +75,40 @@ class LineSearchMethod(ABC):
                 theta = theta + step if status == "converged" else theta
                 return Solution(self.name, theta, held_out_loss, True, (*history, objective))
             request = self.next_hessian(penalty, step, stopping.is_slow)
-            lowered = yield from self._backtrack(penalty, step, decrease, objective, request)
-            if lowered is None:
+            evaluate = partial(self._evaluate, request)
+            found = yield from backtrack(
+                evaluate, self.current, penalty, step, decrease, self.problem.score_scale
+            )
+            if found is None:
                 break
-            objective = lowered
+            self.move_to(found, request)
+            objective = found.loss + penalty.value(found.theta)
             history.append(objective)
         return Solution(self.name, self.current.theta, self.current.held_out_loss, False, tuple(history))
 
-    def _backtrack(
-        self,
-        penalty: ColumnPenalty,
-        step: Floats,
-        decrease: float,
-        objective: float,
-        request: HessianRequest | None,
-    ) -> Evaluating[float | None]:
-        """θ moves as far along the step as Armijo's rule allows. The result is the new objective, if any."""
-        theta = self.current.theta
-        largest = max(1.0, np.abs(theta).max() / self.problem.score_scale)
-        rounding = objective * min(_OBJECTIVE_ROUNDING * largest, _LARGEST_ROUNDING)
-        length = 1.0
-        for _ in range(_MOST_BACKTRACKS):
-            trial = yield EvaluationPoint(self.subproblem, theta + length * step, request)
-            new_objective = trial.loss + penalty.value(trial.theta)
-            rise = new_objective - objective
-            if rise <= rounding - _ARMIJO * length * decrease:
-                self.move_to(trial, request)
-                return new_objective
-            # The next try is at the minimum of the parabola that has this rise and the promised slope.
-            minimum = 0.5 * length * decrease / (rise + length * decrease) if rise > 0 else 1.0
-            length *= float(np.clip(minimum, *_BACKTRACK_RANGE))
-        return None
+    def _evaluate(self, request: HessianRequest | None, theta: Floats) -> Evaluating[LossEvaluation]:
+        return (yield EvaluationPoint(self.subproblem, theta, request))
+
+
+def backtrack(
+    evaluate: Callable[[Floats], Evaluating[LossEvaluation]],
+    current: LossEvaluation,
+    penalty: ColumnPenalty,
+    step: Floats,
+    decrease: float,
+    score_scale: float,
+) -> Evaluating[LossEvaluation | None]:
+    """The result is as far along the step as Armijo's rule allows, or None if that is nowhere."""
+    objective = current.loss + penalty.value(current.theta)
+    largest = max(1.0, np.abs(current.theta).max() / score_scale)
+    rounding = objective * min(_OBJECTIVE_ROUNDING * largest, _LARGEST_ROUNDING)
+    length = 1.0
+    for _ in range(_MOST_BACKTRACKS):
+        trial = yield from evaluate(current.theta + length * step)
+        rise = trial.loss + penalty.value(trial.theta) - objective
+        if rise <= rounding - _ARMIJO * length * decrease:
+            return trial
+        # The next try is at the minimum of the parabola that has this rise and the promised slope.
+        minimum = 0.5 * length * decrease / (rise + length * decrease) if rise > 0 else 1.0
+        length *= float(np.clip(minimum, *_BACKTRACK_RANGE))
+    return None

@@ -78,7 +78,7 @@ def _solve_reduced(
 ) -> list[Solution]:
     """The chunk's terms, which are in the penalty's units, take the place of the subproblem's columns."""
     width = chunk.design.width
-    spec = replace(problem.spec, levels=(), folds=0)
+    spec = replace(problem.spec, levels=(), basis_terms=0, folds=0)
     subproblem = replace(
         subproblem,
         spec=spec,

@@ -21,13 +21,13 @@ _SELECTIVE_ROWS_PER_COLUMN = 30
 
 
 def solver_class(spec: Specification, rows: int, terms: int) -> type[Solver]:
-    columns = terms + sum(spec.levels)
+    columns = terms + spec.sparse_columns
     is_wide = columns > max(rows, _NARROW_COLUMNS) and rows * columns <= _MOST_WIDE_CELLS
     if not spec.family.constant_hessian or spec.solver != "auto":
         return RowSpace if is_wide and _suits_row_space(spec, rows, terms) else IterativeSolver
     if is_wide:
         return WideLeastSquares
-    is_large = columns > _MOST_GRAM_COLUMNS or sum(spec.levels) > _MOST_GRAM_LEVELS
+    is_large = columns > _MOST_GRAM_COLUMNS or spec.sparse_columns > _MOST_GRAM_LEVELS
     is_selective = (
         spec.has_l1 and not spec.folds and _SELECTIVE_COLUMNS < columns < rows / _SELECTIVE_ROWS_PER_COLUMN
     )
@@ -36,7 +36,7 @@ def solver_class(spec: Specification, rows: int, terms: int) -> type[Solver]:
 
 def _suits_row_space(spec: Specification, rows: int, terms: int) -> bool:
     """Products of rows keep the digits of every term only if the terms are centred and on one scale."""
-    is_well_scaled = spec.standardize and spec.fit_intercept
+    is_well_scaled = spec.standardize and spec.fit_intercept and spec.offset is None
     has_few_rows = rows < min(terms, _MOST_ROW_SPACE_ROWS)
     return spec.is_ridge and is_well_scaled and has_few_rows and spec.solver != "gradient_descent"
 
@@ -50,6 +50,6 @@ def select_solver(raw: TrainingData) -> Solver:
     terms = problem.standardisation.terms
     chosen = solver_class(spec, problem.moments.rows, terms)
     if chosen is LeastSquares:
-        columns = terms + sum(spec.levels)
+        columns = terms + spec.sparse_columns
         return LeastSquares(problem, folds if columns <= _NARROW_COLUMNS else fold_moments(raw, columns), raw)
     return chosen(problem)

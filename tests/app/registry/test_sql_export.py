@@ -7,6 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from tests.app.training.orders import INPUTS, orders, records
 from tests.support.service import ok, refused
 
 TABLE = 'the "rows"; --'
@@ -206,3 +207,39 @@ def test_an_input_may_not_hide_an_answer(api):
         api.get(f"/v1/models/{model['id']}/export", params={"format": "sql"}), 422, "'Prediction'", "keep"
     )
     assert export(api, model, keep="id").startswith('SELECT t."id"')
+
+
+@pytest.mark.parametrize(
+    ("target", "kind", "options"),
+    [
+        ("late", "logistic", {"terms": "auto", "interactions": [["score", "placed"], ["member", "plan"]]}),
+        ("tier", "softmax", {"terms": "auto"}),
+        ("calls", "poisson", {"exposure": "hours", "alpha": 0.01}),
+    ],
+)
+def test_curves_pairs_dates_and_log_links_agree(api, run, target, kind, options):
+    table, _ = orders(1500)
+    table |= {"hours": 1.0 + table["calls"] % 3, "placed": [*table["placed"][:-50], *[None] * 50]}
+    model = api.train(table, target, kind, features=INPUTS[:-1], folds=0, **options)
+    rows = [row for row in records(table, [*INPUTS[:-1], "hours"]) if row["score"] is not None][:1]
+    rows += records(table, [*INPUTS[:-1], "hours"])[-150:]
+    dates = (
+        "1969-12-31",
+        "2024-02-29 23:59",
+        "2023-03-01T01:30:00+05:30",
+        "2031-01-01 20:00:00.5-08",
+        "2023-06-01T00:00:00Z",
+    )
+    rows += [rows[0] | {"placed": date, "size": 9.0 - 4 * at, "plan": "new"} for at, date in enumerate(dates)]
+    assert_agree(api, model, run(export(api, model), rows), rows)
+    unread = run(
+        export(api, model), [rows[0] | {"placed": text} for text in ("soon", "13/02/2024", "2024-01-01 1")]
+    )
+    assert [row["prediction"] for row in unread] == [None] * 3
+
+
+def test_a_category_of_dates_is_read(api, run):
+    table = "day,y\n" + "13/01/2024,1\n14/01/2024,5\n" * 5
+    model = api.train(table, "y", "linear", categorical=["day"], folds=0, test_size=0)
+    rows = [{"day": "2024-01-14 00:00:00"}, {"day": "2024-01-13"}, {"day": "2024-01-15"}]
+    assert_agree(api, model, run(export(api, model), rows), rows)

@@ -3,6 +3,8 @@ import gzip
 import numpy as np
 import pytest
 from scipy.special import logit
+from tests.app.training.documents import by_term
+from scipy.special import logit
 
 from tests.support.service import ok, refused
 
@@ -134,9 +136,11 @@ def test_a_bad_body_is_a_422(api, path, body, mention):
     refused(api.post(f"{path}/predict", content=body), 422, mention)
 
 
-def test_null_takes_the_training_mean_where_training_had_gaps(api, path, table):
+def test_null_takes_the_mean_and_its_own_term_where_training_had_gaps(api, path, table):
     mean = np.mean([value for value in table["gappy"] if value is not None])
-    assert probability(api, path, gappy=None) == pytest.approx(probability(api, path, gappy=mean), rel=1e-12)
+    model = ok(api.get(f"/v1/models/{ok(api.get(path))['model']}"))
+    gain = logit(probability(api, path, gappy=None)) - logit(probability(api, path, gappy=mean))
+    assert gain == pytest.approx(by_term(model)["gappy=(missing)"], rel=1e-9)
     assert probability(api, path, gappy=" ") == probability(api, path, gappy=None) != probability(api, path)
 
 

@@ -78,7 +78,7 @@ def test_what_an_upload_reads_alike_is_read_alike_afterwards(api):
 
 def test_other_rows_must_be_in_the_units_of_training(api):
     kg, lb = (api.upload("load,y\n" + "".join(f"{n} {u},{n % 7}\n" for n in range(40))) for u in ("kg", "lb"))
-    model = api.train(kg, "y", "linear", test_dataset=kg["id"])
+    model = api.train(kg, "y", "linear")
     refused(post(api, model, lb), 422, "'load' is in lb")
     tested = {"dataset": kg["id"], "target": "y", "kind": "linear", "test_dataset": lb["id"]}
     for request in tested, {"dataset": lb["id"], "like": model["id"]}:

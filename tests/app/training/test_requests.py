@@ -40,7 +40,7 @@ def post(api, dataset, **fields):
         ({"target": ["left", "tier"], "kind": "multilabel"}, "invalid_target", ["'tier'", "0/1"]),
         ({"features": ["age", "left"]}, "target_as_feature", ["'left'"]),
         ({"features": []}, "no_features", []),
-        ({"features": ["on"]}, "date_as_feature", ["'on'"]),
+        ({"features": ["on"], "transforms": {"on": "log"}}, "not_a_number", ["'on'"]),
         ({"alpha": 1}, "inapplicable_field", ["`alpha`", "`C`"]),
         ({"kind": "ridge", "alpha": [0, 1]}, "invalid_request", ["cannot take 0", "1e-8"]),
         ({"target": "tier", "kind": "softmax", "positive_class": "top"}, "inapplicable_field", ["has 3"]),
@@ -50,7 +50,7 @@ def post(api, dataset, **fields):
             ["`reference`", "`positive_class`"],
         ),
         ({"learning_rate": 0.1, "solver": "newton"}, "inapplicable_field", ["gradient_descent"]),
-        ({"l1_ratio": 0.2}, "inapplicable_field", ["`l1_ratio`"]),
+        ({"l1_ratio": 0.2, "penalty": "l2"}, "inapplicable_field", ["`l1_ratio`"]),
         ({"C": "auto", "folds": 0}, "needs_folds", ["`C`"]),
         ({"folds": 1}, "invalid_split", ["`folds`"]),
         ({"split": {"time": "plan"}}, "invalid_split", ["'plan'"]),
@@ -205,8 +205,8 @@ def test_a_reference_under_a_penalty_is_pointed_out(api, dataset):
 @pytest.mark.parametrize(("no", "yes"), [("2", "10"), ("false", "true"), ("1.0", "2.0")])
 def test_labels_that_the_file_typed_as_strings_stay_strings(api, no, yes):
     table = {"x": [str(n) for n in range(40)], "y": [yes if n + n % 7 > 22 else no for n in range(40)]}
-    text = api.upload("x,y\n" + "".join(f"{x},{y}\n" for x, y in zip(*table.values(), strict=True)))
-    fields = {"positive_class": yes, "class_weight": {yes: 2}, "test_dataset": text["id"]}
+    text = "x,y\n" + "".join(f"{x},{y}\n" for x, y in zip(*table.values(), strict=True))
+    fields = {"positive_class": yes, "class_weight": {yes: 2}, "test_dataset": api.upload(text)["id"]}
     model, plain = (api.train(each, "y", "logistic", **fields) for each in (table, text))
     assert (model["classes"], model["fit"]["test_rows"]) == ([no, yes], 40)
     assert (by_term(model), plain["classes"]) == (by_term(plain), [json.loads(no), json.loads(yes)])

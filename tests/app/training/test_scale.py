@@ -10,26 +10,37 @@ import numpy as np
 import pytest
 
 from tests.app.training.documents import assert_same_inputs, by_term, customers
+from tests.app.training.orders import orders
 from tests.support.postgres import free_port
 from tests.support.service import eventually, ok
 
 FEATURES, TARGETS = customers(3100)
 FEATURES["age"][::11] = np.nan
 FEATURES["plan"][2500:2600] = ["late"] * 100
+ORDERS, _ = orders(3100)
+MORE = {"years": 1 + np.arange(3100) % 3, "placed": ORDERS["placed"], "note": ORDERS["note"]}
 # Sorted by class, so that most pieces hold one class alone.
 TABLE = {
     name: np.asarray(values)[np.argsort(TARGETS["left"], kind="stable")]
-    for name, values in (FEATURES | TARGETS).items()
+    for name, values in (FEATURES | TARGETS | MORE).items()
 }
 JOBS = {
     "logistic": {"target": "left", "class_weight": "balanced", "interactions": [["age", "plan"]]},
     "softmax": {"target": "tier", "folds": 0},
     "lasso": {"target": "spend", "transforms": {"income": "log"}},
+    "ridge": {"target": "spend", "terms": "auto", "monotone": {"income": "decreasing"}},
+    "gamma": {"target": "income", "features": ["age", "plan"], "exposure": "years", "refit": True},
+    "multilabel": {
+        "target": ["left", "called"],
+        "terms": "auto",
+        "features": ["age", "placed", "note"],
+        "folds": 0,
+    },
 }
 
 
 def train(api, kind):
-    return api.train(TABLE, kind=kind, features=list(FEATURES), **JOBS[kind])
+    return api.train(TABLE, kind=kind, **{"features": list(FEATURES), **JOBS[kind]})
 
 
 def assert_same(model, expected):

@@ -28,14 +28,14 @@ def test_terms_are_the_numbers_then_the_products_then_the_levels():
     numbers = ("age", "sqrt(income)", "student")
     multiplied = ("age^2", "plan=gold*sqrt(income)", "plan=(missing)*sqrt(income)")
     assert ENCODER.names == (*numbers, *multiplied, "plan=basic", "plan=gold", "plan=(missing)")
-    assert ENCODER.width == len(ENCODER.terms) == 9
+    assert ENCODER.width == len(ENCODER.names) == 9
     assert ENCODER.indicators == (2,)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_missing_values_are_filled_before_transforms_and_an_unseen_level_is_each_level_in_part(order):
     cells = CELLS.copy(order)
-    dense, codes = ENCODER.encode(cells)
+    dense, codes, _ = ENCODER.encode(cells)
     assert dense.tolist() == [[3, 4, 1, 9, 4, 0], [40, 10, 0.5, 1600, 0, 10], [2, 8, 0, 4, 2, 2]]
     assert codes.tolist() == [[1], [2], [3]]
     np.testing.assert_array_equal(cells, CELLS)

@@ -2,9 +2,10 @@
 
 from app.registry.exchange.exporters.base import ExportOptions
 from app.registry.exchange.schemas import Exported
+from app.registry.store import FORMAT
 from models.model import Model
 
 
 def export(model: Model, name: str | None, options: ExportOptions) -> str:
-    document = Exported.model_construct(format="linserve", version=1, name=name, model=model)
+    document = Exported.model_construct(format="linserve", version=FORMAT, name=name, model=model)
     return document.model_dump_json(exclude={"check"})

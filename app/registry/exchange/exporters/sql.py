@@ -1,26 +1,19 @@
 """The SQL export is one SELECT for SQLite and PostgreSQL. Its subqueries give cells, scores and answers."""
 
-from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import orjson
 
 from app.core.errors import invalid
 from app.registry.exchange.exporters.base import ExportOptions
+from app.registry.exchange.exporters.sql_scores import Expressions, ScoreWriter
 from models.decisions.policies.binary import BinaryPolicy
 from models.decisions.policies.multiclass import MulticlassPolicy
 from models.families.links import LINKS, Link
 from models.kinds import default_policy
 from models.model import Model
-from models.scoring import OnMissing
-from models.sql import LARGEST_EXPONENT, as_number, case, identifier, literal, lookup, total
+from models.sql import LARGEST_EXPONENT, case, identifier, literal, total
 
-Expressions: TypeAlias = dict[str, str]
-"""Each name of a result column maps to its SQL."""
-
-_MOST_COLUMNS = 1200
-"""PostgreSQL allows 1,664 in a SELECT, and the table has more than the model's inputs."""
 _FENCE = f"LIMIT {2**63 - 1} OFFSET 0"
 """This clause keeps the planner from pasting a subquery's expressions into each place that uses them."""
 
@@ -28,12 +21,12 @@ _FENCE = f"LIMIT {2**63 - 1} OFFSET 0"
 def export(model: Model, name: str | None, options: ExportOptions) -> str:
     """The query gives the `keep` columns, or else all the table's and the working ones, then the answers."""
     keep = options.keep
-    shared, cells = _cells(model, options.on_missing)
-    scores = {f"linserve_score_{at}": _score(model, at, cells) for at in range(len(model.intercept))}
+    writer = ScoreWriter(model, options.on_missing)
+    scores = {f"linserve_score_{at}": writer.score(at) for at in range(len(model.intercept))}
     *steps, answers = _answers(model, list(scores), options.threshold)
     _refuse_clashes(keep or [input.name for input in model.encoder.inputs], answers)
     source = ".".join(map(identifier, options.table.split(".")))
-    for columns in filter(None, [shared, scores, *steps]):
+    for columns in filter(None, [*writer.steps, scores, *steps]):
         source = f"(\n{_select(['t.*'], columns, source)} {_FENCE})"
     return _select([f"t.{identifier(name)}" for name in keep] or ["t.*"], answers, source) + "\n"
 
@@ -50,47 +43,13 @@ def _refuse_clashes(kept: Sequence[str], answers: Expressions) -> None:
         raise invalid("name_clash", detail)
 
 
-def _cells(model: Model, on_missing: OnMissing) -> tuple[Expressions, list[str]]:
-    """Cells that are used again and again become columns, as far as there is room."""
-    encoder = model.encoder
-    outputs = len(model.intercept)
-    # Without the table's alias, SQLite would take a name that is not in the table for a string.
-    cells = [
-        input.cell_sql(f"t.{identifier(input.name)}", input.had_missing or on_missing == "impute")
-        for input in encoder.inputs
-    ]
-    uses = Counter(factor.input for product in encoder.products for factor in product)
-    uses.update(range(len(cells)) if outputs > 1 else ())
-    shared = {}
-    for at, _ in uses.most_common(max(_MOST_COLUMNS - len(cells) - 2 * outputs, 0)):
-        shared[f"linserve_cell_{at}"] = cells[at]
-        cells[at] = f"linserve_cell_{at}"
-    return shared, cells
-
-
-def _score(model: Model, output: int, cells: Sequence[str]) -> str:
-    encoder = model.encoder
-    addends = [literal(model.intercept[output])]
-    coefficients = model.dense_coefficients[output].tolist()
-    for term, coefficient, mean in zip(encoder.dense_terms, coefficients, model.scaler.mean, strict=True):
-        value = " * ".join(
-            encoder.inputs[factor.input].factor_sql(factor, cells[factor.input]) for factor in term
-        )
-        # Centring before multiplying keeps the digits of a number far from zero, such as a time.
-        addends.append(f"{literal(coefficient)} * ({value} - {literal(mean)})")
-    for (at, category), start in zip(encoder.categories.items(), model.level_offsets.tolist(), strict=True):
-        by_code = model.level_scores[start : start + category.unseen_code + 1, output].tolist()
-        addends.append(lookup(cells[at], dict(enumerate(by_code))))
-    return as_number(total(addends))
-
-
 def _answers(model: Model, scores: list[str], threshold: float | None) -> list[Expressions]:
     """The last of the returned steps has the answers, and any before it have what those need."""
     policy = default_policy(model.kind, model.classes)
     if policy is None:
         if threshold is not None:
             raise invalid("invalid_request", "A regression has no threshold.")
-        return [{"prediction": scores[0]}]
+        return [{"prediction": _mean(model, scores[0])}]
     if threshold is None:
         assert isinstance(policy.threshold, float)
         threshold = policy.threshold
@@ -111,6 +70,13 @@ def _answers(model: Model, scores: list[str], threshold: float | None) -> list[E
         case(f, {"TRUE": name, "FALSE": "''"}) for f, name in zip(flags, names, strict=True)
     )
     return [_by_class(model, probabilities) | {"prediction": f"'[' || substr({flagged}, 2) || ']'"}]
+
+
+def _mean(model: Model, score: str) -> str:
+    if not model.traits.has_log_link:
+        return score
+    is_scorable = f"{score} < {model.family.largest_score}"
+    return case("", {f"{score} < {-LARGEST_EXPONENT}": "0.0", is_scorable: f"exp({score})"})
 
 
 def _probability(link: Link, score: str) -> str:

@@ -1,0 +1,212 @@
+"""A learner fits one subproblem. It takes turns at learning the variances and the weights under them."""
+
+from collections import deque
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from models.additive.curvature import Curvature, PenalisedHessian
+from models.additive.prior import Prior
+from models.additive.variances import VarianceModel
+from models.arrays import Flags, Floats
+from models.fitting.penalties import ColumnPenalty
+from models.fitting.problem import FitProblem, Subproblem
+from models.fitting.solvers.cholesky import TINY
+from models.fitting.solvers.evaluation import Evaluating, EvaluationPoint, LossEvaluation
+from models.fitting.solvers.lbfgs import Secant, two_loop
+from models.fitting.solvers.line_search import backtrack
+from models.fitting.solvers.signs import MOST_PIVOTS, Pivoting
+
+_MEMORY = 10
+_MOST_ITERATIONS = 500
+_MOST_ROUNDS = 6
+_UPDATES_PER_ROUND = 2
+"""The variances are updated this often on one quadratic approximation of the loss, which takes no pass."""
+_STALE_LOSS = 0.1
+"""The curvature is measured again once the loss has changed by this share."""
+_SETTLED = 0.1
+"""The variances have settled once they change by this share, on average over the degrees of freedom."""
+_LEAST_DISPERSION = 1e-10
+_LEAST_SEPARABLE_DISPERSION = 1e-3
+"""An exact fit is taken to leave this share of the null model's dispersion. Counts of 0 need more."""
+_LEAST_RESIDUAL_SHARE = 0.05
+_EXACTING_ROWS = 10_000
+"""The tolerances are for each so many rows, as more digits would cost a large table many passes."""
+_ROUGH = 0.5
+"""Between updates of the variances, the log-likelihood need only be this near its best."""
+
+
+class Learner:
+    current: LossEvaluation
+    """This is the loss at the current coordinates, with its gradient by them."""
+    curvature: Curvature
+    hessian: PenalisedHessian
+
+    def __init__(self, problem: FitProblem, subproblem: Subproblem, prior: Prior):
+        self.problem = problem
+        self.subproblem = subproblem
+        self.prior = prior
+        shares = problem.moments.mean[:-1].copy()
+        shares[: subproblem.first_sparse] = 1.0
+        self.variances = VarianceModel(prior, problem.score_scale, subproblem.rows * prior.support(shares))
+        self.factors = self.variances.start()
+        self.history: list[float] = []
+        self.degrees_of_freedom = 0.0
+        self.measured_loss = np.inf
+        self._free: Flags = (subproblem.free @ abs(prior.mixing)) > 0
+        signs = prior.by_coordinate([group.sign for group in prior.groups])
+        self.pivoting = Pivoting(signs * self._free, problem.score_scale)
+
+    @property
+    def theta(self) -> Floats:
+        return self._to_theta(self.current.theta)
+
+    def for_fold(self, fold: Subproblem) -> "Learner":
+        """A fold borrows the curvature of all rows, which hardly depends on which row had which outcome."""
+        learner = Learner(self.problem, fold, self.prior)
+        learner.factors[0] = self.factors[
+            0
+        ]  # Only the roles' variances are kept, as so many weights share each.
+        learner.curvature = self.curvature
+        learner.measured_loss = self.measured_loss
+        learner.degrees_of_freedom = self.degrees_of_freedom
+        learner.pivoting.held = self.pivoting.held
+        return learner
+
+    def start(self, coordinates: Floats) -> Evaluating[None]:
+        """The coordinates are measured from the null model."""
+        self.current = yield from self._evaluate(coordinates * self._free)
+
+    def learn(self) -> Evaluating[None]:
+        for _ in range(_MOST_ROUNDS):
+            if self._is_curvature_stale():
+                self.curvature = Curvature.at(self.problem, self.subproblem, self.prior, self.theta)
+                self.measured_loss = self.current.loss
+            dispersion = self.dispersion
+            change = self.update_variances()
+            yield from self._descend(_ROUGH)
+            if change < _SETTLED and abs(self.dispersion - dispersion) < _SETTLED * dispersion:
+                return
+
+    def converge(self, tolerance: float) -> Evaluating[bool]:
+        """The weights are fitted until the log-likelihood is within `tolerance` of its best, if it can be."""
+        self.history.clear()
+        self.pivoting.start_again()
+        for _ in range(MOST_PIVOTS):
+            converged = yield from self._descend(tolerance)
+            gradient = self._penalty.subgradient(self.current.theta, self.current.gradient)
+            if not self.pivoting.exchange(self.current.theta, gradient):
+                return converged
+            self._factor()
+        self.current = yield from self._evaluate(self.pivoting.feasible(self.current.theta))
+        return False
+
+    @property
+    def dispersion(self) -> float:
+        """A log-likelihood is the summed loss over this number."""
+        problem = self.problem
+        weight = self.subproblem.weight
+        if problem.spec.family.classes:  # A class weight repeats rows, and tells nothing new by it.
+            factors = (
+                np.ones(1) if problem.class_weights is None else problem.class_weights[self.subproblem.label]
+            )
+            totals = problem.moments.class_totals[self.subproblem.label] * factors
+            return float((totals * factors).sum() / totals.sum())
+        rows = self.curvature.rows.item() * weight / self.problem.moments.rows
+        residual_share = max(1 - self.degrees_of_freedom / rows, _LEAST_RESIDUAL_SHARE)
+        estimate = (
+            self.curvature.dispersion * self.current.loss / (self.measured_loss + TINY) / residual_share
+        )
+        return max(estimate, self._least_dispersion)
+
+    @cached_property
+    def _least_dispersion(self) -> float:
+        family = self.problem.spec.family
+        mean = self.problem.moments.mean[-1:]
+        typical = family.information(
+            family.null_scores(mean)[None, None], mean[None] + self.problem.moments.deviation[-1]
+        )
+        null_dispersion = (typical.gradient**2 / typical.hessian).item() or 1.0
+        return float(
+            null_dispersion * (_LEAST_SEPARABLE_DISPERSION if family.separable else _LEAST_DISPERSION)
+        )
+
+    def _is_curvature_stale(self) -> bool:
+        if self.problem.spec.family.constant_hessian:
+            return bool(np.isinf(self.measured_loss))
+        return not abs(self.current.loss - self.measured_loss) <= _STALE_LOSS * self.current.loss
+
+    def update_variances(self, updates: int = _UPDATES_PER_ROUND) -> float:
+        """The result says how much they changed."""
+        before = self.factors
+        self.pivoting.start_again()
+        for _ in range(updates):
+            self._factor()
+            coordinates, gradient = self._quadratic_optimum()
+            freedom = self.hessian.degrees_of_freedom()
+            # Adding one number to every class's weight changes nothing, so one class has no freedom.
+            freedom[:, : self.prior.core_size] *= 1 - self.problem.spec.family.coupled_outputs / len(freedom)
+            squares = (self.pivoting.feasible(coordinates) ** 2).sum(axis=0)
+            self.factors = self.variances.updated(self.factors, squares, freedom.sum(axis=0))
+            self.degrees_of_freedom = float(freedom.sum())
+            has_exchanged = self.pivoting.exchange(coordinates, gradient)
+        self._set_penalty()  # The last factor can still guide the steps, if it has the same coordinates.
+        if has_exchanged:
+            self._factor()
+        changes = np.abs(np.log(self.factors / before).sum(axis=0))
+        return float(freedom.sum(axis=0) @ changes / (self.degrees_of_freedom + 1))
+
+    def _set_penalty(self) -> None:
+        l2 = self.variances.precisions(self.factors) * self.dispersion / self.subproblem.weight
+        self._penalty = ColumnPenalty(np.zeros_like(l2), l2)
+
+    def _factor(self) -> None:
+        self._set_penalty()
+        self.hessian = PenalisedHessian(self.curvature, self._penalty.l2, self._free & ~self.pivoting.held)
+
+    def _quadratic_optimum(self) -> tuple[Floats, Floats]:
+        """The results are the coordinates and the objective's gradient there."""
+
+        def gradient_at(coordinates: Floats) -> Floats:
+            change = self.curvature.times(coordinates - self.current.theta)
+            return self._penalty.subgradient(coordinates, self.current.gradient + change)
+
+        start = self.current.theta * ~self.pivoting.held
+        optimum = start - self.hessian.solve(gradient_at(start))
+        return optimum, gradient_at(optimum)
+
+    def _descend(self, tolerance: float) -> Evaluating[bool]:
+        """This is L-BFGS, which corrects the curvature for being stale, shared or diagonal."""
+        penalty = self._penalty
+        if self.current.theta[self.pivoting.held].any():
+            self.current = yield from self._evaluate(self.current.theta * ~self.pivoting.held)
+        slack = max(self.subproblem.rows / _EXACTING_ROWS, 1.0)
+        pairs: deque[Secant] = deque(maxlen=_MEMORY)
+        is_partial = self.curvature.diagonal.size > 0
+        gradient = penalty.subgradient(self.current.theta, self.current.gradient)
+        for _ in range(self.problem.spec.max_iter or _MOST_ITERATIONS):
+            step = -two_loop(gradient, pairs, lambda vector: self.hessian.solve(vector).ravel(), is_partial)
+            decrease = -float(np.vdot(gradient, step))
+            objective = self.current.loss + penalty.value(self.current.theta)
+            self.history.append(objective)
+            if decrease * self.subproblem.weight <= tolerance * self.dispersion * slack:
+                return True
+            found = yield from backtrack(
+                self._evaluate, self.current, penalty, step, decrease, self.problem.score_scale
+            )
+            if found is None:
+                break
+            moved = found.theta - self.current.theta
+            change = penalty.subgradient(found.theta, found.gradient) - gradient
+            pairs.append((moved.ravel(), change.ravel(), float(np.vdot(moved, change))))
+            gradient = gradient + change
+            self.current = found
+        return False
+
+    def _to_theta(self, coordinates: Floats) -> Floats:
+        return np.asarray(self.subproblem.null_theta + (self.prior.mixing @ coordinates.T).T)
+
+    def _evaluate(self, coordinates: Floats) -> Evaluating[LossEvaluation]:
+        found = yield EvaluationPoint(self.subproblem, self._to_theta(coordinates))
+        return replace(found, theta=coordinates, gradient=found.gradient @ self.prior.mixing)
