@@ -127,6 +127,17 @@ class FitProblem:
         """A typical score has this size: the target's own in least squares, and 1 behind any link."""
         return float(self.moments.deviation[-1] or 1.0) if self.spec.family.constant_hessian else 1.0
 
+    @cached_property
+    def uncentred_offset(self) -> float:
+        """Without an intercept, two terms lie this many deviations from 0, and so are nearly parallel."""
+        if self.spec.fit_intercept:
+            return 0.0
+        means = np.abs(self.moments.mean[self.standardisation.dense])
+        deviations = self.moments.deviation[self.standardisation.dense]
+        offsets = means[deviations > 0] / deviations[deviations > 0]
+        has_constant = means[deviations == 0].any()
+        return float(np.sort(np.append(offsets, [0.0, 0.0]))[-1 if has_constant else -2])
+
     @property
     def sample_rows(self) -> int:
         return sample_rows(self.moments.rows, self.standardisation.terms + self.spec.sparse_entries)

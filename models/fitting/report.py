@@ -9,9 +9,13 @@ from models.arrays import Floats
 from models.fitting.identifiability import identified
 from models.fitting.inference import infer
 from models.fitting.problem import NO_FOLD, FitProblem, Subproblem
-from models.fitting.result import Diagnosis, Fit, PenaltyPath
+from models.fitting.result import Diagnosis, Fit, PenaltyPath, SolverName
 from models.fitting.separation import separating_columns
 from models.fitting.solvers.base import Solution, Solved
+
+# Without an intercept, a solver cannot tell the optimum of terms that lie so many deviations from 0.
+_LARGEST_LBFGS_OFFSET = 1e5
+_LARGEST_L1_OFFSETS = 1e9  # This limit is on the offset times the number of terms.
 
 
 def report(problem: FitProblem, solved: Solved, strength: float | None, path: PenaltyPath | None) -> Fit:
@@ -27,6 +31,7 @@ def report(problem: FitProblem, solved: Solved, strength: float | None, path: Pe
     stored = standard.stored_weights(thetas).transpose(0, 2, 1)
     history = _history(full)
     separating = separating_columns(problem, [solution.divergence for solution in full])
+    is_imprecise = _is_imprecise(problem, full[0].solver)
     class_weights = problem.class_weights
     return Fit(
         mean=standard.mean[standard.dense],
@@ -37,20 +42,27 @@ def report(problem: FitProblem, solved: Solved, strength: float | None, path: Pe
         fold_weights=stored[1:, 1:],
         fold_intercepts=stored[1:, 0],
         solver=full[0].solver,
-        converged=all(solution.converged for solution in full) and not separating,
+        converged=all(solution.converged for solution in full) and not (separating or is_imprecise),
         iterations=len(history),
         history=history,
         strength=strength if spec.penalised else None,
         path=path,
         class_weights=None if class_weights is None else spec.family.stated_class_weights(class_weights),
         inference=infer(problem, solved.information, estimates) if solved.information else None,
-        diagnosis=Diagnosis(_constant_terms(problem), solved.collinear, separating),
+        diagnosis=Diagnosis(_constant_terms(problem), solved.collinear, separating, is_imprecise),
     )
 
 
 def _final_theta(problem: FitProblem, subproblem: Subproblem, solution: Solution) -> Floats:
     theta = identified(problem, subproblem, solution.theta)
     return theta if subproblem.fold == NO_FOLD else subproblem.with_unseen_levels(theta)
+
+
+def _is_imprecise(problem: FitProblem, solver: SolverName) -> bool:
+    offset = problem.uncentred_offset
+    if solver == "lbfgs":
+        return offset > _LARGEST_LBFGS_OFFSET
+    return problem.spec.has_l1 and offset * problem.standardisation.terms > _LARGEST_L1_OFFSETS
 
 
 def _constant_terms(problem: FitProblem) -> tuple[int, ...]:

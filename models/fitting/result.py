@@ -45,6 +45,8 @@ class Diagnosis:
     """Each group is linearly dependent, or nearly. Under a penalty, only terms are examined."""
     separating: tuple[int, ...] = ()
     """The unpenalised weights of these columns grow without end, so the fit has not converged."""
+    is_imprecise: bool = False
+    """Terms lie too far from 0 for a fit without an intercept, so it has not converged."""
 
 
 @dataclass(frozen=True)

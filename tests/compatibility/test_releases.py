@@ -41,6 +41,8 @@ def test_stored_data_goes_on_working(release, tmp_path, new_database_url):
         assert len(api.get(f"/v1/jobs/{batch['id']}/result?format=csv").text.splitlines()) == 201
         again = {"dataset": batch["request"]["dataset"], "like": then["model"]}
         model = ended(api, ok(api.post("/v1/jobs", json=again)))["model"]
-        stored = expected["predictions"][churn]
-        retrained = api.predict(f"/v1/models/{model}", stored["instances"])["probabilities"]
-        assert retrained == [pytest.approx(row, abs=1e-5) for row in stored["answer"]["probabilities"]]
+        # It has the same training rows, and so the same means, ranges and levels. Its gaps now get terms.
+        retrained, original = (ok(api.get(f"/v1/models/{id}")) for id in (model, then["model"]))
+        assert_holds(retrained["inputs"], original["inputs"])
+        areas = [each["metrics"]["train"]["roc_auc"] for each in (retrained, original)]
+        assert areas[0] == pytest.approx(areas[1], abs=0.02)

@@ -87,7 +87,7 @@ def test_a_rule_that_others_keep_overtaking_ends_in_a_conflict(service, api, tra
     scores.unlink()
     os.mkfifo(scores)
     change = {"rule": {"maximize": "f1"}, "shadow": shadow}
-    with ThreadPoolExecutor(1) as pool, Client(service.url, service.key) as slow:
+    with ThreadPoolExecutor(1) as pool, service.client_with(service.key) as slow:
         rule = pool.submit(slow.patch, path, json=change)
         overtaken = 0
         while not rule.done():
@@ -136,7 +136,7 @@ def test_a_rule_is_set_while_dry_runs_hold_all_their_turns(service, api, trained
     rule = {"rule": {"maximize": "f1"}}
 
     def try_out():
-        with Client(service.url, service.key) as client:
+        with service.client_with(service.key) as client:
             return client.patch(f"{stuck_path}?dry_run=true", json=rule).status_code
 
     with ThreadPoolExecutor(6) as pool:

@@ -36,6 +36,12 @@ def fit_warnings(trained: Trained) -> Iterator[Notice]:
             "converge. Use a penalty, or leave that out."
         )
         yield _about(encoder, diagnosis.separating, "separation", words)
+    elif diagnosis.is_imprecise:
+        message = (
+            "Some numbers lie so far from 0, beside their spread, that a fit without an intercept has too "
+            "few digits. Fit an intercept, or subtract a typical value from each."
+        )
+        yield Notice("not_converged", message)
     elif not fitted.converged:
         remedy = "or use another `learning_rate`" if spec.solver == "gradient_descent" else "or penalise more"
         message = (

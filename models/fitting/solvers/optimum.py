@@ -11,6 +11,7 @@ from models.fitting.collinearity import collinear_groups, collinear_terms
 from models.fitting.data.chunks import Chunk
 from models.fitting.inference import Information
 from models.fitting.problem import FitProblem, Subproblem
+from models.fitting.result import ColumnGroups
 from models.fitting.separation import flat_direction
 from models.fitting.solvers.base import Solution, Solved
 from models.fitting.solvers.cholesky import PivotedCholesky
@@ -28,7 +29,15 @@ def examine_optimum(problem: FitProblem, solutions: Sequence[Solution]) -> Solve
     is_large = solutions[0].theta.size > LARGEST_INFORMATION
     is_wide = len(columns) > max(problem.moments.rows, _FEW_COLUMNS)
     if problem.spec.penalised or is_pinned or is_large or is_wide:
-        return Solved(solutions, collinear_terms(problem))
+        collinear = collinear_terms(problem)
+        if (
+            collinear
+            and problem.spec.is_ridge
+            and not problem.spec.standardize
+            and problem.spec.fit_intercept
+        ):
+            solutions = _shared_by_least_norm(problem, solutions, collinear)
+        return Solved(solutions, collinear)
     gram = problem.data.total(_gram)
     factor = PivotedCholesky.of(gram[np.ix_(columns, columns)])
     if factor.rank < len(columns) and offset_basis(problem) is not None:
@@ -40,6 +49,23 @@ def examine_optimum(problem: FitProblem, solutions: Sequence[Solution]) -> Solve
     solutions[full], information = zip(*map(examine, problem.full_fits, solutions[full]), strict=True)
     is_regular = problem.class_weights is None and all(information)
     return Solved(solutions, collinear_groups(gram, columns), information if is_regular else ())
+
+
+def _shared_by_least_norm(
+    problem: FitProblem, solutions: Sequence[Solution], groups: ColumnGroups
+) -> list[Solution]:
+    """Rounding hides the ridge on columns of a vast spread, yet it says how aliased ones share weight."""
+    columns = np.union1d(0, 1 + np.concatenate(groups))
+    factor = PivotedCholesky.of(
+        problem.data.total(lambda chunk: chunk.design.select(columns).gram(chunk.weights[0]))
+    )
+    shared = []
+    for subproblem, solution in zip(problem.subproblems, solutions, strict=True):
+        theta = solution.theta.copy()
+        for output in np.flatnonzero(subproblem.free[:, columns].all(axis=1)):
+            theta[output, columns] = factor.least_norm(theta[output, columns], subproblem.units[columns])
+        shared.append(replace(solution, theta=theta))
+    return shared
 
 
 def _examine(

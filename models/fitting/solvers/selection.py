@@ -15,6 +15,7 @@ _MOST_WIDE_CELLS = 20_000_000  # The wide solvers hold several copies of the tab
 _MOST_ROW_SPACE_ROWS = 1000  # Beyond this, the reduced problem is too wide for its Hessian to be written out.
 _MOST_GRAM_COLUMNS = 2500  # Beyond this, iterating costs less than a Gram matrix for each fold.
 _MOST_GRAM_LEVELS = 1000  # Beyond this, the rows are so sparse that passes cost less.
+_LARGEST_GRAM_OFFSET = 1e5  # Beyond this, an L1 fit needs the rows' own gradients to keep its digits.
 # One L1 fit to a table this wide and this tall skips most columns, where a Gram matrix would sum them all.
 _SELECTIVE_COLUMNS = 800
 _SELECTIVE_ROWS_PER_COLUMN = 30
@@ -49,6 +50,8 @@ def select_solver(raw: TrainingData) -> Solver:
     problem = FitProblem.of(raw, folds)
     terms = problem.standardisation.terms
     chosen = solver_class(spec, problem.moments.rows, terms)
+    if spec.has_l1 and problem.uncentred_offset > _LARGEST_GRAM_OFFSET:
+        chosen = IterativeSolver
     if chosen is LeastSquares:
         columns = terms + spec.sparse_columns
         return LeastSquares(problem, folds if columns <= _NARROW_COLUMNS else fold_moments(raw, columns), raw)

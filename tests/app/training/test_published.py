@@ -116,7 +116,7 @@ def test_the_published_multinomial_fit(api, shared, published):
     ("file", "target", "kind", "fields", "listed", "left_out"),
     [
         ("Telco-Customer-Churn.csv", "Churn", "logistic", {}, 0.845, {"customerID"}),
-        ("titanic_train.csv", "Survived", "logistic", {}, 0.847, {"PassengerId", "Name", "Ticket"}),
+        ("titanic_train.csv", "Survived", "logistic", {}, 0.847, {"PassengerId", "Ticket"}),
         ("bank.csv", "y", "logistic", {}, 0.890, set()),
         ("german.data", -1, "logistic", {"positive_class": 2}, 0.791, set()),
         ("house_prices_train.csv", "SalePrice", "lasso", {}, 0.835, {"Id"}),

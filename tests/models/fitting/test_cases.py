@@ -311,3 +311,25 @@ def test_progress_rises_and_may_stop_the_fit():
     assert len(shares) > 10 and shares == sorted(shares) and 0 < shares[0] < shares[-1] < 1
     with pytest.raises(ZeroDivisionError):
         fit(InMemory([table.block]), table.spec, lambda share: 1 / 0)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_an_l1_fit_without_an_intercept_finds_the_optimum_or_says_that_it_cannot(family):
+    """As the offset grows, the optimum tends to a limit, which a moderate offset already shows."""
+    table = made_up(family, penalty="l1", strength=0.01 if family == "gaussian" else 1.0, fit_intercept=False)
+    near, far, too_far = (
+        table.holding(dense=table.block.dense + offset).fit() for offset in (1e4, 1e7, 1e10)
+    )
+    assert near.converged and far.converged and np.abs(near.weights).max() > 0.1
+    np.testing.assert_allclose(far.weights, near.weights, atol=2e-3)
+    assert too_far.diagnosis.is_imprecise and not too_far.converged
+
+
+@pytest.mark.parametrize("spread", [1e4, 1e8])
+def test_a_classifiers_ridge_shares_weight_among_proportional_columns_by_their_size(spread):
+    table = made_up("binomial", terms=4, penalty="l2", standardize=False)
+    first, *others = table.block.dense.T
+    weights = (
+        table.holding(dense=np.column_stack([first * spread, first * 2 * spread, *others])).fit().weights
+    )
+    assert weights[1, 0] == pytest.approx(2 * weights[0, 0], rel=1e-6)
