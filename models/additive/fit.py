@@ -11,6 +11,7 @@ from models.arrays import Floats
 from models.fitting.data.blocks import BlockSource
 from models.fitting.data.moments import fold_moments
 from models.fitting.data.passes import training_data
+from models.fitting.penalties import ColumnPenalty
 from models.fitting.problem import FitProblem, Subproblem
 from models.fitting.report import report
 from models.fitting.result import Fit
@@ -28,13 +29,27 @@ _FOLD_TOLERANCE = 1e-2
 
 @dataclass(frozen=True)
 class Learnt:
-    """A fit of one label leaves this for a fit with more pairs to start from. Each array is by coordinate."""
+    """A fit of one label leaves this for the next fit to start from. Each array is by coordinate."""
 
     places: dict[Hashable, slice]
     coordinates: Floats
     factors: Floats
+    penalty: ColumnPenalty
+    degrees_of_freedom: float
     dispersion: float
     score_scale: float
+
+    @classmethod
+    def by(cls, learner: Learner) -> "Learnt":
+        return cls(
+            learner.prior.places,
+            learner.current.theta,
+            learner.factors,
+            learner.penalty,
+            learner.degrees_of_freedom,
+            learner.dispersion,
+            learner.problem.score_scale,
+        )
 
 
 def fit_additive(
@@ -54,9 +69,7 @@ def fit_additive(
             folds = [each for each in problem.subproblems if each.label == label and each is not subproblem]
             for first in range(0, len(folds), FOLDS_AT_ONCE):
                 solutions += _fit_folds(full, folds[first : first + FOLDS_AT_ONCE])
-            learnt.append(
-                Learnt(prior.places, full.current.theta, full.factors, full.dispersion, problem.score_scale)
-            )
+            learnt.append(Learnt.by(full))
         return report(problem, Solved(solutions, collinear=()), None, None), learnt
 
 
@@ -68,7 +81,10 @@ def _fit_all_rows(learner: Learner, earlier: Learnt | None) -> Evaluating[Soluti
             coordinates[:, here] = earlier.coordinates[:, there]
             learner.factors[:, here] = earlier.factors[:, there]
     yield from learner.start(coordinates)
-    yield from learner.learn()
+    if earlier and earlier.places == learner.prior.places:  # Only the folds are new, so the model stays.
+        learner.adopt(earlier.penalty, earlier.degrees_of_freedom)
+    else:
+        yield from learner.learn()
     converged = yield from learner.converge(_TOLERANCE)
     return Solution("additive", learner.theta, 0.0, converged, tuple(learner.history))
 

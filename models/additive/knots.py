@@ -16,7 +16,7 @@ from models.features.number import Number
 _KNOTS = (8, 80)
 _KNOTS_PER_ROOT_ROW = 0.7
 """A curve has this many knots for the square root of the rows, within the range above."""
-_ALL_KNOTS = (200, 1200)
+_ALL_KNOTS = (200, 800)
 """The curves share a knot for each row, within this range. A fit's time grows as the cube of their number."""
 _FEWEST_KNOTS = 4
 """If there are too many numbers for each to have this many knots, they all stay straight lines."""

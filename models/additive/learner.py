@@ -23,7 +23,7 @@ _MOST_ITERATIONS = 500
 _MOST_ROUNDS = 6
 _UPDATES_PER_ROUND = 2
 """The variances are updated this often on one quadratic approximation of the loss, which takes no pass."""
-_STALE_LOSS = 0.1
+_STALE_LOSS = 0.15
 """The curvature is measured again once the loss has changed by this share."""
 _SETTLED = 0.1
 """The variances have settled once they change by this share, on average over the degrees of freedom."""
@@ -41,6 +41,7 @@ class Learner:
     current: LossEvaluation
     """This is the loss at the current coordinates, with its gradient by them."""
     curvature: Curvature
+    penalty: ColumnPenalty
     hessian: PenalisedHessian
 
     def __init__(self, problem: FitProblem, subproblem: Subproblem, prior: Prior):
@@ -81,13 +82,20 @@ class Learner:
     def learn(self) -> Evaluating[None]:
         for _ in range(_MOST_ROUNDS):
             if self._is_curvature_stale():
-                self.curvature = Curvature.at(self.problem, self.subproblem, self.prior, self.theta)
-                self.measured_loss = self.current.loss
+                self._measure_curvature()
             dispersion = self.dispersion
             change = self.update_variances()
             yield from self._descend(_ROUGH)
             if change < _SETTLED and abs(self.dispersion - dispersion) < _SETTLED * dispersion:
                 return
+
+    def adopt(self, penalty: ColumnPenalty, degrees_of_freedom: float) -> None:
+        """This takes the place of `learn` where the same terms have been fitted already."""
+        self._measure_curvature()
+        self.penalty = penalty
+        self.degrees_of_freedom = degrees_of_freedom
+        self.pivoting.held = (self.pivoting.signs != 0) & (self.current.theta == 0)
+        self._factor()
 
     def converge(self, tolerance: float) -> Evaluating[bool]:
         """The weights are fitted until the log-likelihood is within `tolerance` of its best, if it can be."""
@@ -95,7 +103,7 @@ class Learner:
         self.pivoting.start_again()
         for _ in range(MOST_PIVOTS):
             converged = yield from self._descend(tolerance)
-            gradient = self._penalty.subgradient(self.current.theta, self.current.gradient)
+            gradient = self.penalty.subgradient(self.current.theta, self.current.gradient)
             if not self.pivoting.exchange(self.current.theta, gradient):
                 return converged
             self._factor()
@@ -132,6 +140,10 @@ class Learner:
             null_dispersion * (_LEAST_SEPARABLE_DISPERSION if family.separable else _LEAST_DISPERSION)
         )
 
+    def _measure_curvature(self) -> None:
+        self.curvature = Curvature.at(self.problem, self.subproblem, self.prior, self.theta)
+        self.measured_loss = self.current.loss
+
     def _is_curvature_stale(self) -> bool:
         if self.problem.spec.family.constant_hessian:
             return bool(np.isinf(self.measured_loss))
@@ -142,6 +154,7 @@ class Learner:
         before = self.factors
         self.pivoting.start_again()
         for _ in range(updates):
+            self._set_penalty()
             self._factor()
             coordinates, gradient = self._quadratic_optimum()
             freedom = self.hessian.degrees_of_freedom()
@@ -159,18 +172,17 @@ class Learner:
 
     def _set_penalty(self) -> None:
         l2 = self.variances.precisions(self.factors) * self.dispersion / self.subproblem.weight
-        self._penalty = ColumnPenalty(np.zeros_like(l2), l2)
+        self.penalty = ColumnPenalty(np.zeros_like(l2), l2)
 
     def _factor(self) -> None:
-        self._set_penalty()
-        self.hessian = PenalisedHessian(self.curvature, self._penalty.l2, self._free & ~self.pivoting.held)
+        self.hessian = PenalisedHessian(self.curvature, self.penalty.l2, self._free & ~self.pivoting.held)
 
     def _quadratic_optimum(self) -> tuple[Floats, Floats]:
         """The results are the coordinates and the objective's gradient there."""
 
         def gradient_at(coordinates: Floats) -> Floats:
             change = self.curvature.times(coordinates - self.current.theta)
-            return self._penalty.subgradient(coordinates, self.current.gradient + change)
+            return self.penalty.subgradient(coordinates, self.current.gradient + change)
 
         start = self.current.theta * ~self.pivoting.held
         optimum = start - self.hessian.solve(gradient_at(start))
@@ -178,7 +190,7 @@ class Learner:
 
     def _descend(self, tolerance: float) -> Evaluating[bool]:
         """This is L-BFGS, which corrects the curvature for being stale, shared or diagonal."""
-        penalty = self._penalty
+        penalty = self.penalty
         if self.current.theta[self.pivoting.held].any():
             self.current = yield from self._evaluate(self.current.theta * ~self.pivoting.held)
         slack = max(self.subproblem.rows / _EXACTING_ROWS, 1.0)

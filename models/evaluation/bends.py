@@ -18,7 +18,7 @@ _NEGLIGIBLE = 0.01
 def bent_inputs(model: Model, cells: Floats, scores: Floats, target: Floats, weights: Floats) -> list[int]:
     """The result has such inputs' positions, most bent first. The model has one output, as has `target`."""
     positions = [at for at, input in enumerate(model.encoder.inputs) if input.is_continuous]
-    if not positions:
+    if not 0 < len(positions) < len(cells):  # A wider table has no residuals left to test.
         return []
     rows = model.family.information(scores.T[None], target)
     gradients = rows.gradient[0, 0] * weights

@@ -98,6 +98,12 @@ def test_the_test_rows_shape_nothing(api, dataset):
     )
 
 
+@pytest.mark.parametrize("features", [INPUTS, ["score", "noise"]])
+def test_folds_do_not_change_the_model(api, dataset, features):
+    models = [api.train(dataset, "days", "ridge", features=features, terms="auto", folds=n) for n in (0, 5)]
+    assert by_term(models[0]) == pytest.approx(by_term(models[1]), abs=1e-4)
+
+
 def test_pairs_can_be_forbidden_or_named(api, dataset):
     common = {"features": INPUTS, "terms": "auto", "max_pairs": 0, "folds": 0}
     assert api.train(dataset, "late", "logistic", **common)["pairs"] == []

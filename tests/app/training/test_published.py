@@ -151,3 +151,16 @@ def test_the_other_uploads_train_with_defaults(api, shared, file, target, kind, 
     assert model["converged"]
     assert model["score"]["on"] == "test"
     assert model["score"]["value"] > least
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "kind", "fields", "metric", "least"),
+    [
+        ("hmeq.csv", "Default", "logistic", {}, "roc_auc", 0.94),
+        ("mlc_churn.csv", "churn", "logistic", {}, "roc_auc", 0.91),
+        ("bikeshare.csv", "count", "poisson", {"exclude": ["casual", "registered"]}, "r2", 0.94),
+    ],
+)
+def test_auto_scores_about_what_boosting_does(api, shared, file, target, kind, fields, metric, least):
+    model = api.train(shared / "accuracy" / file, target, kind, terms="auto", test_size=0, **fields)
+    assert model["converged"] and model["metrics"]["cv"][metric] > least
