@@ -17,7 +17,7 @@ _SMALLEST = 1e-100
 _MOST_CANDIDATES = 1000
 """Each candidate penalty costs a fit for every fold."""
 _MOST_DATASETS = 1000
-_MOST_PAIRS = 100
+MOST_PAIRS = 100
 """The time of a fit grows as the cube of its pairs, and those after the first few dozen add little."""
 
 
@@ -92,7 +92,7 @@ class TrainingRequest(Body):
         "linear",
         description="`auto` gives curves, parts of dates, words and pairs, and learns their penalties.",
     )
-    max_pairs: Annotated[StrictInt, Field(ge=0, le=_MOST_PAIRS)] | None = Field(
+    max_pairs: Annotated[StrictInt, Field(ge=0, le=MOST_PAIRS)] | None = Field(
         None, description="With `auto`, the most pairs of inputs to add. Default: 60."
     )
     monotone: dict[ColumnName, Literal["increasing", "decreasing"]] | None = Field(

@@ -21,7 +21,9 @@ _MOST_ROWS = 60_000
 _SINGLE_PRECISION_FROM = 2e9
 """A Hessian of this many multiplications is summed in single precision, which halves its time."""
 _SINGLE_PRECISION_ROUNDING = 1e-6
+"""The diagonal is then raised by this share, so that rounding leaves the Hessian positive definite."""
 _CROWDING_ITERATIONS = 8
+"""This many steps solve for the share of the rows that the coordinates outside the core leave unused."""
 
 
 @dataclass(frozen=True)

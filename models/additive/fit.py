@@ -22,6 +22,7 @@ from models.fitting.specification import Specification
 FOLDS_AT_ONCE = 5
 """This many folds share their passes over the rows. Each holds a factor of the Hessian meanwhile."""
 _FOLD_UPDATES = 3
+"""A fold starts its variances afresh, and this many updates bring them near enough to score it."""
 # The log-likelihood is brought this near its best. Only the fit on all rows is stored.
 _TOLERANCE = 1e-6
 _FOLD_TOLERANCE = 1e-2

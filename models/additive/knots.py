@@ -21,13 +21,16 @@ _ALL_KNOTS = (200, 800)
 _FEWEST_KNOTS = 4
 """If there are too many numbers for each to have this many knots, they all stay straight lines."""
 _ROWS_PER_RARE_OUTCOME = 4
+"""A row with a rare outcome has the information of this many rows of a balanced table."""
 _TAIL_ROWS = 10
 """A new row seldom lies further beyond the training range than this many outermost rows are spread."""
 _MONTHS = 12
+"""The day of the year has this many knots. More would follow the weather of the years in training."""
 _PAIR_KNOTS = 12
 _PAIR_LEVELS = 12
 """An axis of a pair keeps this many of a curve's knots, or of a category's levels."""
 _FAINT_KNOTS = 7
+"""This many are enough for the few smooth shapes of a faint pair."""
 _FARTHEST = np.nextafter(LARGEST, 0)
 _CLOSEST = 1e-280
 """Knots that are nearer than this are merged."""

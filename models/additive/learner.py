@@ -2,11 +2,11 @@
 
 from collections import deque
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from models.additive.curvature import Curvature, PenalisedHessian
+from models.additive.dispersion import of_classes, of_numbers
 from models.additive.prior import Prior
 from models.additive.variances import VarianceModel
 from models.arrays import Flags, Floats
@@ -19,18 +19,16 @@ from models.fitting.solvers.line_search import backtrack
 from models.fitting.solvers.signs import MOST_PIVOTS, Pivoting
 
 _MEMORY = 10
+"""L-BFGS remembers this many steps. Its preconditioner is good, and a text's weights take much memory."""
 _MOST_ITERATIONS = 500
 _MOST_ROUNDS = 6
+"""After this many rounds the variances change the predictions little, even if they have not settled."""
 _UPDATES_PER_ROUND = 2
 """The variances are updated this often on one quadratic approximation of the loss, which takes no pass."""
 _STALE_LOSS = 0.15
 """The curvature is measured again once the loss has changed by this share."""
 _SETTLED = 0.1
 """The variances have settled once they change by this share, on average over the degrees of freedom."""
-_LEAST_DISPERSION = 1e-10
-_LEAST_SEPARABLE_DISPERSION = 1e-3
-"""An exact fit is taken to leave this share of the null model's dispersion. Counts of 0 need more."""
-_LEAST_RESIDUAL_SHARE = 0.05
 _EXACTING_ROWS = 10_000
 """The tolerances are for each so many rows, as more digits would cost a large table many passes."""
 _ROUGH = 0.5
@@ -55,6 +53,7 @@ class Learner:
         self.history: list[float] = []
         self.degrees_of_freedom = 0.0
         self.measured_loss = np.inf
+        """The loss was this where the curvature was measured."""
         self._free: Flags = (subproblem.free @ abs(prior.mixing)) > 0
         signs = prior.by_coordinate([group.sign for group in prior.groups])
         self.pivoting = Pivoting(signs * self._free, problem.score_scale)
@@ -66,9 +65,8 @@ class Learner:
     def for_fold(self, fold: Subproblem) -> "Learner":
         """A fold borrows the curvature of all rows, which hardly depends on which row had which outcome."""
         learner = Learner(self.problem, fold, self.prior)
-        learner.factors[0] = self.factors[
-            0
-        ]  # Only the roles' variances are kept, as so many weights share each.
+        # Only the roles' factors are kept. So many weights share each that no one row can sway it.
+        learner.factors[0] = self.factors[0]
         learner.curvature = self.curvature
         learner.measured_loss = self.measured_loss
         learner.degrees_of_freedom = self.degrees_of_freedom
@@ -80,6 +78,7 @@ class Learner:
         self.current = yield from self._evaluate(coordinates * self._free)
 
     def learn(self) -> Evaluating[None]:
+        """Each round updates the variances, and then fits the weights roughly."""
         for _ in range(_MOST_ROUNDS):
             if self._is_curvature_stale():
                 self._measure_curvature()
@@ -112,33 +111,11 @@ class Learner:
 
     @property
     def dispersion(self) -> float:
-        """A log-likelihood is the summed loss over this number."""
-        problem = self.problem
-        weight = self.subproblem.weight
-        if problem.spec.family.classes:  # A class weight repeats rows, and tells nothing new by it.
-            factors = (
-                np.ones(1) if problem.class_weights is None else problem.class_weights[self.subproblem.label]
-            )
-            totals = problem.moments.class_totals[self.subproblem.label] * factors
-            return float((totals * factors).sum() / totals.sum())
-        rows = self.curvature.rows.item() * weight / self.problem.moments.rows
-        residual_share = max(1 - self.degrees_of_freedom / rows, _LEAST_RESIDUAL_SHARE)
-        estimate = (
-            self.curvature.dispersion * self.current.loss / (self.measured_loss + TINY) / residual_share
-        )
-        return max(estimate, self._least_dispersion)
-
-    @cached_property
-    def _least_dispersion(self) -> float:
-        family = self.problem.spec.family
-        mean = self.problem.moments.mean[-1:]
-        typical = family.information(
-            family.null_scores(mean)[None, None], mean[None] + self.problem.moments.deviation[-1]
-        )
-        null_dispersion = (typical.gradient**2 / typical.hessian).item() or 1.0
-        return float(
-            null_dispersion * (_LEAST_SEPARABLE_DISPERSION if family.separable else _LEAST_DISPERSION)
-        )
+        if self.problem.spec.family.classes:
+            return of_classes(self.problem, self.subproblem)
+        in_sample = self.curvature.dispersion * self.current.loss / (self.measured_loss + TINY)
+        rows = self.curvature.rows.item() * self.subproblem.weight / self.problem.moments.rows
+        return of_numbers(self.problem, in_sample, self.degrees_of_freedom / rows)
 
     def _measure_curvature(self) -> None:
         self.curvature = Curvature.at(self.problem, self.subproblem, self.prior, self.theta)
@@ -150,7 +127,7 @@ class Learner:
         return not abs(self.current.loss - self.measured_loss) <= _STALE_LOSS * self.current.loss
 
     def update_variances(self, updates: int = _UPDATES_PER_ROUND) -> float:
-        """The result says how much they changed."""
+        """The result says how much the variances changed."""
         before = self.factors
         self.pivoting.start_again()
         for _ in range(updates):

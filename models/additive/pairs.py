@@ -28,6 +28,7 @@ _VARIANCES = np.geomspace(1e-5, 10, 13)
 _JOINT_EVIDENCE = 3.0
 """Faint pairs are added if together they have this log Bayes factor, which chance gives once in 20 times."""
 _STALE_NOISE = 0.6
+"""Once the pairs chosen leave only this share of the noise, one Newton step no longer describes their fit."""
 _CLEAR_GAIN = 2e-4
 _FAINT_GAIN = 1.5e-3
 """A large table shows effects too small to matter, so the evidence must also reach this much for each row."""

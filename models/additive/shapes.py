@@ -12,6 +12,7 @@ from models.features.axis import Axis
 _RANDOM_WALK_VARIANCE = 1 / 6
 """A random walk of unit length has this variance about its own mean."""
 _ROUNDING = 1e-6
+"""A shape with a smaller standard deviation is constant over the rows."""
 
 
 def line(heights: Floats, shares: Floats) -> Floats:

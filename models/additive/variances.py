@@ -23,6 +23,7 @@ _TOKEN_VARIANCE = 0.5
 _FEW_ROWS = 10
 """A coordinate that rests on so few rows has half a say in its variance, as an outlier may have moved it."""
 _FEWEST_SHARERS = 4
+"""No group starts with more than one part in so many of a typical score's variance."""
 
 
 class VarianceModel:

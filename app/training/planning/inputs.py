@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from app.core.errors import invalid
 from app.datasets.schemas import ColumnProfile
 from app.training.planning.columns import MOST_LISTED_COLUMNS, Columns, describe, magnitude, refuse_stray
-from app.training.schemas import Split, TrainingRequest
+from app.training.schemas import MOST_PAIRS, Split, TrainingRequest
 from models.errors import Notice
 from models.features import AnyFeature
 from models.features.base import LARGEST
@@ -71,6 +71,10 @@ def _exposure(column: ColumnProfile, targets: Sequence[str]) -> Number:
 
 def _check_interactions(request: TrainingRequest, features: Mapping[str, AnyFeature]) -> None:
     is_auto = request.terms == "auto"
+    if is_auto and len(request.interactions or ()) > MOST_PAIRS:
+        raise invalid(
+            "too_many_terms", f'With `"terms": "auto"`, `interactions` may name {MOST_PAIRS} pairs.'
+        )
     for group in request.interactions or ():
         if is_auto and not len(group) == len(set(group)) == 2:
             raise invalid(

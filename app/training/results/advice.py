@@ -20,6 +20,7 @@ _EXAMINED_ROWS = (200, 5000)
 """The sample's rows are examined up to this many cells, which costs little beside the smallest job."""
 _NEGATIVE_SHARE = 0.01
 _LOW_RECALL = 0.1
+"""Past this share of impossible predictions, or under this recall, users would notice the model failing."""
 _SMALL_WEIGHT = 0.1
 """Weights that average less than this were probably scaled to a total, rather than counted."""
 _is_code_name = re.compile(r"(?<![a-z])(zip|post(al)?.?code|plz|zip.?code)(?![a-z])", re.IGNORECASE).search

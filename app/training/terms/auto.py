@@ -13,6 +13,7 @@ from models.additive.fit import Learnt, fit_additive
 from models.additive.knots import coarsened, curves, informative_rows, pair_axes
 from models.additive.pairs import MOST_AXES, Pairs, PairSearch
 from models.additive.prior import Prior
+from models.errors import Refusal
 from models.evaluation.importance import importance
 from models.features.axis import Axis, Spline
 from models.features.encoder import Encoder
@@ -23,7 +24,9 @@ from models.fitting.fit import progress_by_passes
 _MOST_SEARCHED_SCORES = 200_000
 """The search for pairs reads this many rows × outputs, which bounds its time and memory."""
 _MOST_SEARCHES = 3
+"""A search is repeated after strong pairs, which hid the weaker ones. Each repeat costs a fit."""
 _USUAL_PASSES = 20
+"""Progress is reported as one half after this many passes over the rows."""
 
 
 def fit_auto(
@@ -34,7 +37,6 @@ def fit_auto(
     # A pair could turn a monotone input's effect round, so no such input is paired.
     axes = [axis for axis in pair_axes(encoder.inputs, encoder.splines) if axis.input not in plan.signs]
     named = _named_pairs(plan, axes)
-
     on_pass = progress_by_passes(progress, _USUAL_PASSES)
 
     def fit(pairs: Pairs, folds: int, earlier: Sequence[Learnt]) -> tuple[Trained, list[Learnt]]:
@@ -78,8 +80,15 @@ def _named_pairs(plan: Plan, axes: Sequence[Axis]) -> list[Spline]:
     """An interaction with a date pairs each of its parts."""
     named = set(map(frozenset, plan.request.interactions or ()))
     wanted = [axis for axis in axes if any(plan.inputs[axis.input].name in group for group in named)]
-    pairs = combinations(wanted, 2)
-    return [pair for pair in pairs if frozenset(plan.inputs[axis.input].name for axis in pair) in named]
+    groups = {
+        pair: frozenset(plan.inputs[axis.input].name for axis in pair) for pair in combinations(wanted, 2)
+    }
+    if unpaired := named - set(groups.values()):
+        message = (
+            f"There are too many numbers for curves, so {sorted(unpaired.pop())} cannot be a pair. Use fewer."
+        )
+        raise Refusal("too_many_terms", message)
+    return [pair for pair, group in groups.items() if group in named]
 
 
 def _search(
