@@ -1,7 +1,8 @@
 """A fitted model is plain data: an encoder, coefficients, and a kind that names its family."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from models.features.encoder import Encoder, Terms, Texts
 from models.features.values import Spelling
 from models.kinds import KINDS, FamilyOptions, Kind, Target, Traits
 from models.labels import Label
+
+Direction: TypeAlias = Literal["increasing", "decreasing"]
 
 _MOST_GATHERED = 2**20
 """This many [rows, categories, outputs] level scores are gathered at once, which takes 8 MiB."""
@@ -49,6 +52,8 @@ class Model:
     """In a Tweedie model, the variance grows as this power of the mean."""
     exposure: str | None = None
     """The last input has this name, and multiplies the mean: its term is its log, with a coefficient of 1."""
+    monotone: dict[str, Direction] = field(default_factory=dict)
+    """The fit kept these inputs' effects in one direction, and so does a model that is trained like it."""
 
     @property
     def traits(self) -> Traits:

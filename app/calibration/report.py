@@ -1,6 +1,6 @@
 """A calibrated model's report is the original's, with all that the line has changed worked out again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -76,7 +76,11 @@ def _warnings(calibrated: Calibrated) -> Iterator[Notice]:
             "slope should be. It was kept finite by smoothing the outcomes. Calibrate on more rows."
         )
         yield Notice("separated_outcomes", message)
-    trained_on = original.dataset if isinstance(original.dataset, list) else [original.dataset]
+    trained_on: Sequence[str | None] = (
+        original.dataset if isinstance(original.dataset, list) else [original.dataset]
+    )
+    if original.request.get("refit"):
+        trained_on = [*trained_on, original.request["test_dataset"]]
     if calibrated.request.dataset and calibrated.request.dataset in trained_on:
         message = (
             "The model was trained on this dataset, so it looks surer there than it should. "

@@ -12,6 +12,7 @@ from app.keys.access import may
 from app.training.planning.evaluation import plan_evaluation
 from app.training.planning.training import plan_training, refit_request, resolve
 from app.training.schemas import EvaluationRequest, TrainingRequest
+from models.errors import Refusal
 
 router = APIRouter(prefix="/v1", tags=["training"])
 
@@ -38,8 +39,12 @@ async def evaluate_model(id: str, request: EvaluationRequest, reports: Reports, 
 
 def _training_order(connection: Connection, settings: Settings, request: TrainingRequest) -> Order:
     plan = plan_training(connection, settings, resolve(connection, request))
-    if plan.request.refit and plan.test_dataset:  # The datasets must be fit to read as one.
-        plan_training(connection, settings, refit_request(plan, strength=1.0))
+    if plan.request.refit and plan.test_dataset:
+        try:
+            plan_training(connection, settings, refit_request(plan, strength=1.0))
+        except Refusal as refusal:
+            refusal.detail = f"`refit` reads the `test_dataset` as more training rows. {refusal.detail}"
+            raise
     uses = [*plan.request.dataset_ids, *([plan.test_dataset.id] if plan.test_dataset else [])]
     return Order("train", plan.request.model_dump(exclude_none=True), uses)
 

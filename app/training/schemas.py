@@ -10,6 +10,7 @@ from models.families.tweedie import POWERS
 from models.features.number import HIGHEST_POWER, Transform
 from models.features.values import tidy
 from models.kinds import Kind, PenaltyName
+from models.model import Direction
 
 _LARGEST = 1e100
 _SMALLEST = 1e-100
@@ -95,7 +96,7 @@ class TrainingRequest(Body):
     max_pairs: Annotated[StrictInt, Field(ge=0, le=MOST_PAIRS)] | None = Field(
         None, description="With `auto`, the most pairs of inputs to add. Default: 60."
     )
-    monotone: dict[ColumnName, Literal["increasing", "decreasing"]] | None = Field(
+    monotone: dict[ColumnName, Direction] | None = Field(
         None, description="The prediction never moves the other way as one of these numbers rises."
     )
     features: list[ColumnName] | None = Field(

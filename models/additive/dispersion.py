@@ -12,7 +12,10 @@ _LEAST_RESIDUAL_SHARE = 0.05
 
 
 def of_classes(problem: FitProblem, subproblem: Subproblem) -> float:
-    """Classes have a dispersion of 1, unless class weights repeat some rows, which tells nothing new."""
+    """Classes have a dispersion of 1, unless class weights repeat some rows, which tells nothing new.
+
+    A weight of c multiplies a row's curvature by c, and the variance of its gradient by c².
+    """
     if problem.class_weights is None:
         return 1.0
     class_weights = problem.class_weights[subproblem.label]

@@ -16,10 +16,8 @@ from models.features.number import Number
 _KNOTS = (8, 80)
 _KNOTS_PER_ROOT_ROW = 0.7
 """A curve has this many knots for the square root of the rows, within the range above."""
-_ALL_KNOTS = (200, 800)
+_ALL_KNOTS = (400, 800)
 """The curves share a knot for each row, within this range. A fit's time grows as the cube of their number."""
-_FEWEST_KNOTS = 4
-"""If there are too many numbers for each to have this many knots, they all stay straight lines."""
 _ROWS_PER_RARE_OUTCOME = 4
 """A row with a rare outcome has the information of this many rows of a balanced table."""
 _TAIL_ROWS = 10
@@ -32,25 +30,33 @@ _PAIR_LEVELS = 12
 _FAINT_KNOTS = 7
 """This many are enough for the few smooth shapes of a faint pair."""
 _FARTHEST = np.nextafter(LARGEST, 0)
+"""A margin stops here, since no larger number can be scored."""
 _CLOSEST = 1e-280
 """Knots that are nearer than this are merged."""
 
 
-def curves(inputs: Sequence[AnyFeature], cells: Floats, rows: int, straight: Collection[int]) -> list[Spline]:
-    """Each number but the `straight` ones gets a curve, as do a date's parts.
+def most_knots(numbers: int, dates: int) -> int:
+    of_date = _KNOTS[1] + _MONTHS + int(CYCLES["hour"].period + CYCLES["weekday"].period)
+    return min(numbers * _KNOTS[1], _ALL_KNOTS[1]) + dates * of_date
+
+
+def room_for_curves(rows: int) -> int:
+    """A table that tells as much as so many rows can have this many curves."""
+    return _all_knots(rows) // _KNOTS[0]
+
+
+def curves(inputs: Sequence[AnyFeature], cells: Floats, rows: int, numbers: Collection[int]) -> list[Spline]:
+    """The numbers at these positions get a curve each, as do a date's parts.
 
     The cells are a sample of a table that tells as much as so many `rows`.
     """
-    numbers = {at: each for at, each in enumerate(inputs) if isinstance(each, Number) and at not in straight}
-    count = min(_knot_count(rows), int(np.clip(rows, *_ALL_KNOTS)) // max(len(numbers), 1))
-    axes = [
-        Axis(
-            at, _with_margins(number, _knots(cells[:, at], count), cells[:, at]), has_rest=number.had_missing
-        )
-        for at, number in numbers.items()
-        if count >= _FEWEST_KNOTS
-    ]
-    return [(axis,) for axis in axes] + date_curves(inputs, cells, bends=True)
+    count = max(min(_knot_count(rows), _all_knots(rows) // max(len(numbers), 1)), _KNOTS[0])
+    splines: list[Spline] = []
+    for at, number in enumerate(inputs):
+        if at in numbers and isinstance(number, Number):
+            knots = _with_margins(number, _knots(cells[:, at], count), cells[:, at])
+            splines.append((Axis(at, knots, has_rest=number.had_missing),))
+    return splines + date_curves(inputs, cells, bends=True)
 
 
 def informative_rows(actual: Floats | Integers, has_rare_outcomes: bool) -> int:
@@ -73,8 +79,10 @@ def date_curves(inputs: Sequence[AnyFeature], cells: Floats, bends: bool = False
             seconds = cells[:, at]
             days = len(np.unique(seconds // CYCLES["weekday"].unit))
             trend = _knots(np.append(seconds, date.span), _knot_count(days) if bends else 2)
-            axes = [Axis(at, trend), *_parts(at, seconds, np.ptp(date.span))]
-            splines += [(replace(axis, has_rest=date.had_missing),) for axis in axes]
+            splines.append((Axis(at, trend, has_rest=date.had_missing),))
+            # Without a learnt penalty, a second term for the same gaps could not be told from the first.
+            parts = _parts(at, seconds, np.ptp(date.span))
+            splines += [(replace(axis, has_rest=date.had_missing and bends),) for axis in parts]
     return splines
 
 
@@ -128,6 +136,10 @@ def _with_margins(number: Number, knots: tuple[float, ...], values: Floats) -> t
 
 def _apart(knots: Floats) -> tuple[float, ...]:
     return tuple(knots[np.diff(knots, prepend=-np.inf) > _CLOSEST].tolist())
+
+
+def _all_knots(rows: int) -> int:
+    return int(np.clip(rows, *_ALL_KNOTS))
 
 
 def _knot_count(rows: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from models.additive.curvature import Curvature, PenalisedHessian
 from models.additive.dispersion import of_classes, of_numbers
 from models.additive.prior import Prior
-from models.additive.variances import VarianceModel
+from models.additive.variances import BY_ROLE, VarianceModel
 from models.arrays import Flags, Floats
 from models.fitting.penalties import ColumnPenalty
 from models.fitting.problem import FitProblem, Subproblem
@@ -25,7 +25,7 @@ _MOST_ROUNDS = 6
 """After this many rounds the variances change the predictions little, even if they have not settled."""
 _UPDATES_PER_ROUND = 2
 """The variances are updated this often on one quadratic approximation of the loss, which takes no pass."""
-_STALE_LOSS = 0.15
+_STALE_LOSS = 0.1
 """The curvature is measured again once the loss has changed by this share."""
 _SETTLED = 0.1
 """The variances have settled once they change by this share, on average over the degrees of freedom."""
@@ -37,7 +37,7 @@ _ROUGH = 0.5
 
 class Learner:
     current: LossEvaluation
-    """This is the loss at the current coordinates, with its gradient by them."""
+    """This is the loss at the current coordinates. Its `theta` and `gradient` are by coordinate."""
     curvature: Curvature
     penalty: ColumnPenalty
     hessian: PenalisedHessian
@@ -66,7 +66,7 @@ class Learner:
         """A fold borrows the curvature of all rows, which hardly depends on which row had which outcome."""
         learner = Learner(self.problem, fold, self.prior)
         # Only the roles' factors are kept. So many weights share each that no one row can sway it.
-        learner.factors[0] = self.factors[0]
+        learner.factors[BY_ROLE] = self.factors[BY_ROLE]
         learner.curvature = self.curvature
         learner.measured_loss = self.measured_loss
         learner.degrees_of_freedom = self.degrees_of_freedom
@@ -94,7 +94,7 @@ class Learner:
         self.penalty = penalty
         self.degrees_of_freedom = degrees_of_freedom
         self.pivoting.held = (self.pivoting.signs != 0) & (self.current.theta == 0)
-        self._factor()
+        self._decompose()
 
     def converge(self, tolerance: float) -> Evaluating[bool]:
         """The weights are fitted until the log-likelihood is within `tolerance` of its best, if it can be."""
@@ -105,17 +105,20 @@ class Learner:
             gradient = self.penalty.subgradient(self.current.theta, self.current.gradient)
             if not self.pivoting.exchange(self.current.theta, gradient):
                 return converged
-            self._factor()
+            self._decompose()
         self.current = yield from self._evaluate(self.pivoting.feasible(self.current.theta))
         return False
 
     @property
     def dispersion(self) -> float:
+        """Weights that average under 1 cannot be counts of rows, so their unit is taken out."""
+        moments = self.problem.moments
+        unit = min(moments.weight / moments.rows, 1.0)
         if self.problem.spec.family.classes:
-            return of_classes(self.problem, self.subproblem)
+            return unit * of_classes(self.problem, self.subproblem)
         in_sample = self.curvature.dispersion * self.current.loss / (self.measured_loss + TINY)
-        rows = self.curvature.rows.item() * self.subproblem.weight / self.problem.moments.rows
-        return of_numbers(self.problem, in_sample, self.degrees_of_freedom / rows)
+        rows = self.curvature.rows.item() * self.subproblem.weight / moments.rows / unit
+        return unit * of_numbers(self.problem, in_sample, self.degrees_of_freedom / rows)
 
     def _measure_curvature(self) -> None:
         self.curvature = Curvature.at(self.problem, self.subproblem, self.prior, self.theta)
@@ -132,7 +135,7 @@ class Learner:
         self.pivoting.start_again()
         for _ in range(updates):
             self._set_penalty()
-            self._factor()
+            self._decompose()
             coordinates, gradient = self._quadratic_optimum()
             freedom = self.hessian.degrees_of_freedom()
             # Adding one number to every class's weight changes nothing, so one class has no freedom.
@@ -141,9 +144,9 @@ class Learner:
             self.factors = self.variances.updated(self.factors, squares, freedom.sum(axis=0))
             self.degrees_of_freedom = float(freedom.sum())
             has_exchanged = self.pivoting.exchange(coordinates, gradient)
-        self._set_penalty()  # The last factor can still guide the steps, if it has the same coordinates.
+        self._set_penalty()  # The last Hessian can still guide the steps, if it has the same coordinates.
         if has_exchanged:
-            self._factor()
+            self._decompose()
         changes = np.abs(np.log(self.factors / before).sum(axis=0))
         return float(freedom.sum(axis=0) @ changes / (self.degrees_of_freedom + 1))
 
@@ -151,7 +154,7 @@ class Learner:
         l2 = self.variances.precisions(self.factors) * self.dispersion / self.subproblem.weight
         self.penalty = ColumnPenalty(np.zeros_like(l2), l2)
 
-    def _factor(self) -> None:
+    def _decompose(self) -> None:
         self.hessian = PenalisedHessian(self.curvature, self.penalty.l2, self._free & ~self.pivoting.held)
 
     def _quadratic_optimum(self) -> tuple[Floats, Floats]:

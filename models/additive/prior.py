@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import block_diag, csr_array, eye_array
 
 from models.additive import shapes
+from models.additive.knots import most_knots
 from models.arrays import Floats, Integers
 from models.features.axis import Axis, Spline
 from models.features.base import Factor
@@ -138,11 +139,25 @@ class Prior:
         return csr_array(block_diag(blocks, format="csr"))[np.argsort(columns)]
 
     def support(self, shares: Floats) -> Floats:
-        """Each coordinate rests on about this share of the rows, given the share that each column has."""
+        """Each coordinate rests on about this share of the rows, given the share that each column has.
+
+        This is Kish's effective sample size, with each row weighted by the square of its value of the shape.
+        """
         return np.asarray((shares @ self.mixing.power(2)) ** 2 / (shares @ self.mixing.power(4) + TINY))
 
     def by_coordinate(self, by_group: Sequence[object]) -> np.ndarray:
         return np.repeat(np.array(by_group), [group.size for group in self.groups])
+
+
+def largest_core(numbers: int, dates: int, levels: int, pairs: int) -> int:
+    """A model of so many of each has at most about this many coordinates in its core."""
+    of_pairs = _SHAPES * pairs + _DETAILED_SHAPES * min(pairs, _DETAILED_PAIRS)
+    return (
+        most_knots(numbers, dates)
+        + min(numbers, _MOST_LINES_IN_CORE)
+        + min(levels, _MOST_LEVELS_IN_CORE)
+        + of_pairs
+    )
 
 
 def _dense(factor: Factor, is_offset: bool, signs: Mapping[int, int]) -> Group:

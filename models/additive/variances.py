@@ -12,6 +12,9 @@ import numpy as np
 from models.additive.prior import Prior, Role
 from models.arrays import Floats
 
+BY_ROLE = 0
+"""The first row of the factors has those of the roles."""
+
 # A factor is drawn towards 1 as if by so many degrees of freedom.
 _ROLE_PULL = 0.5
 _GROUP_PULL = 10.0

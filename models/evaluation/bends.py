@@ -29,6 +29,10 @@ def bent_inputs(model: Model, cells: Floats, scores: Floats, target: Floats, wei
         cells[:, positions], np.array([gradients, curvatures, gradients**2])
     )
     starts = np.cumsum(sizes) - sizes
+    # A penalty may leave all of an input's bins pulling one way, which is no bend.
+    totals -= information * (
+        np.add.reduceat(totals, starts) / (np.add.reduceat(information, starts) + TINY)
+    ).repeat(sizes)
     statistics = np.add.reduceat(totals**2 / (variances + TINY), starts)
     gains = np.add.reduceat((totals**2 - variances) / (information + TINY), starts)
     gains[(sizes <= 2) | (statistics < chdtri(sizes, _FALSE_ALARM_RATE / len(positions)))] = 0.0

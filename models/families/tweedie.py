@@ -33,6 +33,9 @@ class Tweedie(Family):
         """Rows whose targets are all 0 are best fitted by a score of minus infinity."""
         return self.takes_zero
 
+    def can_have(self, target: float) -> bool:
+        return target > 0 or (target == 0 and self.takes_zero)
+
     def predict(self, scores: Floats) -> Floats:
         return np.exp(scores[:, 0])
 

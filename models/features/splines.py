@@ -1,4 +1,9 @@
-"""All of a model's splines are evaluated together, in the same few array steps however many there are."""
+"""All of a model's splines are evaluated together, in the same few array steps however many there are.
+
+Take an axis with the knots 0, 10 and 20, and the value 12.5. Its interval starts at the second knot, whose
+term gets the left part, 0.75, while the third term gets the right part, 0.25. A curve has those two entries.
+A pair has four: each is a part of one axis times a part of the other, in that cell of their grid.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,7 +23,7 @@ _CELLS_IN_CACHE = 2**15
 
 
 class Interval(NamedTuple):
-    """From `start` on, the term after `left` has the share (value - origin) × slope. `left` has the rest."""
+    """From `start` on, the term after `left` has the part (value - origin) × slope. `left` has the rest."""
 
     start: float
     left: int
@@ -43,14 +48,14 @@ class SplineBasis:
         self._origins = np.array([each.origin for _, each in intervals])
         self._slopes = np.array([each.slope for _, each in intervals])
 
-        # Each entry of a row is the product of two *shares*: an axis's left or right one, or a constant 1.
+        # Each entry of a row is the product of two parts: an axis's left or right one, or a constant 1.
         constant = 2 * len(axes)
         entries = []
         offset = 0
         for spline in splines:
             sides = [[axes[axis] + side * len(axes) for side in _sides(axis, inputs)] for axis in spline]
             stride = spline_size(spline[1:])
-            entries += [(*(*shares, constant)[:2], stride, offset) for shares in product(*sides)]
+            entries += [(*(*parts, constant)[:2], stride, offset) for parts in product(*sides)]
             offset += spline_size(spline)
         self._firsts, self._seconds, self._strides, self._offsets = np.array(entries, np.int32).T.copy()
 
@@ -82,15 +87,15 @@ class SplineBasis:
         right = (positions - self._origins.take(found)) * self._slopes.take(found)
         left_terms = self._lefts.take(found)
         ones = np.ones((len(cells), 1), np.int32)
-        shares = np.concatenate((1 - right, right, ones), axis=1)
+        parts = np.concatenate((1 - right, right, ones), axis=1)
         terms = np.concatenate((left_terms, left_terms + (right > 0), ones - 1), axis=1)
-        np.multiply(shares.take(self._firsts, axis=1), shares.take(self._seconds, axis=1), out=values)
+        np.multiply(parts.take(self._firsts, axis=1), parts.take(self._seconds, axis=1), out=values)
         np.multiply(terms.take(self._firsts, axis=1), self._strides, out=columns)
         columns += terms.take(self._seconds, axis=1) + self._offsets
 
 
 def _sides(axis: Axis, inputs: Sequence[AnyFeature]) -> range:
-    """A level or a boolean never lies between two knots, and so has no right share."""
+    """A level or a boolean never lies between two knots, and so has no right part."""
     feature = inputs[axis.input]
     is_exact = feature.has_levels or (feature.type == "boolean" and axis.has_rest)
     return range(1 if is_exact else 2)

@@ -22,7 +22,7 @@ _STEM_LETTERS = 4
 
 def tokens(text: str) -> list[str]:
     """The text "Card declined" gives "card", "declined", "card declined", "card…" and "decl…"."""
-    words = _find_words(unicodedata.normalize("NFKC", text[:MOST_CHARACTERS]).casefold())
+    words = _find_words(unicodedata.normalize("NFKC", text[:MOST_CHARACTERS])[:MOST_CHARACTERS].casefold())
     pairs = map(" ".join, pairwise(words))
     stems = [word[:_STEM_LETTERS] + "…" for word in words if len(word) >= _STEM_LETTERS]
     return [*words, *pairs, *stems]

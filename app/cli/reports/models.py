@@ -28,7 +28,8 @@ def model(model: Document) -> None:
     say(f"Model {model['id']}: {model['kind']}{subject}, from {len(model['inputs'])} inputs", "bold")
     _provenance(model)
     _importance(model.get("importance") or [])
-    _coefficients(model["coefficients"])
+    if model["request"].get("terms") != "auto":  # One knot of a curve says little by itself.
+        _coefficients(model["coefficients"])
     _metrics(model)
     if model["warnings"]:
         say()

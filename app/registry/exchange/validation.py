@@ -6,6 +6,7 @@ from app.core.settings import Settings
 from app.registry.coefficients import COEFFICIENT_BYTES
 from models.families.links import DEFAULT_LINK, LINKS
 from models.families.tweedie import POWERS
+from models.features.number import Number
 from models.kinds import Target
 from models.model import Model
 from models.validation import LARGEST_PARAMETER, require, require_names
@@ -23,6 +24,8 @@ def validate_model(model: Model, settings: Settings) -> None:
     most = settings.max_columns
     require(1 <= inputs <= most, f"A model has 1 to {most:,} inputs, not {inputs}.")
     model.encoder.validate()
+    numbers = {input.name for input in model.encoder.inputs if isinstance(input, Number)}
+    require(model.monotone.keys() <= numbers, "`monotone` may name only the inputs that are numbers.")
     _check_shapes(model, settings)
     _check_log_link(model)
     _check_magnitudes(model)

@@ -7,6 +7,7 @@ from app.core.errors import invalid
 from app.training.schemas import TrainingRequest
 from models.families.links import DEFAULT_LINK
 from models.families.tweedie import DEFAULT_POWER
+from models.features.number import Number
 from models.kinds import KINDS, Target
 from models.model import Model
 
@@ -85,7 +86,12 @@ def inheritance(model: Model, earlier: dict[str, Any], request: TrainingRequest)
         "categorical": [input.name for input in inputs if input.has_levels] or None,
         "power": model.power,
         "exposure": model.exposure,
+        "monotone": model.monotone or None,
     }
+    if any(
+        len(spline) > 1 or isinstance(inputs[spline[0].input], Number) for spline in model.encoder.splines
+    ):
+        fields["terms"] = "auto"  # Only such a model has a pair, or a curve for a number.
     if model.traits.target is Target.BINARY:
         takes_any_classes = KINDS[request.kind or model.kind].target is Target.MULTICLASS
         positive = None if takes_any_classes else model.classes[1]

@@ -9,7 +9,10 @@ from app.core.settings import GiB, Settings
 from app.registry.coefficients import COEFFICIENT_BYTES
 from app.training.schemas import TrainingRequest
 from models.additive.fit import FOLDS_AT_ONCE
+from models.additive.prior import largest_core
 from models.features import AnyFeature
+from models.features.date import Date
+from models.features.number import Number
 from models.features.products import polynomial_terms
 from models.features.text import USUAL_TOKENS, Text
 from models.fitting.memory import memory_needed
@@ -26,11 +29,10 @@ _MOST_TOKEN_WEIGHTS = 1_500_000
 """The texts share this many tokens × outputs, so a model of many classes has a smaller vocabulary."""
 _TOKENS_PER_ROW = 5
 """A table is taken to add at most this many tokens a row to a vocabulary."""
-_CORE_BYTES = 16
-_MOST_CORE = 2500
-"""With learnt penalties, each fit holds so many bytes for each entry of a Hessian of about this size."""
-_COORDINATES_PER_INPUT = 50
-_FITS_AT_ONCE = 1 + FOLDS_AT_ONCE
+_MOST_DATES = 30
+"""Each date has some 60 terms, and the time of a fit with learnt penalties grows as the cube of those."""
+_HESSIAN_COPIES = 4 + 2 * FOLDS_AT_ONCE
+"""With learnt penalties a Hessian is summed on each thread, and each fold factors and inverts it."""
 
 
 def with_room_for_tokens(
@@ -83,12 +85,20 @@ def check_size(
         spec, levels=tuple(levels.values()), basis_terms=tokens, basis_entries=USUAL_TOKENS * len(texts)
     )
     needed = memory_needed(shaped, rows, sum(dense.values()))
-    needed += (
-        is_auto * _CORE_BYTES * _FITS_AT_ONCE * min(_COORDINATES_PER_INPUT * len(inputs), _MOST_CORE) ** 2
-    )
+    needed += _hessian_bytes(request, inputs, levels) if is_auto else 0
     needed += terms * outputs * COEFFICIENT_BYTES + rows * (outputs * _BYTES_PER_SCORE + _BYTES_PER_ROW)
     if needed > settings.job_memory_bytes:
         scale = f"{rows:,} rows" + (f" and {outputs} classes of {request.target!r}" if outputs > 1 else "")
         needs = f"about {needed / GiB:,.1f} GiB, and a job may use {settings.job_memory_bytes / GiB:.1f}"
         raise invalid("too_large", f"{blame} With {scale}, the fit needs {needs}. {remedy}")
     return sum(dense.values())
+
+
+def _hessian_bytes(request: TrainingRequest, inputs: Sequence[AnyFeature], levels: Mapping[str, int]) -> int:
+    dates = sum(isinstance(input, Date) for input in inputs)
+    if dates > _MOST_DATES:
+        detail = f'`"terms": "auto"` takes {_MOST_DATES} dates, and there are {dates}. Put some in `exclude`.'
+        raise invalid("too_many_terms", detail)
+    numbers = sum(isinstance(input, Number) for input in inputs)
+    pairs = min(request.max_pairs or 0, math.comb(len(inputs), 2)) + len(request.interactions or ())
+    return 8 * _HESSIAN_COPIES * largest_core(numbers, dates, sum(levels.values()), pairs) ** 2

@@ -53,7 +53,7 @@ def check_domain(request: TrainingRequest, family: Family, target: ColumnProfile
         )
         raise invalid("inapplicable_field", detail)
     least = target.min if isinstance(target.min, float) else 0.0
-    if least < 0 or (least == 0 and not family.takes_zero):
+    if not family.can_have(least):
         needs = "0 or more" if family.takes_zero else "above 0"
         remedy = "Use ridge" if least < 0 else "Use poisson, or tweedie with a `power` under 2"
         detail = (

@@ -37,7 +37,7 @@ def union(datasets: Sequence[Dataset], request: TrainingRequest) -> Dataset:
 
 
 def _require_alike(name: str, profiles: dict[str, ColumnProfile], datasets: Sequence[Dataset]) -> None:
-    remedy = "Make the files agree, or leave the column out with `exclude`."
+    remedy = "Make the files agree. An input can also be left out with `exclude`."
     if lacking := [dataset.id for dataset in datasets if dataset.id not in profiles]:
         raise invalid("datasets_differ", f"{lacking[0]} has no column {name!r}, as others do. {remedy}")
     filled = [(id, column) for id, column in profiles.items() if column.distinct]

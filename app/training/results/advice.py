@@ -38,7 +38,8 @@ def advice(trained: Trained, metrics: MetricsBySubset) -> Iterator[Notice]:
         yield Notice("no_skill", message, plan.targets)
     elif held_out and isinstance(held_out[0], ClassMetrics) and plan.traits.target is Target.BINARY:
         yield from _low_recall(held_out[0], plan.targets)
-    yield from _small_weights(trained)
+    if plan.request.terms == "linear":
+        yield from _small_weights(trained)
     yield from _codes_as_numbers(trained)
     rows = int(np.clip(_EXAMINED_CELLS // trained.model.encoder.width, *_EXAMINED_ROWS))
     sample = trained.sample.first(rows)

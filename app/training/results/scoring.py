@@ -20,6 +20,7 @@ from app.training.rows.table import Rows, StoredTable
 from models.arrays import Floats
 from models.errors import Notice, Refusal
 from models.evaluation.labelled import Labelled
+from models.families.tweedie import Tweedie
 from models.features import AnyFeature
 from models.features.category import Category
 from models.features.columns import Column, concatenated, take
@@ -104,9 +105,14 @@ class RowScorer:
         else:
             weight = None
         spelling = outcomes.inputs[0].spelling
-        return read_outcomes(
-            columns, self.model.traits.target, targets, self.model.classes, weight, self.noun, spelling
+        model = self.model
+        rows, notices = read_outcomes(
+            columns, model.traits.target, targets, model.classes, weight, self.noun, spelling
         )
+        if isinstance(model.family, Tweedie) and not model.family.can_have(least := float(rows.actual.min())):
+            message = f"{targets[0]!r} goes down to {least:g}, so a {model.kind} model has no deviance."
+            notices.append(Notice("outside_domain", message, tuple(targets)))
+        return rows, notices
 
     def _predict_dataset(self, features: ScoredDataset, rows: Rows) -> Iterator[Predicted]:
         reader = Reader(features.inputs)

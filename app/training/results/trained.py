@@ -45,6 +45,7 @@ class Trained:
             target_spelling=Columns(plan.dataset).find(plan.targets[0], "target").spelling,
             power=plan.request.power,
             exposure=plan.request.exposure,
+            monotone=plan.request.monotone or {},
         )
 
     def scores(self, sample: TrainingSample) -> Floats:

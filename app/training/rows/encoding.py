@@ -14,6 +14,7 @@ from app.training.rows.learning import ColumnBlock, learn_features
 from app.training.rows.splitting import TrainTestSplit
 from app.training.rows.table import Rows, StoredTable
 from models.arrays import Floats, weighted_sum
+from models.errors import Refusal
 from models.features.encoder import Encoder
 from models.fitting.data.blocks import Block, BlockSource, InMemory
 
@@ -48,6 +49,11 @@ class TrainingRows:
         self.features, self.sample = learn_features(plan, self.columns, split.training, check)
 
     def encode(self, encoder: Encoder) -> Encoded:
+        if not encoder.width:
+            message = (
+                "No two training texts share a word, so there is nothing to learn from. Add rows or inputs."
+            )
+            raise Refusal("no_features", message)
         cells_per_row = len(encoder.dense_terms) + _CELLS_PER_BASIS_ENTRY * encoder.basis_entries
         # Encoding uses up the columns that are in memory, and their blocks may be too long for wider rows.
         if cells_per_row > self._plan.dense_terms or not self.columns.items:

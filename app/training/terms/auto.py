@@ -10,10 +10,10 @@ from app.training.rows.encoding import TrainingRows
 from app.training.rows.splitting import TrainTestSplit
 from app.training.terms.specification import complete_specification
 from models.additive.fit import Learnt, fit_additive
-from models.additive.knots import coarsened, curves, informative_rows, pair_axes
+from models.additive.knots import coarsened, curves, informative_rows, pair_axes, room_for_curves
 from models.additive.pairs import MOST_AXES, Pairs, PairSearch
 from models.additive.prior import Prior
-from models.errors import Refusal
+from models.additive.screening import telling_inputs
 from models.evaluation.importance import importance
 from models.features.axis import Axis, Spline
 from models.features.encoder import Encoder
@@ -33,7 +33,8 @@ def fit_auto(
     plan: Plan, split: TrainTestSplit, rows: TrainingRows, progress: Callable[[float], None]
 ) -> Trained:
     encoder = _with_curves(plan, rows, informative_rows(split.training.actual, plan.spec.family.separable))
-    transforms = {at: each.transform for at, each in Encoder(rows.features).numbers.items() if each.transform}
+    numbers = Encoder(rows.features).numbers.items()
+    transforms = {at: each.transform for at, each in numbers if each.transform and each.low is not None}
     # A pair could turn a monotone input's effect round, so no such input is paired.
     axes = [axis for axis in pair_axes(encoder.inputs, encoder.splines) if axis.input not in plan.signs]
     named = _named_pairs(plan, axes)
@@ -55,19 +56,21 @@ def fit_auto(
         with one_blas_thread():
             search = _search(trained, learnt, axes, pairs.clear)
             found = search.best(room - len(pairs.clear) + len(named))
-        if not (found.clear or found.faint or split.folds):
+        has_found_any = bool(found.clear or found.faint)
+        if not has_found_any and not split.folds:  # Nothing is left for a last fit to add.
             return trained
         del trained  # Its blocks may fill the memory that the next ones need.
         pairs = Pairs(pairs.clear + found.clear, [coarsened(pair, encoder.inputs) for pair in found.faint])
-        if not search.is_stale:
+        if not search.is_stale:  # Only such a search looks for faint pairs.
             break
     return fit(pairs, split.folds, learnt)[0]
 
 
 def _with_curves(plan: Plan, rows: TrainingRows, count: int) -> Encoder:
     """A curve needs no transform. It only starts from a line that is straight on the transformed scale."""
-    straight = [len(rows.features) - 1] if plan.request.exposure is not None else []
-    splines = tuple(curves(rows.features, rows.sample.reading.cells, count, straight))
+    splines = tuple(
+        curves(rows.features, rows.sample.reading.cells, count, _curved_numbers(plan, rows, count))
+    )
     lines = Encoder(rows.features, splines=splines).numbers
     features = tuple(
         replace(each, transform=None) if isinstance(each, Number) and at not in lines else each
@@ -76,19 +79,27 @@ def _with_curves(plan: Plan, rows: TrainingRows, count: int) -> Encoder:
     return Encoder(features, gaps=tuple(at for at in lines if lines[at].has_gaps), splines=splines)
 
 
+def _curved_numbers(plan: Plan, rows: TrainingRows, count: int) -> set[int]:
+    """The numbers at these positions get curves. Any other is a straight line, and is never paired."""
+    numbers = Encoder(rows.features).numbers
+    positions = [at for at in numbers if numbers[at].name != plan.request.exposure]
+    room = room_for_curves(count)
+    if len(positions) <= room:
+        return set(positions)
+    sample = rows.sample
+    telling = telling_inputs(
+        [numbers[at] for at in positions], sample.reading.cells[:, positions], sample.rows.actual
+    )
+    named = {name for group in plan.request.interactions or () for name in group}
+    return {*(positions[at] for at in telling[:room]), *(at for at in positions if numbers[at].name in named)}
+
+
 def _named_pairs(plan: Plan, axes: Sequence[Axis]) -> list[Spline]:
     """An interaction with a date pairs each of its parts."""
     named = set(map(frozenset, plan.request.interactions or ()))
     wanted = [axis for axis in axes if any(plan.inputs[axis.input].name in group for group in named)]
-    groups = {
-        pair: frozenset(plan.inputs[axis.input].name for axis in pair) for pair in combinations(wanted, 2)
-    }
-    if unpaired := named - set(groups.values()):
-        message = (
-            f"There are too many numbers for curves, so {sorted(unpaired.pop())} cannot be a pair. Use fewer."
-        )
-        raise Refusal("too_many_terms", message)
-    return [pair for pair, group in groups.items() if group in named]
+    pairs = combinations(wanted, 2)
+    return [pair for pair in pairs if frozenset(plan.inputs[axis.input].name for axis in pair) in named]
 
 
 def _search(

@@ -298,3 +298,44 @@ def test_what_cannot_be_honoured_is_refused(api, dataset, fields, mention):
         "features": INPUTS,
     }
     refused(api.post("/v1/jobs", json=request | fields), 422, mention)
+
+
+def test_among_many_numbers_the_telling_and_the_named_get_curves(api):
+    x = np.random.default_rng(0).normal(size=(130, 1000))
+    table = {f"x{at}": column for at, column in enumerate(x[1:])} | {
+        "y": 3 * x[1] * x[2] + 2 * np.abs(x[3]) + x[0] / 9
+    }
+    model = api.train(table, "y", "ridge", terms="auto", interactions=[["x0", "x1"]])
+    assert model["pairs"] == [["x0", "x1"]] and model["metrics"]["test"]["r2"] > 0.9
+    assert "x2" not in by_term(model) and "x3" in by_term(model)
+
+
+def test_a_model_like_an_import_keeps_its_curves_and_constraints(api, dataset):
+    fields = {"features": INPUTS[:3], "terms": "auto", "monotone": {"score": "increasing"}}
+    model = api.train(dataset, "late", "logistic", **fields)
+    copy = ok(api.post("/v1/models", content=api.get(f"/v1/models/{model['id']}/export?format=json").content))
+    assert api.train(dataset, "late", "logistic", like=copy["id"])["coefficients"] == model["coefficients"]
+
+
+@pytest.mark.parametrize(("target", "kind"), [("late", "logistic"), ("days", "ridge")])
+def test_the_unit_of_small_weights_does_not_matter(api, target, kind):
+    dataset = api.upload(TABLE | {"w": np.full(3000, 1 / 3000)})
+    plain, small = (
+        api.train(dataset, target, kind, features=INPUTS[:3], terms="auto", sample_weight=w)
+        for w in (None, "w")
+    )
+    assert by_term(small) == pytest.approx(by_term(plain), abs=1e-4)
+
+
+def test_a_date_with_gaps_has_one_term_for_them_in_a_linear_model(api):
+    table = TABLE | {"placed": [None] * 300 + TABLE["placed"][300:]}
+    model = api.train(table, "days", "linear", features=["placed"])
+    assert "collinear" not in codes(model) and by_term(model, "std_error")["placed=(missing)"] > 0
+
+
+def test_texts_that_share_no_word_and_too_many_dates_are_refused(api):
+    table = {"t": [f"a{n} b{n}" for n in range(300)], "y": np.arange(300) % 2}
+    assert "share a word" in api.job(table, "y", "logistic", terms="auto")["error"]["detail"]
+    dated = api.upload({f"d{n}": TABLE["placed"][:50] for n in range(31)} | {"y": TABLE["late"][:50]})
+    request = {"dataset": dated["id"], "target": "y", "kind": "logistic", "terms": "auto"}
+    refused(api.post("/v1/jobs", json=request), 422, "30 dates")

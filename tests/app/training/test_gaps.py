@@ -20,6 +20,7 @@ def test_a_gap_that_tells_the_class_is_used(api, terms):
     table = "x,y\n" + "1,0\n2,0\n3,0\n4,0\n" * 25 + ",1\n" * 100
     model = api.train(table, "y", "logistic", terms=terms)
     assert model["metrics"]["test"]["roc_auc"] == 1 and by_term(model)["x=(missing)"] > 2
+    assert "curves_would_help" not in codes(model)
 
 
 def test_the_fit_is_statsmodels_with_an_indicator(api):

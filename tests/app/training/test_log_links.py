@@ -110,6 +110,12 @@ def test_a_mean_too_large_to_write_is_refused(api, dataset):
     refused(api.post(path, json={"instances": [[500, 1e6, "a"]]}), 422, "'power'")
 
 
+def test_an_evaluation_says_why_it_has_no_deviance(api, dataset):
+    path = f"/v1/models/{train(api, dataset, 'poisson', 1)['id']}/evaluate?wait=60"
+    job = ok(api.post(path, json={"dataset": api.upload(TABLE | {"poisson": CLAIMS - 1})["id"]}))
+    assert (job["metrics"]["deviance"], codes(job)) == (None, {"outside_domain"})
+
+
 def test_the_chosen_penalty_does_not_depend_on_the_targets_unit(api):
     models = [api.train(INPUTS | {"y": CLAIMS * unit}, "y", "poisson") for unit in (1e-6, 1e9)]
     assert by_term(models[0])["age"] == pytest.approx(by_term(models[1])["age"], rel=1e-5)

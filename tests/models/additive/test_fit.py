@@ -23,7 +23,7 @@ RANDOM = np.random.default_rng(0)
 CELLS = np.column_stack((RANDOM.uniform(-3, 3, ROWS), RANDOM.integers(20, size=ROWS)))
 Y = np.sin(CELLS[:, 0]) + RANDOM.normal(0, 0.7, 20)[CELLS[:, 1].astype(int)] + RANDOM.normal(0, 0.5, ROWS)
 INPUTS = Number("x"), Category("shop", tuple(map(str, range(20))), (0.05,) * 20)
-ENCODER = Encoder(INPUTS, splines=tuple(curves(INPUTS, CELLS, ROWS, ())))
+ENCODER = Encoder(INPUTS, splines=tuple(curves(INPUTS, CELLS, ROWS, [0])))
 DENSE, CODES, BASIS = ENCODER.encode(CELLS)
 SPEC = Specification(Gaussian(), Penalty("learnt"), basis_terms=BASIS.shape[1], levels=(20,))
 
