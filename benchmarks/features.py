@@ -25,6 +25,10 @@ JOBS = {
     "multi-label, 3 labels": (["y", "a", "b"], "multilabel", {}),
     "ridge of degree 2": ("amount", "ridge", {"degree": 2}),
     "elastic net path": ("amount", "elasticnet", {}),
+    "Poisson path": ("y", "poisson", {}),
+    "monotone in 3 inputs": ("y", "logistic", {"monotone": dict.fromkeys(NUMBERS[:3], "increasing")}),
+    "with a refit": ("y", "logistic", {"refit": True}),
+    '`"terms": "auto"`': ("y", "logistic", {"terms": "auto"}),
 }
 
 
@@ -61,6 +65,7 @@ def by_size(service, table, folder):
     for name, (url, body) in (
         ("Evaluate, by level", evaluation),
         ("Batch", (f"{path}/batches", {"dataset": dataset["id"]})),
+        ("Calibrate", (f"/v1/models/{model['id']}/calibrate", {"dataset": dataset["id"]})),
     ):
         times[name] = best(partial(finish, api, url, body))
     table.write_csv(csv := folder / "table.csv")
@@ -85,12 +90,16 @@ def whatever_the_size(service):
         for c in table
     ]
     exported = ok(api.get(export, params={"format": "json"}))
+    curved = api.train(made_up(SIZES[0]).write_csv(), "y", "logistic", features=INPUTS, terms="auto")
+    curved_path = f"/v1/models/{curved['id']}"
     calls = {
         "Predict 1,000 records": lambda: api.predict(path, records),
         "The same, explained": lambda: api.predict(path, records, explain=True),
         "The same, as a JSON tensor for each column": lambda: ok(
             api.post(f"/v2/models/{name}/infer", json={"inputs": tensors})
         ),
+        'Predict 1,000 records with `"auto"`': lambda: api.predict(curved_path, records),
+        "One input's effect": lambda: ok(api.get(f"{curved_path}/effects", params={"input": "x0"})),
         "Export as SQL": lambda: api.get(export, params={"format": "sql", "table": "t"}).raise_for_status(),
         "Import": lambda: ok(api.post("/v1/models", json=exported)),
         "`linserve --help`": partial(command, service, "--help"),

@@ -3,9 +3,8 @@ import gzip
 import numpy as np
 import pytest
 from scipy.special import logit
-from tests.app.training.documents import by_term
-from scipy.special import logit
 
+from tests.app.training.documents import by_term
 from tests.support.service import ok, refused
 
 ROW = {"x": 2, "gappy": 0.5, "member": True, "zip": "00501", "plan": "Gold", "rank": 2, "smoker": "Yes"}
