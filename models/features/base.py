@@ -41,6 +41,14 @@ class Factor:
     missing: bool = False
 
 
+def cell_of(read: Callable[[object, Spelling], float], value: object, spelling: Spelling) -> float:
+    """A value that `read` refuses gives the cell `UNREADABLE`."""
+    try:
+        return read(value, spelling)
+    except ValueError:
+        return UNREADABLE
+
+
 class DriftBins(NamedTuple):
     """A feature's baseline for drift puts its cells into bins, either by `cuts` or by `bin_of_code`."""
 

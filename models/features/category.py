@@ -12,7 +12,15 @@ import numpy as np
 from models import sql
 from models.arrays import Floats
 from models.features import sql_reading
-from models.features.base import MISSING_NAME, UNREADABLE, CellReader, DriftBins, Factor, FaultCode, Feature
+from models.features.base import (
+    MISSING_NAME,
+    CellReader,
+    DriftBins,
+    Factor,
+    FaultCode,
+    Feature,
+    cell_of,
+)
 from models.features.columns import Column, coded
 from models.features.instants import instant_text, is_instant, read_instant
 from models.features.levels import LevelFinder
@@ -97,11 +105,8 @@ class Category(Feature[LevelWeights]):
         find = self._finder().cell
 
         def find_date(value: object) -> float:
-            try:
-                seconds = read_instant(value, self.spelling)
-            except ValueError:
-                return UNREADABLE
-            return seconds if math.isnan(seconds) else find(instant_text(seconds))
+            seconds = cell_of(read_instant, value, self.spelling)
+            return find(instant_text(seconds)) if math.isfinite(seconds) else seconds
 
         return find_date if self.dated else find
 

@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Literal, Self
+from functools import cached_property, partial
+from typing import Literal, Self
 
 import numpy as np
 
 from models import sql
 from models.arrays import Floats
 from models.features import sql_reading
-from models.features.base import UNREADABLE, CellReader, FaultCode, Feature
+from models.features.base import CellReader, FaultCode, Feature, cell_of
 from models.features.columns import Column, stored_seconds
 from models.features.instants import instant_text, is_instant, match_date, read_instant
 from models.features.number import Number, NumberSummary
@@ -51,13 +51,7 @@ class Date(Feature[NumberSummary]):
         return True
 
     def cell_reader(self) -> CellReader:
-        def cell(value: Any) -> float:
-            try:
-                return read_instant(value, self.spelling)
-            except ValueError:
-                return UNREADABLE
-
-        return cell
+        return partial(cell_of, read_instant, spelling=self.spelling)
 
     def read_column(self, column: Column, read: CellReader | None = None) -> Floats:
         seconds = stored_seconds(column)

@@ -15,12 +15,12 @@ from models.features import sql_reading
 from models.features.base import (
     LARGEST,
     MISSING_NAME,
-    UNREADABLE,
     CellReader,
     DriftBins,
     Factor,
     FaultCode,
     Feature,
+    cell_of,
 )
 from models.features.columns import Coded, Column
 from models.features.values import TRUTHS, Spelling, missing_numbers, read_boolean, read_number
@@ -143,10 +143,7 @@ class Number(Feature[NumberSummary]):
         def cell(value: Any) -> float:
             if type(value) in plain or (type(value) is plain_text and _is_bare_number(value)):
                 return float(value)
-            try:
-                return read_number(value, self.spelling)
-            except ValueError:
-                return UNREADABLE
+            return cell_of(read_number, value, self.spelling)
 
         return cell
 
@@ -156,10 +153,7 @@ class Number(Feature[NumberSummary]):
         def cell(value: Any) -> float:
             if type(value) not in (list, dict) and value in usual:
                 return usual[value]
-            try:
-                return read_boolean(value, self.spelling)
-            except ValueError:
-                return UNREADABLE
+            return cell_of(read_boolean, value, self.spelling)
 
         return cell
 

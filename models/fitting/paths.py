@@ -71,7 +71,8 @@ def _ridge_strengths(problem: FitProblem) -> list[float]:
     mean = problem.moments.mean[-1:]
     curvature = family.information(family.null_scores(mean)[None, None], mean[None]).hessian.item()
     strongest = _STRONGEST_RIDGE * variances.sum()
-    lambdas = curvature * np.geomspace(strongest, _WEAKEST_RIDGE * np.median(variances), _RIDGE_CANDIDATES)
     if problem.spec.basis_terms or not family.constant_hessian:
         lambdas = curvature * np.geomspace(strongest, _WEAKEST_ROWS / full.rows, _ITERATED_CANDIDATES)
+    else:
+        lambdas = np.geomspace(strongest, _WEAKEST_RIDGE * np.median(variances), _RIDGE_CANDIDATES)
     return [problem.spec.penalty.to_strength(lambda_, full.weight) for lambda_ in lambdas.tolist()]

@@ -116,9 +116,8 @@ def _choose(
 
 def _reason_to_leave_out(column: ColumnProfile, request: TrainingRequest) -> str | None:
     split = request.split or Split()
-    has_parts = (
-        column.type == "datetime" and request.terms == "auto"
-    )  # A later row has an hour and a weekday too.
+    # A later row has an hour and a weekday too.
+    has_parts = column.type == "datetime" and request.terms == "auto"
     if column.name == split.group or (column.name == split.time and not has_parts):
         return "split_left_out"
     if column.stray:

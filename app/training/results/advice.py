@@ -42,14 +42,15 @@ def advice(trained: Trained, metrics: MetricsBySubset) -> Iterator[Notice]:
         yield from _small_weights(trained)
     yield from _codes_as_numbers(trained)
     rows = int(np.clip(_EXAMINED_CELLS // trained.model.encoder.width, *_EXAMINED_ROWS))
+    if len(trained.model.intercept) > 1:
+        return
     sample = trained.sample.first(rows)
+    scores = trained.scores(sample)
     if plan.traits.target is Target.NUMBER and not plan.traits.has_log_link:
-        yield from _negative_predictions(trained, trained.scores(sample)[:, 0] < 0)
-    if plan.request.terms == "linear" and len(trained.model.intercept) == 1 and trained.fitted.converged:
+        yield from _negative_predictions(trained, scores[:, 0] < 0)
+    if plan.request.terms == "linear" and trained.fitted.converged:
         target = np.asarray(sample.rows.actual, float).reshape(1, -1)
-        bent = bent_inputs(
-            trained.model, sample.reading.cells, trained.scores(sample), target, trained.weights(sample)[0]
-        )
+        bent = bent_inputs(trained.model, sample.reading.cells, scores, target, trained.weights(sample)[0])
         if names := [trained.model.encoder.inputs[at].name for at in bent]:
             message = f'Straight lines miss much of the effect of {listing(names)}. Try `"terms": "auto"`.'
             yield Notice("curves_would_help", message, tuple(names))

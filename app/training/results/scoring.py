@@ -153,8 +153,8 @@ def _predict(model: Model, reader: Reader, columns: Mapping[str, Column], rows: 
         fault = refused[0]
         row = int(fault.rows[0])
         raise Refusal(fault.code, f"In row {rows.at[row] + 1:,}, {fault.describe(row)}")
-    exposures = np.nan_to_num(
-        reading.cells[: 0 if model.exposure is None else None, -1], nan=reader.inputs[-1].fill
-    )
+    exposures = np.empty(0)
+    if model.exposure is not None:
+        exposures = np.nan_to_num(reading.cells[:, -1], nan=reader.inputs[-1].fill)
     counts = {(str(fault.code), fault.input.name): len(fault.rows) for fault in tolerated}
     return Predicted(model.predict(scores), exposures, counts)

@@ -64,9 +64,8 @@ class TrainingRows:
             return Encoded(encoder, blocks, means, None)
         dense_means = means[: len(encoder.dense_terms)]
         deviations = np.sqrt(self._mean(partial(_squared_deviations, dense_means), blocks))
-        deviations[list(encoder.indicators)] = (
-            1.0  # Their coefficients are reported for the step from 0 to 1.
-        )
+        # An indicator's coefficient is reported for the step from 0 to 1.
+        deviations[list(encoder.indicators)] = 1.0
         return Encoded(encoder, blocks, means, deviations)
 
     def _read(self, cells_per_row: int) -> Pipeline[ColumnBlock]:
